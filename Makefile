@@ -36,5 +36,5 @@ install: ## install the extension into the Postgres of PG_CONFIG
 package: ## build a tarball and two Debian packages into target/packages
 	@scripts/package.sh
 
-script: ## refresh the committed install script in sql/
+script: ## refresh the committed install and upgrade scripts in sql/
 	@scripts/script.sh

@@ -10,6 +10,8 @@ if [[ -n ${PG_CONFIG:-} && $("$PG_CONFIG" --version 2>&1) =~ ^PostgreSQL\ ([0-9]
 fi
 target=${CARGO_TARGET_DIR:-$root/target}
 version=$(sed -n 's/^version = "\(.*\)"$/\1/p' Cargo.toml)
+# The last release, from which the generated upgrade script starts.
+previous=0.1.0
 debian_pg_config=/usr/lib/postgresql/15/bin/pg_config
 # Not TMPDIR: under root, Postgres runs as another user, who must be able to enter this folder.
 export LEGWORK_TMPDIR=${LEGWORK_TMPDIR:-/tmp}
@@ -53,8 +55,15 @@ build_program() {
     sed -n "s/.*\"executable\":\".*\/\($1-[0-9a-f]*\)\".*/\1/p"
 }
 
-# install_script debug|release: prints the install script of the library that was last built.
-install_script() { "$target/$1/legwork-script" "$target/$1/liblegwork.so" extension/legwork.control; }
+# install_script debug|release [OLD_VERSION OLD_SCRIPT]: prints the install script of the library that was
+# last built, or the upgrade script to it.
+install_script() { "$target/$1/legwork-script" "$target/$1/liblegwork.so" extension/legwork.control "${@:2}"; }
+
+# write_scripts debug|release FOLDER: writes that library's install script and upgrade script there.
+write_scripts() {
+  install_script "$1" >"$2/legwork--$version.sql"
+  install_script "$1" "$previous" "sql/legwork--$previous.sql" >"$2/legwork--$previous--$version.sql"
+}
 
 # stage debug|release FOLDER: lays out the extension's files as an install with DESTDIR=FOLDER does.
 stage() (
@@ -64,5 +73,5 @@ stage() (
   install -m 755 "$target/$1/liblegwork.so" "$2$pg_libdir/legwork.so"
   sed "s/@CARGO_VERSION@/$version/" extension/legwork.control >"$extension/legwork.control"
   find sql -maxdepth 1 -name 'legwork--*.sql' -exec install -m 644 -t "$extension" {} +
-  install_script "$1" >"$extension/legwork--$version.sql"
+  write_scripts "$1" "$extension"
 )

@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# Runs every check: the committed install script, the tests, upgrades and packages, then the lints.
+# Runs every check: the committed SQL scripts, the tests, upgrades and packages, then the lints.
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
 
 scripts/setup.sh curl dpkg-dev jq openssl pgbouncer python3-venv shellcheck
 scripts/cargo.sh build --lib --bins --tests
 
-install_script debug | diff -u "sql/legwork--$version.sql" - || die "sql/legwork--$version.sql is out of date; run: make script"
+scripts/script.sh --check
 
 scripts/staged.sh debug scripts/cargo.sh test --no-fail-fast
 scripts/staged.sh debug tests/upgrades.sh

@@ -1,4 +1,4 @@
--- Every upgrade script ends with this file too.
+-- The upgrade script runs this file too.
 REVOKE ALL ON ALL FUNCTIONS IN SCHEMA legwork FROM PUBLIC;
 REVOKE ALL ON ALL TABLES IN SCHEMA legwork FROM PUBLIC;
 REVOKE ALL ON ALL SEQUENCES IN SCHEMA legwork FROM PUBLIC;

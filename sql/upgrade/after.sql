@@ -1,0 +1,2 @@
+-- Changes to tables that must wait until the views are replaced, such as dropping a column that an old
+-- view used. Before DROP TABLE, run ALTER EXTENSION legwork DROP TABLE, which takes it off the backup list.

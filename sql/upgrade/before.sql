@@ -1,0 +1,2 @@
+-- Changes to tables, sequences and types, made before the functions and views are replaced: renames,
+-- new columns, new tables and rewritten rows. The functions and views are still the old ones here.
