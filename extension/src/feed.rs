@@ -1,6 +1,6 @@
 //! Places in the feed of events.
 //!
-//! A mark is an epoch above a transaction id. Ids mean nothing on another cluster, so the first
+//! A feed position is an epoch above a transaction id. Ids mean nothing on another cluster, so the first
 //! write after a restore begins a new epoch, which sorts after all that was restored.
 
 use legwork_core::engine::state::{Event, ProjectId, Time};
@@ -27,8 +27,8 @@ fn begin(epoch: i64) {
     pg::set_sequence(c"_epoch", cluster() | epoch);
 }
 
-/// This transaction's mark. It assigns a transaction id.
-pub fn mark() -> i64 {
+/// This transaction's feed position. It assigns a transaction id.
+pub fn position() -> i64 {
     let (epoch, begun) = epoch();
     if !begun {
         begin(epoch);
@@ -36,8 +36,8 @@ pub fn mark() -> i64 {
     epoch << XID_BITS | pg::transaction_id()
 }
 
-/// Events below this mark can gain no neighbour, given the oldest transaction still open.
-#[pg_extern]
+/// Events below this feed position can gain no neighbour, given the oldest transaction still open.
+#[pg_extern(name = "_settled_position")]
 fn _settled_mark(xmin: i64) -> i64 {
     epoch().0 << XID_BITS | xmin
 }
@@ -48,7 +48,16 @@ fn new_epoch() {
 }
 
 pub fn append(at: Time, events: &[(&Event, ProjectId, i64)]) {
-    pg::write(one_or_many!("runs/add_event"), events, |(event, project, mark)| {
-        record![mark, at, project, event.run, event.job, event.attempt, event.change, event.detail]
+    pg::write(one_or_many!("runs/add_event"), events, |(event, project, feed_position)| {
+        record![
+            feed_position,
+            at,
+            project,
+            event.run,
+            event.job,
+            event.attempt,
+            event.change,
+            event.detail
+        ]
     });
 }

@@ -16,6 +16,7 @@ impl From<Error> for Refusal {
             Kind::Limit => ERRCODE_PROGRAM_LIMIT_EXCEEDED,
             Kind::NotFound => ERRCODE_NO_DATA_FOUND,
             Kind::Conflict => ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+            Kind::Damaged => ERRCODE_DATA_CORRUPTED,
         };
         Self { code, message: error.to_string() }
     }

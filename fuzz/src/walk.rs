@@ -66,7 +66,7 @@ impl Walk {
             let texts = [&leg.name, &leg.data].into_iter().chain(&leg.labels).chain(&leg.error);
             texts.for_each(|text| assert_storable(text));
             leg.matrix.iter().for_each(|matrix| assert_json(matrix));
-            if let Some(call) = &leg.call {
+            if let Some(call) = &leg.scope {
                 accepted(self.front_end.call_outputs(&call.data, &self.scope(call), &self.budget));
             } else if leg.error.is_none() {
                 let payload = self.front_end.payload(subject, &leg.data, leg.matrix.as_deref());

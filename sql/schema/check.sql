@@ -5,14 +5,14 @@ LANGUAGE plpgsql STABLE SECURITY DEFINER SET enable_nestloop = off AS $$
 #variable_conflict use_column
 BEGIN RETURN QUERY
 WITH RECURSIVE tickets AS (
-    SELECT run, job, node, lane, 'held' AS place FROM legwork._held
-    UNION ALL SELECT run, job, node, lane, CASE WHEN lane = 0 THEN 'reserved' ELSE 'offered' END FROM legwork._ready
+    SELECT run, job, node, label_set, 'throttled' AS place FROM legwork._throttled
+    UNION ALL SELECT run, job, node, label_set, CASE WHEN label_set = 0 THEN 'reserved' ELSE 'offered' END FROM legwork._ready
     UNION ALL SELECT run, job, NULL, NULL, 'running' FROM legwork._attempts
 ), lines AS (
     SELECT run, job, place = first_value(place) OVER line AS holds, first_value(run) OVER line AS holder
-    FROM legwork._lines WINDOW line AS (PARTITION BY project, name ORDER BY place)
+    FROM legwork._group_waiters WINDOW line AS (PARTITION BY project, name ORDER BY place)
 ), jobs AS (
-    SELECT j.id, j.run, j.node, j.status, j.wait, j.groups_asked, j.batch, j.cancel_requested, j.call::json AS call,
+    SELECT j.id, j.run, j.node, j.status, j.wait, j.groups_asked, j.batch, j.cancel_requested, j.scope::json AS scope,
            j.placement IS NOT NULL AS is_piece, coalesce(t.tickets, 0) AS tickets, t.place,
            coalesce(l.lines, 0) AS lines, coalesce(l.holds, true) AS holds_groups
     FROM legwork._jobs j
@@ -21,7 +21,7 @@ WITH RECURSIVE tickets AS (
 ), legs AS (
     SELECT run, node, bool_or(is_piece) AS pieces,
            count(*) FILTER (WHERE wait NOT IN ('nothing', 'optional')) AS open,
-           count(*) FILTER (WHERE place = 'held') AS held,
+           count(*) FILTER (WHERE place = 'throttled') AS throttled,
            count(*) FILTER (WHERE place = 'offered') AS offered,
            count(*) FILTER (WHERE place = 'running' OR wait = 'scope') AS running,
            count(*) FILTER (WHERE wait = 'group' OR wait = 'person' AND groups_asked > 0) AS pending
@@ -32,12 +32,12 @@ WITH RECURSIVE tickets AS (
     FROM (SELECT run, id, unnest(waits_for) AS earlier FROM legwork._nodes WHERE phase = 'blocked') w
     JOIN legwork._nodes e ON e.run = w.run AND e.id = w.earlier GROUP BY w.run, w.id
 ), nodes AS (
-    SELECT n.run, n.id, n.scope, n.key, n.phase, n.slots, n.cap, n.active, n.held, n.open_legs, n.waits_left,
-           coalesce(l.open, 0) AS legs_open, coalesce(l.held, 0) AS legs_held, coalesce(l.running, 0) AS legs_running,
+    SELECT n.run, n.id, n.caller, n.key, n.phase, n.slots, n.cap, n.active, n.throttled, n.open_legs, n.waits_left,
+           coalesce(l.open, 0) AS legs_open, coalesce(l.throttled, 0) AS legs_throttled, coalesce(l.running, 0) AS legs_running,
            CASE WHEN n.skips_early AND w.any_skipped THEN 0 ELSE coalesce(w.open, 0) END AS waits_open,
            -- A piece's slot is its batch's, and batches move on to the next step.
            CASE WHEN n.slots = 'unlimited' OR n.phase <> 'open' THEN NULL
-                WHEN l.pieces THEN coalesce(b.open, 0) - l.held - CASE WHEN n.slots = 'mixed' THEN l.offered ELSE 0 END
+                WHEN l.pieces THEN coalesce(b.open, 0) - l.throttled - CASE WHEN n.slots = 'mixed' THEN l.offered ELSE 0 END
                 WHEN n.slots = 'mixed' THEN l.running
                 ELSE l.running + l.offered + l.pending END AS slots_used
     FROM legwork._nodes n
@@ -75,7 +75,7 @@ UNION ALL
 SELECT 'status', run, id, format('it is %s and waits for %s', status, wait) FROM jobs
 WHERE CASE WHEN wait IN ('needs', 'delay') THEN status <> 'blocked' WHEN wait IN ('person', 'optional') THEN status <> 'manual'
            WHEN wait = 'nothing' THEN status IN ('blocked', 'manual', 'queued')
-           WHEN wait = 'group' OR place = 'held' THEN status NOT IN ('queued', 'manual') ELSE status <> 'queued' END
+           WHEN wait = 'group' OR place = 'throttled' THEN status NOT IN ('queued', 'manual') ELSE status <> 'queued' END
 UNION ALL
 SELECT 'status', id, NULL, format('the run is %s, and its root call is %s', status, coalesce(root_status, 'missing')) FROM runs
 WHERE finished = (status IN ('queued', 'manual')) OR root_status IS DISTINCT FROM CASE WHEN finished THEN status ELSE 'queued' END
@@ -93,14 +93,14 @@ UNION ALL
 SELECT 'counter', run, NULL, format('%s counts %s slots in use, and has %s', key, active, slots_used)
 FROM nodes WHERE active <> slots_used
 UNION ALL
-SELECT 'counter', run, NULL, format('%s counts %s held legs, and has %s', key, held, legs_held)
-FROM nodes WHERE slots <> 'mixed' AND held <> legs_held
+SELECT 'counter', run, NULL, format('%s counts %s throttled legs, and has %s', key, throttled, legs_throttled)
+FROM nodes WHERE slots <> 'mixed' AND throttled <> legs_throttled
 UNION ALL
 SELECT 'counter', j.run, j.id, format('the call counts %s open nodes of %s, and has %s of %s',
-                                      j.call -> 'open_nodes', j.call -> 'nodes', coalesce(n.open, 0), coalesce(n.nodes, 0))
+                                      j.scope -> 'open_nodes', j.scope -> 'nodes', coalesce(n.open, 0), coalesce(n.nodes, 0))
 FROM jobs j
-LEFT JOIN (SELECT scope, count(*) AS nodes, count(*) FILTER (WHERE phase <> 'ended') AS open FROM nodes GROUP BY scope) n ON n.scope = j.id
-WHERE (j.call ->> 'open_nodes')::int <> coalesce(n.open, 0) OR (j.call ->> 'nodes')::int <> coalesce(n.nodes, 0)
+LEFT JOIN (SELECT caller, count(*) AS nodes, count(*) FILTER (WHERE phase <> 'ended') AS open FROM nodes GROUP BY caller) n ON n.caller = j.id
+WHERE (j.scope ->> 'open_nodes')::int <> coalesce(n.open, 0) OR (j.scope ->> 'nodes')::int <> coalesce(n.nodes, 0)
 UNION ALL
 SELECT 'counter', NULL, NULL, format('project %s counts %s running jobs, and has %s', name, running, attempts)
 FROM projects WHERE running <> attempts
@@ -115,20 +115,20 @@ WHERE NOT r.finished AND (r.capped <> p.capped OR p.capped <> (p.max_running IS 
 UNION ALL
 SELECT 'cap', o.run, o.job, 'a claim of this offer would not use the counters that its job is under'
 FROM legwork._ready o JOIN projects p ON p.id = o.project JOIN nodes n ON n.run = o.run AND n.id = o.node
-WHERE o.capped <> p.capped OR o.lane <> 0 AND o.mixed <> (n.slots = 'mixed')
+WHERE o.capped <> p.capped OR o.label_set <> 0 AND o.mixed <> (n.slots = 'mixed')
 
 UNION ALL
-SELECT 'wasted_slot', run, NULL, format('%s holds back %s legs with %s slots free', key, legs_held, cap - active)
-FROM nodes WHERE slots <> 'mixed' AND legs_held > 0 AND (active < cap OR slots = 'unlimited')
+SELECT 'wasted_slot', run, NULL, format('%s holds back %s legs with %s slots free', key, legs_throttled, cap - active)
+FROM nodes WHERE slots <> 'mixed' AND legs_throttled > 0 AND (active < cap OR slots = 'unlimited')
 UNION ALL
 SELECT 'wasted_slot', n.run, NULL, format('%s has %s slots free, and offers %s legs of one set of labels', n.key, n.cap - n.active, t.offered)
 FROM (SELECT run, node, count(*) FILTER (WHERE place = 'offered') AS offered FROM tickets
-      GROUP BY run, node, lane HAVING bool_or(place = 'held')) t
+      GROUP BY run, node, label_set HAVING bool_or(place = 'throttled')) t
 JOIN nodes n ON n.run = t.run AND n.id = t.node WHERE n.slots = 'mixed' AND t.offered < n.cap - n.active
 UNION ALL
 SELECT 'wasted_slot', o.run, o.job, format('it is hidden from claims, and project %s has room', p.name)
-FROM (SELECT run, job, project, parked, row_number() OVER (PARTITION BY project, lane ORDER BY rank, turn, job) AS place
-      FROM legwork._ready WHERE lane <> 0) o
+FROM (SELECT run, job, project, parked, row_number() OVER (PARTITION BY project, label_set ORDER BY rank, turn, job) AS place
+      FROM legwork._ready WHERE label_set <> 0) o
 JOIN projects p ON p.id = o.project WHERE o.parked AND (p.max_running IS NULL OR o.place = 1 AND p.running < p.max_running)
 
 UNION ALL
@@ -138,7 +138,7 @@ UNION ALL
 SELECT 'hang', id, NULL, 'it waits for a timer that is not set' FROM runs WHERE timed AND review_at IS NULL
 UNION ALL
 SELECT 'hang', n.run, NULL, format('%s is %s and waits for nothing', n.key, n.phase)
-FROM nodes n JOIN jobs c ON c.id = n.scope
+FROM nodes n JOIN jobs c ON c.id = n.caller
 WHERE n.phase = 'open' AND n.legs_open = 0 OR n.phase = 'blocked' AND n.waits_open = 0 AND c.wait = 'scope'
 
 UNION ALL
@@ -165,7 +165,7 @@ WHERE t.job IS NULL OR b.reserved IS NULL
 UNION ALL
 SELECT 'orphan', o.run, o.job, format('%s has no job', o.what)
 FROM (SELECT 'a ticket' AS what, run, job FROM tickets UNION ALL SELECT 'a place in line', run, job FROM lines
-      UNION ALL SELECT 'a node', run, scope FROM nodes) o
+      UNION ALL SELECT 'a node', run, caller FROM nodes) o
 WHERE NOT EXISTS (SELECT FROM jobs j WHERE j.id = o.job AND j.run = o.run)
 UNION ALL
 SELECT 'orphan', j.run, j.id, 'the job has no node' FROM jobs j

@@ -9,15 +9,15 @@ LANGUAGE sql IMMUTABLE AS $$
 $$;
 
 -- One call's nodes, then their edges. A matrix and a call are boxes around their jobs; a barrier is a dot.
-CREATE FUNCTION legwork._mermaid_scope(run bigint, scope bigint, indent text) RETURNS SETOF text
+CREATE FUNCTION legwork._mermaid_scope(run bigint, caller bigint, indent text) RETURNS SETOF text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     -- A call's nodes have consecutive ids.
-    call json := (SELECT j.call::json FROM legwork._jobs j WHERE j.id = scope);
-    ids int4range := int4range((call ->> 'first_node')::int, (call ->> 'first_node')::int + (call ->> 'nodes')::int);
+    scope json := (SELECT j.scope::json FROM legwork._jobs j WHERE j.id = caller);
+    ids int4range := int4range((scope ->> 'first_node')::int, (scope ->> 'first_node')::int + (scope ->> 'nodes')::int);
     leg record;
 BEGIN
-    FOR leg IN SELECT n.id AS node, n.key, j.id, j.name, j.call IS NOT NULL AS is_call,
+    FOR leg IN SELECT n.id AS node, n.key, j.id, j.name, j.scope IS NOT NULL AS is_caller,
                       CASE WHEN a.job IS NULL THEN j.status ELSE 'running' END AS status,
                       row_number() OVER (PARTITION BY n.id ORDER BY j.id) AS place, count(*) OVER (PARTITION BY n.id) AS legs
                FROM legwork._nodes n
@@ -33,7 +33,7 @@ BEGIN
             END IF;
             IF leg.id IS NULL THEN
                 RETURN NEXT format('%s%s((" "))', inside, box);
-            ELSIF leg.is_call THEN
+            ELSIF leg.is_caller THEN
                 RETURN NEXT format('%ssubgraph %s [%s]', inside, box, legwork._mermaid_label(leg.name));
                 RETURN QUERY SELECT legwork._mermaid_scope($1, leg.id, inside || '  ');
                 RETURN NEXT inside || 'end';

@@ -19,21 +19,21 @@ BEGIN
     END IF;
 
     WITH spans AS (
-        SELECT project, min(first_mark) AS first_mark, max(mark) AS last_mark
+        SELECT project, min(first_feed_position) AS first_feed_position, max(feed_position) AS last_position
         FROM legwork._runs WHERE id = ANY (doomed) GROUP BY project
     ), removed AS (
         DELETE FROM legwork._events WHERE ctid = ANY (ARRAY(
             SELECT e.ctid FROM spans s, LATERAL (
                 SELECT ctid, run FROM legwork._events
-                WHERE project = s.project AND mark BETWEEN s.first_mark AND s.last_mark OFFSET 0) e
+                WHERE project = s.project AND feed_position BETWEEN s.first_feed_position AND s.last_position OFFSET 0) e
             WHERE e.run IN (SELECT unnest(doomed))))
-        RETURNING project, mark, id
+        RETURNING project, feed_position, id
     ), reached AS (
-        SELECT DISTINCT ON (project) project, mark, id FROM removed ORDER BY project, mark DESC, id DESC
+        SELECT DISTINCT ON (project) project, feed_position, id FROM removed ORDER BY project, feed_position DESC, id DESC
     ), passed AS (
-        DELETE FROM legwork._horizons h USING reached r WHERE h.project = r.project AND (h.mark, h.id) < (r.mark, r.id)
+        DELETE FROM legwork._horizons h USING reached r WHERE h.project = r.project AND (h.feed_position, h.id) < (r.feed_position, r.id)
     )
-    INSERT INTO legwork._horizons (project, mark, id) TABLE reached;
+    INSERT INTO legwork._horizons (project, feed_position, id) TABLE reached;
 
     DELETE FROM legwork._past_attempts WHERE run = ANY (doomed);
     DELETE FROM legwork._former_names WHERE run = ANY (doomed);

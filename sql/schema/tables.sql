@@ -50,8 +50,8 @@ CREATE TABLE legwork._runs (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     project bigint NOT NULL,
     root bigint NOT NULL,
-    first_mark bigint NOT NULL,
-    mark bigint NOT NULL,
+    first_feed_position bigint NOT NULL,
+    feed_position bigint NOT NULL,
     last_turn float8 NOT NULL DEFAULT 0,
     turn_step float8 NOT NULL,
     created_at timestamptz NOT NULL,
@@ -61,7 +61,7 @@ CREATE TABLE legwork._runs (
     next_text int NOT NULL DEFAULT 2,
     jobs int NOT NULL DEFAULT 0,
     output_bytes int NOT NULL DEFAULT 0,
-    shares boolean NOT NULL,
+    uses_groups boolean NOT NULL,
     capped boolean NOT NULL,
     sealed boolean NOT NULL,
     has_manual boolean NOT NULL DEFAULT false,
@@ -79,13 +79,13 @@ CREATE TABLE legwork._runs (
     name text,
     request text,
     error text,
-    -- A hash of the line of development, for a run that a newer one may supersede.
-    line text
+    -- A hash of the branch, for a run that a newer one may supersede.
+    branch text
 ) WITH (fillfactor = 70);
 CREATE UNIQUE INDEX _runs_by_request ON legwork._runs (project, request) WHERE request IS NOT NULL;
 -- Always true, the condition keeps a plan made on an empty table from walking this index to find an id.
 CREATE INDEX _runs_by_project ON legwork._runs (project_name, id) WHERE project_name IS NOT NULL;
-CREATE INDEX _runs_unfinished ON legwork._runs (project, line) WHERE finished_at IS NULL;
+CREATE INDEX _runs_unfinished ON legwork._runs (project, branch) WHERE finished_at IS NULL;
 CREATE INDEX _runs_finished ON legwork._runs (finished_at) WHERE finished_at IS NOT NULL;
 CREATE INDEX _runs_to_review ON legwork._runs (review_at) WHERE review_at IS NOT NULL;
 
@@ -100,14 +100,14 @@ CREATE TABLE legwork._texts (
 
 CREATE TABLE legwork._nodes (
     run bigint NOT NULL,
-    scope bigint NOT NULL,
+    caller bigint NOT NULL,
     id int NOT NULL,
     scope_text int NOT NULL,
     waits_left int NOT NULL,
     open_legs int NOT NULL,
     cap int NOT NULL,
     active int NOT NULL,
-    held int NOT NULL,
+    throttled int NOT NULL,
     skips_early boolean NOT NULL,
     outlives_cancel boolean NOT NULL,
     late boolean NOT NULL,
@@ -135,7 +135,7 @@ CREATE TABLE legwork._nodes (
 CREATE TABLE legwork._jobs (
     id bigint PRIMARY KEY,
     run bigint NOT NULL,
-    lane bigint NOT NULL,
+    label_set bigint NOT NULL,
     turn float8 NOT NULL,
     leg int NOT NULL,
     groups_asked int NOT NULL,
@@ -151,8 +151,8 @@ CREATE TABLE legwork._jobs (
     matrix text,
     labels text[] NOT NULL,
     data text NOT NULL,
-    flaw text,
-    call text,
+    plan_error text,
+    scope text,
     status text NOT NULL,
     wait text NOT NULL,
     batch bigint,
@@ -172,28 +172,28 @@ CREATE INDEX _jobs_by_node ON legwork._jobs (run, node);
 
 -- Sets of labels, in lower case, each filed under one of its labels. There is no unique key, so
 -- that two submissions never wait for each other here; a repeated row is harmless.
-CREATE TABLE legwork._lanes (
-    lane bigint NOT NULL,
+CREATE TABLE legwork._label_sets (
+    label_set bigint NOT NULL,
     anchor bigint NOT NULL,
     labels text[] NOT NULL
 );
-CREATE INDEX _lanes_by_lane ON legwork._lanes (lane);
-CREATE INDEX _lanes_by_anchor ON legwork._lanes (anchor);
+CREATE INDEX _label_sets_by_label_set ON legwork._label_sets (label_set);
+CREATE INDEX _label_sets_by_anchor ON legwork._label_sets (anchor);
 
 -- A queued job's ticket is in exactly one of the next three tables.
 
--- Held back by max-parallel.
-CREATE TABLE legwork._held (
+-- Throttled by max-parallel.
+CREATE TABLE legwork._throttled (
     run bigint NOT NULL,
     job bigint NOT NULL,
-    lane bigint NOT NULL,
+    label_set bigint NOT NULL,
     turn float8 NOT NULL,
     node int NOT NULL,
-    -- Its node's legs differ in labels, so they come on offer lane by lane.
+    -- Its node's legs differ in labels, so they come on offer label set by label set.
     mixed boolean NOT NULL DEFAULT false,
     PRIMARY KEY (run, node, turn, job)
 );
-CREATE INDEX _held_by_lane ON legwork._held (run, node, lane, turn, job) WHERE mixed;
+CREATE INDEX _throttled_by_label_set ON legwork._throttled (run, node, label_set, turn, job) WHERE mixed;
 
 -- On offer. A claim that deletes a row may start its job, unless the row is `mixed` or `capped`:
 -- then it must also take a slot from the node's or the project's counter.
@@ -201,7 +201,7 @@ CREATE TABLE legwork._ready (
     run bigint NOT NULL,
     job bigint NOT NULL,
     project bigint NOT NULL,
-    lane bigint NOT NULL,
+    label_set bigint NOT NULL,
     turn float8 NOT NULL,
     since timestamptz NOT NULL,
     -- The transaction that put it on show, by which a backend finds what is new since its last claim.
@@ -213,20 +213,20 @@ CREATE TABLE legwork._ready (
     capped boolean NOT NULL,
     -- `mixed OR capped`.
     guarded boolean NOT NULL,
-    -- Out of the claims' way: a capped project shows only its next job in each lane, and none when full.
+    -- Out of the claims' way: a capped project shows only its next job in each label set, and none when full.
     parked boolean NOT NULL,
     PRIMARY KEY (run, node, job)
 );
-CREATE INDEX _ready_by_lane ON legwork._ready (lane, guarded, rank, turn, job) WHERE NOT parked;
+CREATE INDEX _ready_by_label_set ON legwork._ready (label_set, guarded, rank, turn, job) WHERE NOT parked;
 -- The condition is there for the same reason as that of _runs_by_project.
-CREATE INDEX _ready_by_project ON legwork._ready (parked, project, lane, guarded, rank, turn, job) WHERE project IS NOT NULL;
+CREATE INDEX _ready_by_project ON legwork._ready (parked, project, label_set, guarded, rank, turn, job) WHERE project IS NOT NULL;
 CREATE INDEX _ready_by_writer ON legwork._ready (writer);
 
 -- Running. Heartbeats change no indexed column.
 CREATE TABLE legwork._attempts (
     run bigint NOT NULL,
     job bigint NOT NULL,
-    mark bigint NOT NULL,
+    feed_position bigint NOT NULL,
     started_at timestamptz NOT NULL,
     number int NOT NULL,
     -- Its place among the jobs of its claim.
@@ -267,7 +267,7 @@ CREATE TABLE legwork._past_attempts (
 CREATE INDEX _past_attempts_by_job ON legwork._past_attempts (run, job);
 
 -- The line for each concurrency group. Its first row holds the group.
-CREATE TABLE legwork._lines (
+CREATE TABLE legwork._group_waiters (
     project bigint NOT NULL,
     place bigint GENERATED ALWAYS AS IDENTITY,
     run bigint NOT NULL,
@@ -275,7 +275,7 @@ CREATE TABLE legwork._lines (
     name text COLLATE "C" NOT NULL,
     PRIMARY KEY (project, name, place)
 );
-CREATE INDEX _lines_by_job ON legwork._lines (run, job);
+CREATE INDEX _group_waiters_by_job ON legwork._group_waiters (run, job);
 
 CREATE TABLE legwork._batches (
     id bigint PRIMARY KEY,
@@ -294,10 +294,10 @@ CREATE TABLE legwork._batches (
 ) WITH (fillfactor = 70);
 CREATE INDEX _batches_by_run ON legwork._batches (run, closed);
 
--- The feed is read in (mark, id) order. A mark is the epoch and the writer's transaction id, or a
+-- The feed is read in (feed position, id) order. A feed position is the epoch and the writer's transaction id, or a
 -- later one if the run already has such an event, so a run's events stand in the order they happened.
 CREATE TABLE legwork._events (
-    mark bigint NOT NULL,
+    feed_position bigint NOT NULL,
     id bigint GENERATED ALWAYS AS IDENTITY,
     at timestamptz NOT NULL,
     project bigint NOT NULL,
@@ -306,9 +306,9 @@ CREATE TABLE legwork._events (
     attempt int NOT NULL,
     change text NOT NULL,
     detail text,
-    PRIMARY KEY (mark, id)
+    PRIMARY KEY (feed_position, id)
 );
-CREATE INDEX _events_by_project ON legwork._events (project, mark, id);
+CREATE INDEX _events_by_project ON legwork._events (project, feed_position, id);
 
 -- What a job was called in its events before `until`. Expanding a matrix renames and removes jobs.
 CREATE TABLE legwork._former_names (
@@ -325,11 +325,11 @@ CREATE TABLE legwork._horizons (
     -- Rises in the order of commits.
     serial bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     project bigint NOT NULL,
-    mark bigint NOT NULL,
+    feed_position bigint NOT NULL,
     id bigint NOT NULL
 );
 CREATE INDEX _horizons_by_project ON legwork._horizons (project);
-CREATE INDEX _horizons_in_order ON legwork._horizons (mark, id);
+CREATE INDEX _horizons_in_order ON legwork._horizons (feed_position, id);
 
 CREATE TABLE legwork._keys (
     hash bytea PRIMARY KEY,
@@ -357,7 +357,7 @@ DECLARE
 BEGIN
     -- Rows pass through these in seconds, so they are vacuumed by count rather than by share.
     -- Truncating would take a lock that claims wait for.
-    FOREACH relation IN ARRAY ARRAY['legwork._held', 'legwork._ready', 'legwork._attempts', 'legwork._lines']::regclass[] LOOP
+    FOREACH relation IN ARRAY ARRAY['legwork._throttled', 'legwork._ready', 'legwork._attempts', 'legwork._group_waiters']::regclass[] LOOP
         EXECUTE pg_catalog.format('ALTER TABLE %s SET (autovacuum_vacuum_scale_factor = 0.01,
             autovacuum_vacuum_threshold = 2000, autovacuum_vacuum_cost_delay = 0, vacuum_truncate = false)', relation);
     END LOOP;

@@ -16,13 +16,13 @@ BEGIN
             WHERE j.wait NOT IN ('needs', 'optional') ORDER BY j.finished_at DESC NULLS FIRST, j.id LIMIT 1);
         EXIT WHEN NOT FOUND;
         began := 'infinity';
-        FOR leg IN SELECT j.id, j.call IS NOT NULL AS is_call, coalesce(a.started_at, j.started_at) AS started_at,
+        FOR leg IN SELECT j.id, j.scope IS NOT NULL AS is_caller, coalesce(a.started_at, j.started_at) AS started_at,
                           coalesce(j.finished_at, 'infinity') AS finished_at
                    FROM legwork._jobs j LEFT JOIN legwork._attempts a ON a.run = j.run AND a.job = j.id
                    WHERE j.run = $1 AND j.node = node.id ORDER BY 4 DESC, j.id LOOP
             CONTINUE WHEN leg.finished_at > began;
-            IF leg.is_call THEN
-                inside := legwork._critical_path($1, ARRAY(SELECT n.id FROM legwork._nodes n WHERE n.run = $1 AND n.scope = leg.id));
+            IF leg.is_caller THEN
+                inside := legwork._critical_path($1, ARRAY(SELECT n.id FROM legwork._nodes n WHERE n.run = $1 AND n.caller = leg.id));
                 leg.started_at := (SELECT min(j.started_at) FROM legwork.jobs j WHERE j.id = ANY (inside));
                 path := path || inside;
             END IF;
@@ -53,7 +53,7 @@ BEGIN
     begins := (SELECT coalesce(min(j.queued_at), whole.created_at) FROM legwork.jobs j WHERE j.run = $1);
     cell := greatest(extract(epoch FROM ends - begins), 1e-6) / width;
     critical := legwork._critical_path(run, ARRAY(
-        SELECT n.id FROM legwork._runs r JOIN legwork._nodes n ON n.run = r.id AND n.scope = r.root WHERE r.id = $1));
+        SELECT n.id FROM legwork._runs r JOIN legwork._nodes n ON n.run = r.id AND n.caller = r.root WHERE r.id = $1));
 
     RETURN NEXT legwork._printable(concat('run ', run, ' ' || legwork._quoted(whole.name), ': ', whole.status,
         ' after ', legwork._duration(ends - begins), '   (. waiting, # running, * critical path)'));

@@ -20,7 +20,7 @@ FROM legwork._jobs j
 JOIN legwork._runs r ON r.id = j.run
 JOIN legwork._nodes n ON n.run = j.run AND n.id = j.node
 LEFT JOIN legwork._attempts a ON a.run = j.run AND a.job = j.id
-WHERE j.call IS NULL;
+WHERE j.scope IS NULL;
 
 CREATE VIEW legwork.past_attempts AS
 SELECT p.job, p.run, r.project_name AS project, p.run_attempt, p.attempt, p.key, p.name, p.matrix::json AS matrix,
@@ -41,11 +41,11 @@ CREATE VIEW legwork.keys AS
 SELECT name, kind, labels, projects, created_at, revoked_at FROM legwork._keys;
 
 CREATE VIEW legwork.runners AS
-SELECT runner AS name, s.labels, s.projects, greatest(s.seen_at, held.last_claim) AS seen_at,
-       coalesce(held.jobs, '{}') AS jobs
+SELECT runner AS name, s.labels, s.projects, greatest(s.seen_at, busy.last_claim) AS seen_at,
+       coalesce(busy.jobs, '{}') AS jobs
 FROM legwork._sightings s
 FULL JOIN (SELECT runner, array_agg(job ORDER BY job) AS jobs, max(started_at) AS last_claim
-           FROM legwork._attempts GROUP BY runner) held USING (runner);
+           FROM legwork._attempts GROUP BY runner) busy USING (runner);
 
 CREATE VIEW legwork.projects AS
 SELECT p.name, p.weight, c.max_running FROM legwork._projects p LEFT JOIN legwork._caps c ON c.project = p.id;

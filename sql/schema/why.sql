@@ -39,15 +39,15 @@ BEGIN
         CASE WHEN job.allowed_failure THEN ', which is allowed' END, ': ' || cause);
 END $$;
 
--- For a job whose ticket is held back or on offer.
+-- For a job whose ticket is throttled or on offer.
 CREATE FUNCTION legwork._why_unclaimed(job legwork._jobs, node legwork._nodes) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     run legwork._runs := (SELECT r FROM legwork._runs r WHERE r.id = job.run);
     cap legwork._caps := (SELECT c FROM legwork._caps c WHERE c.project = run.project);
     setting text := CASE WHEN job.placement IS NULL THEN 'max-parallel' ELSE 'max_concurrent_batches' END;
-    is_held boolean := EXISTS (SELECT FROM legwork._held h WHERE h.run = job.run AND h.node = job.node AND h.job = job.id);
-    wanted text[] := (SELECT l.labels FROM legwork._lanes l WHERE l.lane = job.lane LIMIT 1);
+    is_throttled boolean := EXISTS (SELECT FROM legwork._throttled h WHERE h.run = job.run AND h.node = job.node AND h.job = job.id);
+    wanted text[] := (SELECT l.labels FROM legwork._label_sets l WHERE l.label_set = job.label_set LIMIT 1);
     holders text[];
     ahead text[];
     takers text[];
@@ -58,15 +58,15 @@ BEGIN
     INTO holders, ahead
     FROM legwork._jobs j LEFT JOIN legwork._attempts a ON a.run = j.run AND a.job = j.id
     WHERE j.run = job.run AND j.node = job.node AND (j.status = 'queued' OR j.groups_asked > 0)
-      AND j.id NOT IN (SELECT h.job FROM legwork._held h WHERE h.run = job.run AND h.node = job.node);
+      AND j.id NOT IN (SELECT h.job FROM legwork._throttled h WHERE h.run = job.run AND h.node = job.node);
 
-    IF is_held AND (cardinality(holders) >= node.cap OR job.placement IS NOT NULL) THEN
+    IF is_throttled AND (cardinality(holders) >= node.cap OR job.placement IS NOT NULL) THEN
         RETURN format('waits for a slot: %s is %s, held by %s', setting, node.cap,
                       coalesce(legwork._quoted(VARIADIC coalesce(holders, ahead)), 'batches that are between jobs'));
     ELSIF cap.running >= cap.max_running THEN
         RETURN format('waits for the cap of project %s: max_running is %s, %s', legwork._quoted(run.project_name),
                       cap.max_running, CASE cap.max_running WHEN 0 THEN 'which pauses it' ELSE 'with ' || cap.running || ' running' END);
-    ELSIF EXISTS (SELECT FROM legwork._ready r WHERE r.run = job.run AND r.node = job.node AND r.job = job.id AND r.lane = 0) THEN
+    ELSIF EXISTS (SELECT FROM legwork._ready r WHERE r.run = job.run AND r.node = job.node AND r.job = job.id AND r.label_set = 0) THEN
         RETURN concat('waits in batch ', job.batch, ' for its runner',
                       ' ' || (SELECT legwork._quoted(b.runner) FROM legwork.batches b WHERE b.id = job.batch), ' to take it');
     END IF;
@@ -79,7 +79,7 @@ BEGIN
              ELSE concat('waits for a runner: none seen in the last 10 minutes serves this project',
                          ' and has the label' || CASE cardinality(job.labels) WHEN 1 THEN ' ' ELSE 's ' END
                          || legwork._quoted(VARIADIC job.labels)) END,
-        CASE WHEN is_held THEN format('; %s is %s, which puts it behind %s', setting, node.cap, legwork._quoted(VARIADIC ahead)) END);
+        CASE WHEN is_throttled THEN format('; %s is %s, which puts it behind %s', setting, node.cap, legwork._quoted(VARIADIC ahead)) END);
 END $$;
 
 -- For a job or a call that has not started.
@@ -87,7 +87,7 @@ CREATE FUNCTION legwork._why_waiting(job legwork._jobs) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     node legwork._nodes := (SELECT n FROM legwork._nodes n WHERE n.run = job.run AND n.id = job.node);
-    caller legwork._jobs := (SELECT j FROM legwork._jobs j WHERE j.id = node.scope);
+    caller legwork._jobs := (SELECT j FROM legwork._jobs j WHERE j.id = node.caller);
 BEGIN
     IF job.wait = 'needs' AND caller.wait <> 'scope' THEN
         RETURN format('is part of %s, which %s', legwork._title(caller), legwork._why_waiting(caller));
@@ -105,8 +105,8 @@ BEGIN
     WHEN 'group' THEN (
         SELECT format('waits for the concurrency group %s, held by %s',
                       legwork._quoted(own.name), legwork._title(holder) || CASE WHEN holder.node IS NULL THEN '' ELSE ' of run ' || holder.run END)
-        FROM legwork._lines own,
-             LATERAL (SELECT l.job FROM legwork._lines l WHERE l.project = own.project AND l.name = own.name ORDER BY l.place LIMIT 1) head
+        FROM legwork._group_waiters own,
+             LATERAL (SELECT l.job FROM legwork._group_waiters l WHERE l.project = own.project AND l.name = own.name ORDER BY l.place LIMIT 1) head
         JOIN legwork._jobs holder ON holder.id = head.job
         WHERE own.run = job.run AND own.job = job.id AND holder.id <> job.id LIMIT 1)
     ELSE legwork._why_unclaimed(job, node) END;
@@ -115,14 +115,14 @@ END $$;
 CREATE FUNCTION legwork._title(job legwork._jobs) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$
     SELECT CASE WHEN job.node IS NULL THEN 'run ' || job.run
-                WHEN job.call IS NULL THEN legwork._quoted(job.name)
+                WHEN job.scope IS NULL THEN legwork._quoted(job.name)
                 ELSE 'the call ' || legwork._quoted(job.name) END
 $$;
 
 CREATE FUNCTION legwork.why(job bigint) RETURNS text
 LANGUAGE plpgsql STABLE STRICT SECURITY DEFINER SET enable_seqscan = off AS $$
 DECLARE
-    subject legwork._jobs := (SELECT j FROM legwork._jobs j WHERE j.id = job AND j.call IS NULL);
+    subject legwork._jobs := (SELECT j FROM legwork._jobs j WHERE j.id = job AND j.scope IS NULL);
     runner text := (SELECT a.runner FROM legwork._attempts a WHERE a.run = subject.run AND a.job = subject.id);
 BEGIN
     IF subject.id IS NULL THEN

@@ -11,7 +11,7 @@ BEGIN
                string_agg(quote_ident(attname), ', ' ORDER BY attnum) AS columns,
                string_agg(quote_ident(attname) || CASE
                    WHEN attname = 'run' OR (c.relname, attname) = ('_runs', 'id') THEN ' + copy'
-                   WHEN attname IN ('job', 'root', 'scope') OR (c.relname, attname) = ('_jobs', 'id') THEN ' + copy * $3'
+                   WHEN attname IN ('job', 'root', 'caller') OR (c.relname, attname) = ('_jobs', 'id') THEN ' + copy * $3'
                    ELSE '' END, ', ' ORDER BY attnum) AS shifted
         FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped
         WHERE c.relnamespace = 'legwork'::regnamespace AND c.relkind = 'r' AND (attidentity = '' OR c.relname = '_runs')

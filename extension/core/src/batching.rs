@@ -3,57 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
-use serde::{Deserialize, Serialize};
-
-/// What must be equal between a batch and every piece in it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Site {
-    pub git_ref: String,
-    pub environment: Option<String>,
-    /// Sorted, without repeats.
-    pub runs_on: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Phase {
-    #[default]
-    Setup,
-    Layer,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Joins {
-    #[default]
-    Never,
-    OwnPhase,
-    Any,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Piece {
-    /// From 1.
-    pub step: u32,
-    pub site: Site,
-    pub phase: Phase,
-    pub joins: Joins,
-    pub workspaces: u32,
-    /// The most workspaces that a batch may hold with this piece in it.
-    pub cap: Option<u32>,
-    /// Its place in the order that its step's pieces are offered in, from 0.
-    pub rank: u32,
-}
-
-/// What a batch holds so far.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Load {
-    pub site: Site,
-    /// The phase of the piece that opened it.
-    pub phase: Phase,
-    pub workspaces: u32,
-    pub last_step: u32,
-}
+use crate::stored::{Joins, Load, Piece, Site};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Placement {
@@ -73,10 +23,10 @@ pub fn place<'a>(
 ) -> Vec<Placement> {
     let mut index = Index::default();
     for (batch, load) in open.iter().enumerate() {
-        index.hold(batch, load);
+        index.close_for_step(batch, load);
     }
     let place_one = |piece: &Piece| {
-        index.release_before(piece.step, open);
+        index.reopen_before(piece.step, open);
         let (batch, joined, reason) = match index.oldest_for(piece) {
             Ok(batch) => (batch, true, JOINED),
             Err(reason) => {
@@ -87,7 +37,7 @@ pub fn place<'a>(
         let load = &mut open[batch];
         load.workspaces = load.workspaces.saturating_add(piece.workspaces);
         load.last_step = piece.step;
-        index.hold(batch, load);
+        index.close_for_step(batch, load);
         Placement { batch, joined, reason: reason.to_owned() }
     };
     pieces.into_iter().map(place_one).collect()
@@ -107,23 +57,23 @@ const SAME_STEP: &str =
 
 #[derive(Default)]
 struct Index {
-    /// A lane for each phase.
-    sites: BTreeMap<Site, [Lane; 2]>,
+    /// A tree for each phase.
+    sites: BTreeMap<Site, [LoadTree; 2]>,
     /// Batches that take nothing until their last step is over, as (that step, batch).
-    held: BinaryHeap<Reverse<(u32, usize)>>,
+    closed_for_step: BinaryHeap<Reverse<(u32, usize)>>,
 }
 
 impl Index {
-    fn hold(&mut self, batch: usize, load: &Load) {
+    fn close_for_step(&mut self, batch: usize, load: &Load) {
         self.record(batch, load, Lightest { any: load.workspaces.into(), free: NONE });
-        self.held.push(Reverse((load.last_step, batch)));
+        self.closed_for_step.push(Reverse((load.last_step, batch)));
     }
 
-    fn release_before(&mut self, step: u32, open: &[Load]) {
-        while let Some(&Reverse((last_step, batch))) = self.held.peek()
+    fn reopen_before(&mut self, step: u32, open: &[Load]) {
+        while let Some(&Reverse((last_step, batch))) = self.closed_for_step.peek()
             && last_step < step
         {
-            self.held.pop();
+            self.closed_for_step.pop();
             let load = &open[batch];
             self.record(
                 batch,
@@ -147,12 +97,12 @@ impl Index {
             Joins::OwnPhase => piece.phase as usize..=piece.phase as usize,
             Joins::Any => 0..=1,
         };
-        let lanes = &self.sites.get(&piece.site).ok_or_else(|| self.mismatch(&piece.site))?[phases];
+        let trees = &self.sites.get(&piece.site).ok_or_else(|| self.mismatch(&piece.site))?[phases];
         let heaviest =
             piece.cap.map_or(NONE - 1, |cap| i64::from(cap) - i64::from(piece.workspaces));
-        let oldest = lanes.iter().filter_map(|lane| lane.oldest_free(heaviest)).min();
+        let oldest = trees.iter().filter_map(|tree| tree.oldest_free(heaviest)).min();
         oldest.ok_or_else(|| {
-            match lanes.iter().map(|lane| lane.lightest().any).fold(NONE, i64::min) {
+            match trees.iter().map(|tree| tree.lightest().any).fold(NONE, i64::min) {
                 NONE => PHASE,
                 lightest if lightest > heaviest => CAP,
                 _ => SAME_STEP,
@@ -180,7 +130,7 @@ impl Index {
 
 const NONE: i64 = i64::MAX;
 
-/// The fewest workspaces in any batch of a range, and in any that is not held.
+/// The fewest workspaces in any batch of a range, and in any that is free to take a piece.
 #[derive(Clone, Copy)]
 struct Lightest {
     any: i64,
@@ -197,18 +147,18 @@ impl Lightest {
 
 /// The batches of one site and phase, oldest first, under a tree of minimums.
 #[derive(Default)]
-struct Lane {
+struct LoadTree {
     batches: Vec<usize>,
     /// The root is at 1, the children of `n` at `2n` and `2n + 1`, and the leaves in the second half.
     tree: Vec<Lightest>,
 }
 
-impl Lane {
+impl LoadTree {
     fn lightest(&self) -> Lightest {
         self.tree.get(1).copied().unwrap_or(Lightest::EMPTY)
     }
 
-    /// `batch` is in the lane already, or is newer than all that are.
+    /// `batch` is in the tree already, or is newer than all that are.
     fn set(&mut self, batch: usize, weight: Lightest) {
         let slot = self.batches.binary_search(&batch).unwrap_or_else(|end| {
             self.batches.push(batch);

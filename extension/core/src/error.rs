@@ -15,6 +15,8 @@ pub enum Kind {
     NotFound,
     /// The call does not fit the present state of the run or job.
     Conflict,
+    /// Something that legwork stored cannot be read back. It is nobody's mistake in the input.
+    Damaged,
 }
 
 /// A place in a file. Both parts count from 1; the column counts characters.
@@ -53,6 +55,10 @@ impl Error {
 
     pub fn limit(message: impl Into<String>) -> Self {
         Self::new(Kind::Limit, message)
+    }
+
+    pub fn damaged(cause: impl fmt::Display) -> Self {
+        Self::new(Kind::Damaged, format!("stored state is damaged: {cause}"))
     }
 
     /// Places the problems that have no position yet. `in_job` and `in_file` work alike.

@@ -13,5 +13,6 @@ pub mod github;
 pub mod gitlab;
 pub mod plan;
 pub mod steps;
+pub mod stored;
 pub mod submission;
 pub mod yaml;

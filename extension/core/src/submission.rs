@@ -129,12 +129,6 @@ fn holds_nul(value: &Value) -> bool {
     }
 }
 
-/// Reads back JSON that legwork stored.
-pub fn stored<'a, T: serde::Deserialize<'a>>(text: &'a str) -> Result<T> {
-    serde_json::from_str(text)
-        .map_err(|error| Error::invalid(format!("stored state is damaged: {error}")))
-}
-
 /// JSON text of a value whose maps all have text keys, which cannot fail.
 pub fn to_json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).unwrap_or_default()

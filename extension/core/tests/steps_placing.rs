@@ -1,6 +1,7 @@
 //! `place` against a model that tries every batch in turn.
 
-use legwork_core::batching::{Joins, Load, Phase, Piece, Site, place};
+use legwork_core::batching::place;
+use legwork_core::stored::{Joins, Load, Phase, Piece, Site};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;

@@ -1,4 +1,4 @@
-//! What a backend remembers between claims: the lanes that runners cover, and where in each queue
+//! What a backend remembers between claims: the label sets that runners cover, and where in each queue
 //! the live offers begin. Claimed offers stay in the index until a vacuum, and for as long as any
 //! old snapshot is open, so a scan from the front would grow with every job.
 //!
@@ -9,13 +9,13 @@ use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use legwork_core::engine::state::{Lane, Time};
+use legwork_core::engine::state::{LabelSet, Time};
 use pgrx::pg_sys::Oid;
 
 use super::Runner;
 use super::queue::{Order, Queue};
 use crate::pg::{self, Snapshot, query};
-use crate::store::lanes::Labels;
+use legwork_core::stored::Labels;
 
 /// Starting afresh now and then bounds the memory, and picks up rows that a restore copied in.
 const LIFETIME_SECONDS: f64 = 10.0;
@@ -30,9 +30,9 @@ pub struct Bookmarks {
     expires_at: Time,
     last_look: Snapshot,
     starts: HashMap<Queue, Order>,
-    covered: HashMap<Vec<String>, Rc<[Lane]>>,
-    /// Lanes that existed when every entry of `covered` was read.
-    known_lanes: HashSet<Lane>,
+    covered: HashMap<Vec<String>, Rc<[LabelSet]>>,
+    /// Label sets that existed when every entry of `covered` was read.
+    known_label_sets: HashSet<LabelSet>,
     pub looks: u32,
     /// Runners that this backend has seen to be noted.
     pub noted: HashMap<String, Runner>,
@@ -56,7 +56,7 @@ impl Bookmarks {
                 last_look: Snapshot::take(),
                 starts: HashMap::new(),
                 covered: HashMap::new(),
-                known_lanes: HashSet::new(),
+                known_label_sets: HashSet::new(),
                 looks: 0,
                 noted: HashMap::new(),
             })
@@ -98,26 +98,27 @@ impl Bookmarks {
             self.starts.clear();
             self.covered.clear();
         }
-        for (order, lane, guarded, project) in offers {
-            if self.known_lanes.insert(lane) {
+        for (order, label_set, guarded, project) in offers {
+            if self.known_label_sets.insert(label_set) {
                 self.covered.clear();
             }
             for project in [None, Some(project)] {
                 self.starts
-                    .entry(Queue { lane, guarded, project })
+                    .entry(Queue { label_set, guarded, project })
                     .and_modify(|start| *start = order.min(*start));
             }
         }
     }
 
-    pub fn lanes(&mut self, labels: &Labels) -> Rc<[Lane]> {
-        if let Some(lanes) = self.covered.get(&labels.0) {
-            return Rc::clone(lanes);
+    pub fn label_sets(&mut self, labels: &Labels) -> Rc<[LabelSet]> {
+        if let Some(label_sets) = self.covered.get(&labels.0) {
+            return Rc::clone(label_sets);
         }
-        let mut lanes: Vec<Lane> = query!("claims/lanes").column(&[&labels.0, &labels.anchors()]);
-        lanes.sort_unstable();
-        lanes.dedup();
-        Rc::clone(self.covered.entry(labels.0.clone()).or_insert(lanes.into()))
+        let mut label_sets: Vec<LabelSet> =
+            query!("claims/label_sets").column(&[&labels.0, &labels.anchors()]);
+        label_sets.sort_unstable();
+        label_sets.dedup();
+        Rc::clone(self.covered.entry(labels.0.clone()).or_insert(label_sets.into()))
     }
 
     /// No live offer of the queue comes before this.

@@ -55,7 +55,7 @@ impl Guards {
             return Taken::Busy;
         }
         if mixed && query!("claims/take_slot").is_true(&[&run, &node]) {
-            query!("tickets/retract_hints").run(&[&run, &node]);
+            query!("tickets/retract_mixed").run(&[&run, &node]);
         }
         if capped {
             caps::count(project, 1);

@@ -15,9 +15,9 @@ pub use named::{by_id, locate};
 pub use payload::{Claimed, ClaimedRow, rows};
 
 use crate::pg::{self, Advisory, query};
-use crate::store::lanes::{self, Labels};
 use bookmarks::Bookmarks;
 use guards::{Guards, Taken};
+use legwork_core::stored::{self, Labels};
 use queue::Offer;
 
 #[derive(Clone, PartialEq, Eq)]
@@ -50,9 +50,9 @@ fn claim(
 ) -> Vec<Claimed> {
     if let Some(request) = &terms.request {
         // A repeat that overtakes the first call waits for it here.
-        pg::lock_until_commit(lanes::hash([runner.name.as_str(), request]));
+        pg::lock_until_commit(stored::hash([runner.name.as_str(), request]));
         let earlier =
-            query!("attempts/by_request").rows(&[&runner.name, request], start::Hold::read);
+            query!("attempts/by_request").rows(&[&runner.name, request], start::Started::read);
         if !earlier.is_empty() {
             return start::resume(earlier);
         }
@@ -80,7 +80,7 @@ fn note(Runner { name, labels, projects }: &Runner) {
 
 /// One of a few hundred keys, so that a transaction which claims for many runners holds few locks.
 fn sighting_lock(runner: &str) -> i64 {
-    lanes::hash(["sighting"]) ^ (lanes::hash([runner]) & 0x1ff)
+    stored::hash(["sighting"]) ^ (stored::hash([runner]) & 0x1ff)
 }
 
 /// Starts the batch's reserved piece, or else a leg like `last`. The caller holds the run's lock.
@@ -98,20 +98,20 @@ pub fn in_batch(run: &Run, batch: &Batch, last: JobId) -> Option<JobId> {
         }),
     };
     let offered = candidates.into_iter().find(take).map(|(job, _)| job);
-    let job = offered.or_else(|| batch.load.is_none().then(|| take_held_like(last))?)?;
+    let job = offered.or_else(|| batch.load.is_none().then(|| take_throttled_like(last))?)?;
     let terms = Terms { request: None, lease: batch.lease };
     start::start(&[job], batch.runner.as_deref().unwrap_or_default(), &terms, Some(batch.id));
     Some(job)
 }
 
 /// The free slots of `max-parallel` may all be on offer to legs of another environment.
-fn take_held_like(last: JobId) -> Option<JobId> {
-    let job = query!("claims/next_packed_held").value(&[&last])?;
+fn take_throttled_like(last: JobId) -> Option<JobId> {
+    let job = query!("claims/next_packed_throttled").value(&[&last])?;
     (locate(job)?.take_ticket(job) == Ok(Taken::Yes)).then_some(job)
 }
 
 /// Knowing the job spares a search among the run's attempts.
 pub fn running_in(run: RunId, batch: BatchId, job: Option<JobId>) -> Vec<Claimed> {
     let from = job.unwrap_or_default();
-    start::resume(query!("attempts/by_batch").rows(&[&run, &batch, &from], start::Hold::read))
+    start::resume(query!("attempts/by_batch").rows(&[&run, &batch, &from], start::Started::read))
 }

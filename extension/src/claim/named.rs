@@ -1,14 +1,14 @@
 //! Claims one job by its id. A leg that `max-parallel` holds back is taken if a slot is free.
 
-use legwork_core::engine::state::{JobId, Lane, RESERVED, Slots};
+use legwork_core::engine::state::{JobId, LabelSet, RESERVED, Slots};
 use legwork_core::error::{Error, Kind, quote};
 
 use super::guards::{Guards, Taken, patiently};
 use super::{Claimed, Runner, Terms};
 use crate::pg::query;
 use crate::refusal::{not_found, raise};
-use crate::store::lanes::Labels;
 use crate::store::rows::word;
+use legwork_core::stored::Labels;
 
 /// Where a job stands, as one snapshot shows it.
 pub struct Place {
@@ -19,8 +19,8 @@ pub struct Place {
     status: String,
     slots: Slots,
     running: bool,
-    offered_in: Option<Lane>,
-    held: bool,
+    offered_in: Option<LabelSet>,
+    throttled: bool,
     node_has_offer: bool,
 }
 
@@ -38,7 +38,7 @@ pub fn locate(job: JobId) -> Option<Place> {
             slots,
             running: row.next(),
             offered_in: row.next(),
-            held: row.next(),
+            throttled: row.next(),
             node_has_offer: row.next(),
         }
     })
@@ -59,7 +59,7 @@ pub fn by_id(job: JobId, runner: &Runner, terms: &Terms) -> Result<Vec<Claimed>,
         });
         outcome.iter().map(|()| job).collect()
     });
-    claimed.retain(|claimed| claimed.hold.job == job);
+    claimed.retain(|claimed| claimed.started.job == job);
     if outcome.is_ok() && claimed.is_empty() {
         place();
         let message = format!("this request holds another job; use a new one to claim job {job}");
@@ -92,14 +92,14 @@ impl Place {
 
     pub(super) fn take_ticket(&self, job: JobId) -> Result<Taken, String> {
         let Guards { run, node, capped, .. } = self.guards;
-        let remove_held =
-            || query!("tickets/withdraw_held").run(&[&run, &node, &job, &self.turn]) > 0;
+        let remove_throttled =
+            || query!("tickets/withdraw_throttled").run(&[&run, &node, &job, &self.turn]) > 0;
         let trade = || query!("claims/trade").run(&[&run, &node, &job, &capped, &self.turn]) > 0;
-        match (self.offered_in, self.held, self.slots) {
+        match (self.offered_in, self.throttled, self.slots) {
             (Some(RESERVED), ..) => Err("it is reserved for the runner of its batch".to_owned()),
             (None, false, _) => Err("it waits for a concurrency group".to_owned()),
             (.., Slots::Mixed) => {
-                Ok(self.guards.around(|| self.guards.remove_offer(job) || remove_held()))
+                Ok(self.guards.around(|| self.guards.remove_offer(job) || remove_throttled()))
             }
             (Some(_), ..) => Ok(self.guards.take_offer(job)),
             (None, true, Slots::Pooled) if self.node_has_offer => Ok(self.guards.around(trade)),

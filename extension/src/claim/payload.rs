@@ -6,16 +6,16 @@ use legwork_core::dialect::Dialect;
 use legwork_core::engine::state::*;
 use legwork_core::engine::store::Store;
 use legwork_core::front_end::{Outcome, Subject};
-use legwork_core::plan::Policy;
+use legwork_core::stored::Policy;
 use pgrx::datum::{Interval, TimestampWithTimeZone};
 
-use super::start::Hold;
+use super::start::Started;
 use crate::pg::{AsJson, Json, Row};
 use crate::refusal::OrRaise;
 use crate::store::Tables;
 
 pub struct Claimed {
-    pub(super) hold: Hold,
+    pub(super) started: Started,
     pub(super) job: Described,
 }
 
@@ -45,7 +45,7 @@ pub struct Described {
     pub project_id: ProjectId,
     project: String,
     dialect: Dialect,
-    pub mark: i64,
+    pub feed_position: i64,
     pub run_attempt: i32,
     /// No attempt of the run has ended yet.
     pub run_is_fresh: bool,
@@ -72,7 +72,7 @@ impl Described {
             project_id: row.next(),
             project: row.next(),
             dialect: row.next::<String>().parse().or_raise(),
-            mark: row.next(),
+            feed_position: row.next(),
             run_attempt: row.next(),
             run_is_fresh: row.next(),
             key: row.next(),
@@ -93,7 +93,7 @@ impl Described {
         self.reads.iter().map(|id| outcomes.get(id).cloned().unwrap_or_default()).collect()
     }
 
-    /// A job whose payload cannot be built is still handed out, or it would block its lane for good.
+    /// A job whose payload cannot be built is still handed out, or it would block its label set for good.
     fn payload(&mut self, reads: &[Outcome]) -> String {
         let [context, scope, definition] = [0, 1, 2].map(|which| match self.texts[which].take() {
             None if self.policy.piece.is_none() => {
@@ -112,22 +112,22 @@ impl Described {
 
 pub fn rows(claims: Vec<Claimed>) -> impl Iterator<Item = ClaimedRow> {
     let (mut last_node, mut reads) = (None, Vec::new());
-    claims.into_iter().map(move |Claimed { hold, mut job }| {
+    claims.into_iter().map(move |Claimed { started, mut job }| {
         if last_node.replace((job.run, job.node)) != Some((job.run, job.node)) {
             reads = job.outcomes();
         }
         let payload = Json(job.payload(&reads));
-        let lease_until = hold.lease_until.and_then(|time| time.0.try_into().ok());
-        let waited = Interval::from_micros((hold.started_at.0 - job.queued_at.0).max(0));
+        let lease_until = started.lease_until.and_then(|time| time.0.try_into().ok());
+        let waited = Interval::from_micros((started.started_at.0 - job.queued_at.0).max(0));
         (
             job.id,
-            hold.token,
-            hold.attempt,
+            started.token,
+            started.attempt,
             job.run,
             job.project,
             job.key,
             job.name,
-            hold.batch,
+            started.batch,
             lease_until,
             payload,
             waited,

@@ -4,12 +4,12 @@
 use std::cmp::Ordering;
 use std::collections::VecDeque;
 
-use legwork_core::engine::state::{JobId, Lane, ProjectId};
+use legwork_core::engine::state::{JobId, LabelSet, ProjectId};
 
 use super::bookmarks::Bookmarks;
 use super::guards::{Guards, Taken, patiently};
 use crate::pg::{Row, query};
-use crate::store::lanes::Labels;
+use legwork_core::stored::Labels;
 
 /// A place in the order of claims.
 #[derive(Clone, Copy, PartialEq)]
@@ -67,29 +67,31 @@ impl Offer {
 /// A stretch of an index. It is within a project if the runner is limited to some.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Queue {
-    pub lane: Lane,
+    pub label_set: LabelSet,
     pub guarded: bool,
     pub project: Option<ProjectId>,
 }
 
 impl Queue {
     fn heads(self, Order { rank, turn, job }: Order, count: usize) -> Vec<Offer> {
-        let (Self { lane, guarded, .. }, count) = (self, count as i64);
+        let (Self { label_set, guarded, .. }, count) = (self, count as i64);
         match self.project {
             None => query!("claims/heads")
-                .rows(&[&lane, &guarded, &count, &rank, &turn, &job], Offer::read),
+                .rows(&[&label_set, &guarded, &count, &rank, &turn, &job], Offer::read),
             Some(project) => query!("claims/heads_of_project")
-                .rows(&[&lane, &guarded, &count, &rank, &turn, &job, &project], Offer::read),
+                .rows(&[&label_set, &guarded, &count, &rank, &turn, &job, &project], Offer::read),
         }
     }
 
     /// Takes offers that need no counter, passing over those that rivals hold.
     fn take(self, Order { rank, turn, job }: Order, count: usize) -> Vec<Order> {
-        let (lane, count) = (self.lane, count as i64);
+        let (label_set, count) = (self.label_set, count as i64);
         match self.project {
-            None => query!("claims/take").rows(&[&lane, &count, &rank, &turn, &job], Order::read),
+            None => {
+                query!("claims/take").rows(&[&label_set, &count, &rank, &turn, &job], Order::read)
+            }
             Some(project) => query!("claims/take_of_project")
-                .rows(&[&lane, &count, &rank, &turn, &job, &project], Order::read),
+                .rows(&[&label_set, &count, &rank, &turn, &job, &project], Order::read),
         }
     }
 }
@@ -134,11 +136,10 @@ pub fn take(
     patiently(|| {
         bookmarks.look();
         let mut cursors = Vec::new();
-        for &lane in bookmarks.lanes(labels).iter() {
-            for queue in projects
-                .iter()
-                .flat_map(|&project| [false, true].map(|guarded| Queue { lane, guarded, project }))
-            {
+        for &label_set in bookmarks.label_sets(labels).iter() {
+            for queue in projects.iter().flat_map(|&project| {
+                [false, true].map(|guarded| Queue { label_set, guarded, project })
+            }) {
                 let start = bookmarks.start(queue);
                 cursors.extend((start != Order::END).then(|| Cursor {
                     queue,
@@ -212,7 +213,7 @@ impl Search<'_> {
                         // That may have retracted offers, or put a capped project's next one on show.
                         cursor.skip_to(offer.order.successor());
                         if offer.guards.mixed && offer.guards.capped {
-                            // Retracted offers made way for others, in any lane.
+                            // Retracted offers made way for others, in any label set.
                             let guarded = self.cursors.iter_mut().filter(|it| it.queue.guarded);
                             guarded.for_each(|cursor| cursor.skip_to(cursor.next()));
                         }

@@ -15,7 +15,7 @@ use crate::store::{self, Tables};
 use crate::token::Token;
 
 /// A runner's hold on a job.
-pub struct Hold {
+pub struct Started {
     pub job: JobId,
     pub token: String,
     pub attempt: i32,
@@ -24,7 +24,7 @@ pub struct Hold {
     pub lease_until: Option<Time>,
 }
 
-impl Hold {
+impl Started {
     pub fn read(row: &mut Row) -> Self {
         Self {
             job: row.next(),
@@ -50,22 +50,26 @@ fn describe(jobs: &[JobId]) -> Vec<Described> {
 }
 
 /// The answer to a call that was made before.
-pub fn resume(holds: Vec<Hold>) -> Vec<Claimed> {
-    let jobs: Vec<JobId> = holds.iter().map(|hold| hold.job).collect();
-    holds.into_iter().zip(describe(&jobs)).map(|(hold, job)| Claimed { hold, job }).collect()
+pub fn resume(attempts: Vec<Started>) -> Vec<Claimed> {
+    let jobs: Vec<JobId> = attempts.iter().map(|started| started.job).collect();
+    attempts
+        .into_iter()
+        .zip(describe(&jobs))
+        .map(|(started, job)| Claimed { started, job })
+        .collect()
 }
 
 pub fn start(jobs: &[JobId], runner: &str, terms: &Terms, batch: Option<BatchId>) -> Vec<Claimed> {
     if jobs.is_empty() {
         return Vec::new();
     }
-    let (now, mark) = (pg::now(), feed::mark());
+    let (now, feed_position) = (pg::now(), feed::position());
     let lease_until = terms.lease.map(|lease| now.after(lease));
     let mut events = Vec::new();
     let mut fresh_runs = HashSet::new();
     let mut claims = Vec::new();
     for mut job in describe(jobs) {
-        job.mark = job.mark.max(mark);
+        job.feed_position = job.feed_position.max(feed_position);
         if job.run_is_fresh
             && fresh_runs.insert(job.run)
             && !query!("attempts/any_in_run").is_true(&[&job.run])
@@ -77,7 +81,7 @@ pub fn start(jobs: &[JobId], runner: &str, terms: &Terms, batch: Option<BatchId>
                 attempt: job.run_attempt,
                 detail: None,
             };
-            events.push((event, job.project_id, job.mark));
+            events.push((event, job.project_id, job.feed_position));
         }
         let attempt = job.attempts + 1;
         let event = Event {
@@ -87,9 +91,9 @@ pub fn start(jobs: &[JobId], runner: &str, terms: &Terms, batch: Option<BatchId>
             attempt,
             detail: Some(runner.to_owned()),
         };
-        events.push((event, job.project_id, job.mark));
+        events.push((event, job.project_id, job.feed_position));
         let batch = batch.or(job.batch).or_else(|| open_pack(&job, runner));
-        let hold = Hold {
+        let started = Started {
             job: job.id,
             token: Token::mint(job.run, job.id),
             attempt,
@@ -97,23 +101,27 @@ pub fn start(jobs: &[JobId], runner: &str, terms: &Terms, batch: Option<BatchId>
             started_at: now,
             lease_until,
         };
-        claims.push((claims.len() as i32, Claimed { hold, job }));
+        claims.push((claims.len() as i32, Claimed { started, job }));
     }
     let insert = || {
-        pg::write(one_or_many!("attempts/insert"), &claims, |(ordinal, Claimed { hold, job })| {
-            let deadline = job.policy.timeout.map(|timeout| now.after(timeout));
-            let attempt = record![
-                job.run,
-                job.id,
-                job.mark,
-                hold.attempt,
-                ordinal,
-                hold.batch,
-                deadline,
-                hold.token
-            ];
-            [attempt, record![now, terms.lease, lease_until, runner, terms.request]].concat()
-        })
+        pg::write(
+            one_or_many!("attempts/insert"),
+            &claims,
+            |(ordinal, Claimed { started, job })| {
+                let deadline = job.policy.timeout.map(|timeout| now.after(timeout));
+                let attempt = record![
+                    job.run,
+                    job.id,
+                    job.feed_position,
+                    started.attempt,
+                    ordinal,
+                    started.batch,
+                    deadline,
+                    started.token
+                ];
+                [attempt, record![now, terms.lease, lease_until, runner, terms.request]].concat()
+            },
+        )
     };
     // Above READ COMMITTED, a snapshot can miss the first call with this request.
     PgTryBuilder::new(AssertUnwindSafe(insert))
@@ -127,7 +135,10 @@ pub fn start(jobs: &[JobId], runner: &str, terms: &Terms, batch: Option<BatchId>
         .execute();
     feed::append(
         now,
-        &events.iter().map(|(event, project, mark)| (event, *project, *mark)).collect::<Vec<_>>(),
+        &events
+            .iter()
+            .map(|(event, project, feed_position)| (event, *project, *feed_position))
+            .collect::<Vec<_>>(),
     );
     claims.into_iter().map(|(_, claimed)| claimed).collect()
 }

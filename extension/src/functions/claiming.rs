@@ -9,9 +9,9 @@ use crate::claim::{self, Claimed, ClaimedRow, Runner, Terms};
 use crate::keys::Key;
 use crate::pg::{Json, query};
 use crate::refusal::{self, OrRaise, raise, required};
-use crate::store::lanes::Labels;
 use crate::store::with_engine;
 use crate::token::Token;
+use legwork_core::stored::Labels;
 
 const MOST_JOBS: usize = 10_000;
 

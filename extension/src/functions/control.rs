@@ -21,13 +21,13 @@ fn locate(job: Option<JobId>) -> (RunId, JobId) {
 /// New files may bring concurrency groups that it did not have.
 fn revive(run: RunId, new_files: bool) {
     let found = query!("runs/project").first(&[&run], |row| (row.next::<String>(), row.next()));
-    let (name, shares) = found.unwrap_or_else(|| raise(not_found("run", run)));
+    let (name, uses_groups) = found.unwrap_or_else(|| raise(not_found("run", run)));
     let project = Project::enter(&name);
-    if shares || new_files {
+    if uses_groups || new_files {
         store::lock_project(project.id);
     }
     if new_files {
-        query!("runs/set_shares").run(&[&run]);
+        query!("runs/set_uses_groups").run(&[&run]);
     }
     query!("runs/set_capped").run(&[&run, &project.capped]);
 }

@@ -4,8 +4,9 @@ use legwork_core::budget::Budget;
 use legwork_core::dialect::Dialect;
 use legwork_core::engine::state::RunId;
 use legwork_core::error::Error;
-use legwork_core::plan::{OnNewCommit, Plan};
+use legwork_core::plan::Plan;
 use legwork_core::steps;
+use legwork_core::stored::OnNewCommit;
 use legwork_core::submission::Context;
 use pgrx::prelude::*;
 
@@ -35,16 +36,19 @@ impl Submission {
         {
             return earlier;
         }
-        let shares = plan.legs_share || !plan.concurrency.is_empty();
-        if shares {
+        let uses_groups = plan.legs_use_groups || !plan.concurrency.is_empty();
+        if uses_groups {
             store::lock_project(project.id);
         }
-        let line = plan.rules.line.as_ref().filter(|_| !plan.scope.nodes.is_empty());
-        let older: Vec<RunId> = line
-            .map(|line| query!("runs/superseded").column(&[&project.id, &line.name, &line.commit]))
+        let branch = plan.rules.branch.as_ref().filter(|_| !plan.scope.nodes.is_empty());
+        let older: Vec<RunId> = branch
+            .map(|branch| {
+                query!("runs/superseded").column(&[&project.id, &branch.name, &branch.commit])
+            })
             .unwrap_or_default();
-        let yields_on =
-            line.filter(|line| line.on_new_commit != OnNewCommit::Nothing).map(|line| &line.name);
+        let yields_on = branch
+            .filter(|branch| branch.on_new_commit != OnNewCommit::Nothing)
+            .map(|branch| &branch.name);
         let (rules, turn_step) = (AsJson(&plan.rules), 1.0 / f64::from(project.weight));
         let run = query!("runs/insert").first(
             &[
@@ -55,12 +59,12 @@ impl Submission {
                 &request,
                 &priority,
                 &rules,
-                &shares,
+                &uses_groups,
                 &project.capped,
                 &sealed,
                 &turn_step,
                 &yields_on,
-                &feed::mark(),
+                &feed::position(),
             ],
             rows::run,
         );

@@ -116,10 +116,10 @@ pub fn unlock_session(key: i64) {
         };
         let mode = pg_sys::ExclusiveLock as pg_sys::LOCKMODE;
         #[cfg(feature = "pg15")]
-        let held = pg_sys::LockHeldByMe(&tag, mode);
+        let throttled = pg_sys::LockHeldByMe(&tag, mode);
         #[cfg(not(feature = "pg15"))]
-        let held = pg_sys::LockHeldByMe(&tag, mode, false);
-        if held {
+        let throttled = pg_sys::LockHeldByMe(&tag, mode, false);
+        if throttled {
             pg_sys::LockRelease(&tag, mode, true);
         }
     }

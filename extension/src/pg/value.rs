@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use legwork_core::engine::state::Time;
-use legwork_core::submission::{stored, to_json};
+use legwork_core::stored;
+use legwork_core::submission::to_json;
 use pgrx::pg_sys::{self, Datum, Oid};
 use pgrx::{FromDatum, IntoDatum};
 use serde::Serialize;
@@ -137,7 +138,7 @@ impl<T: DeserializeOwned> Read for Word<T> {
 
 impl<T: DeserializeOwned> Read for AsJson<T> {
     unsafe fn read(datum: Datum) -> Self {
-        Self(stored(&unsafe { String::read(datum) }).or_raise())
+        Self(stored::read(&unsafe { String::read(datum) }).or_raise())
     }
 }
 

@@ -5,7 +5,7 @@
 //! holder of that lock may take such runs at any point. Claims wait for none of these.
 
 pub mod caps;
-pub mod lanes;
+pub mod label_sets;
 mod projects;
 pub mod rows;
 mod tickets;
@@ -48,14 +48,14 @@ impl Store for Tables {
     }
 
     fn lock_runs(&self, ids: &[RunId]) -> Vec<Run> {
-        let mark = feed::mark();
+        let feed_position = feed::position();
         let lock = |projects_locked: bool| {
-            query!("runs/lock").rows(&[&ids, &mark, &projects_locked], rows::run)
+            query!("runs/lock").rows(&[&ids, &feed_position, &projects_locked], rows::run)
         };
         // Most calls name one run that shares nothing, and need only this statement.
         let mut runs = if ids.len() == 1 { lock(false) } else { Vec::new() };
         if runs.is_empty() {
-            query!("runs/sharing_projects").column(&[&ids]).into_iter().for_each(lock_project);
+            query!("runs/projects_with_groups").column(&[&ids]).into_iter().for_each(lock_project);
             runs = lock(true);
         }
         runs.iter()
@@ -118,8 +118,8 @@ impl Store for Tables {
         query!("tickets/oldest_offer").value(&[&run, &node, &old_enough]).flatten()
     }
 
-    fn holds_back(&self, (run, node): NodeKey) -> bool {
-        query!("tickets/holds_back").is_true(&[&run, &node])
+    fn any_throttled(&self, (run, node): NodeKey) -> bool {
+        query!("tickets/any_throttled").is_true(&[&run, &node])
     }
 
     fn can_move(&self, run: RunId) -> bool {
@@ -134,30 +134,30 @@ impl Store for Tables {
         query!("batches/new_ids").column(&[&(count as i32)])
     }
 
-    fn lane(&self, labels: &[String]) -> Lane {
-        lanes::Labels::new(labels).intern()
+    fn label_set(&self, labels: &[String]) -> LabelSet {
+        label_sets::intern(&legwork_core::stored::Labels::new(labels))
     }
 
-    fn first_turn(&self, run: &Run, lanes: &[Lane]) -> f64 {
+    fn first_turn(&self, run: &Run, label_sets: &[LabelSet]) -> f64 {
         query!("runs/first_turn")
-            .value(&[&run.project, &tickets::rank(run), &lanes])
+            .value(&[&run.project, &tickets::rank(run), &label_sets])
             .unwrap_or_default()
     }
 
-    fn hold(&self, tickets: &[(Ticket, Slots)]) {
-        tickets::hold(tickets);
+    fn throttle(&self, tickets: &[(Ticket, Slots)]) {
+        tickets::throttle(tickets);
     }
 
     fn offer(&self, offers: &[Offer]) {
         tickets::offer(offers);
     }
 
-    fn pop_held(&self, counts: BTreeMap<NodeKey, i32>) -> Vec<Ticket> {
-        tickets::pop_held(counts)
+    fn pop_throttled(&self, counts: BTreeMap<NodeKey, i32>) -> Vec<Ticket> {
+        tickets::pop_throttled(counts)
     }
 
-    fn hint(&self, run: &Run, node: NodeId, free: i32) {
-        tickets::hint(run, node, free);
+    fn offer_mixed(&self, run: &Run, node: NodeId, free: i32) {
+        tickets::offer_mixed(run, node, free);
     }
 
     fn withdraw(&self, ticket: Ticket, stop_by: Time) -> Found {
@@ -168,22 +168,22 @@ impl Store for Tables {
         claim::in_batch(run, batch, last)
     }
 
-    fn line(&self, project: ProjectId, group: &str, limit: u32) -> Vec<(RunId, JobId)> {
-        query!("lines/first")
+    fn group_waiters(&self, project: ProjectId, group: &str, limit: u32) -> Vec<(RunId, JobId)> {
+        query!("groups/first")
             .rows(&[&project, &group, &i64::from(limit)], |row| (row.next(), row.next()))
     }
 
-    fn join_line(&self, project: ProjectId, group: &str, job: &Job) {
-        query!("lines/join").run(&[&project, &group, &job.run, &job.id]);
+    fn join_group(&self, project: ProjectId, group: &str, job: &Job) {
+        query!("groups/join").run(&[&project, &group, &job.run, &job.id]);
     }
 
-    fn leave_line(&self, project: ProjectId, group: &str, job: &Job) -> Option<(RunId, JobId)> {
-        query!("lines/leave")
+    fn leave_group(&self, project: ProjectId, group: &str, job: &Job) -> Option<(RunId, JobId)> {
+        query!("groups/leave")
             .first(&[&project, &group, &job.run, &job.id], |row| (row.next(), row.next()))
     }
 
     fn pending(&self, run: RunId) -> Vec<(JobId, (RunId, JobId))> {
-        query!("lines/pending").rows(&[&run], |row| (row.next(), (row.next(), row.next())))
+        query!("groups/pending").rows(&[&run], |row| (row.next(), (row.next(), row.next())))
     }
 
     fn save(&self, changes: &Changes) {
@@ -209,7 +209,7 @@ impl Store for Tables {
         for ((run, node), outputs) in &changes.node_outputs {
             query!("nodes/update_outputs").run(&[run, node, outputs]);
         }
-        for jobs in pg::light_chunks(&changes.new_jobs, |(_, face)| face.bytes()) {
+        for jobs in pg::light_chunks(&changes.new_jobs, |(_, listing)| listing.bytes()) {
             query!("jobs/insert").run(&[&Records(jobs, rows::new_job)]);
         }
         let outputs = |job: &&Job| job.outputs.as_deref().map_or(0, str::len);
@@ -228,7 +228,7 @@ impl Store for Tables {
             &changes
                 .events
                 .iter()
-                .map(|(event, run)| (*event, run.project, run.mark))
+                .map(|(event, run)| (*event, run.project, run.feed_position))
                 .collect::<Vec<_>>(),
         );
     }

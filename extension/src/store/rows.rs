@@ -34,7 +34,7 @@ pub fn run(row: &mut Row) -> Run {
         capped: row.next(),
         root: row.next(),
         created_at: row.next(),
-        mark: row.next(),
+        feed_position: row.next(),
         status: word(row),
         error: row.next(),
         attempt: row.next(),
@@ -58,7 +58,7 @@ pub fn run(row: &mut Row) -> Run {
 #[rustfmt::skip]
 pub fn run_state(run: &Run) -> Columns {
     record![
-        run.id, run.mark, run.status.as_str(), run.error, run.attempt, run.sealed, run.next_node, run.next_text,
+        run.id, run.feed_position, run.status.as_str(), run.error, run.attempt, run.sealed, run.next_node, run.next_text,
         run.last_turn, run.jobs, run.output_bytes, run.has_manual, run.has_batches, run.forecast_fresh,
         run.started_at, run.finished_at, run.review_at, run.oldest_offer,
     ]
@@ -69,7 +69,7 @@ pub fn node(row: &mut Row) -> Node {
         run: row.next(),
         id: row.next(),
         key: row.next(),
-        scope: row.next(),
+        caller: row.next(),
         scope_text: row.next(),
         definition: row.next(),
         skips_early: row.next(),
@@ -90,7 +90,7 @@ pub fn node(row: &mut Row) -> Node {
         slots: word(row),
         cap: row.next(),
         active: row.next(),
-        held: row.next(),
+        throttled: row.next(),
     }
 }
 
@@ -99,14 +99,14 @@ pub fn node_state(node: &Node) -> Columns {
     record![
         node.run, node.id, Word(node.phase), node.unexpanded, node.waits_left, node.upstream.combined.map(Word),
         node.upstream.any_unsuccessful, node.upstream.any_failed, node.open_legs, Word(node.result), node.has_outputs,
-        node.fail_fast, Word(node.slots), node.cap, node.active, node.held,
+        node.fail_fast, Word(node.slots), node.cap, node.active, node.throttled,
     ]
 }
 
 #[rustfmt::skip]
 pub fn new_node((node, links): &(&Node, &Links)) -> Columns {
     [node_state(node), record![
-        node.key, node.scope, node.scope_text, node.definition, node.skips_early, node.outlives_cancel, node.late,
+        node.key, node.caller, node.scope_text, node.definition, node.skips_early, node.outlives_cancel, node.late,
         links.waits_for, links.dependents, links.reads,
     ]].concat()
 }
@@ -128,11 +128,11 @@ pub fn job(row: &mut Row) -> Job {
         run: row.next(),
         node: row.next(),
         leg: row.next(),
-        lane: row.next(),
+        label_set: row.next(),
         turn: row.next(),
         policy: row.next::<AsJson<_>>().0,
-        flaw: row.next(),
-        call: optional_json(row),
+        plan_error: row.next(),
+        scope: optional_json(row),
         status: word(row),
         wait: word(row),
         groups_asked: row.next(),
@@ -160,7 +160,7 @@ pub fn job(row: &mut Row) -> Job {
 #[rustfmt::skip]
 pub fn job_state(job: &Job) -> Columns {
     record![
-        job.id, job.call.map(AsJson), job.status.as_str(), Word(job.wait), job.groups_asked, job.played,
+        job.id, job.scope.map(AsJson), job.status.as_str(), Word(job.wait), job.groups_asked, job.played,
         job.cancel_requested, job.allowed_failure, job.attempt, job.retries, job.bounces, job.batch, job.placement,
         job.runner, job.token, job.reported.map(Word), job.exit_code, job.outputs, job.error, job.reason,
         job.queued_at, job.started_at, job.finished_at,
@@ -168,10 +168,10 @@ pub fn job_state(job: &Job) -> Columns {
 }
 
 #[rustfmt::skip]
-pub fn new_job((job, face): &(&Job, &Face)) -> Columns {
+pub fn new_job((job, listing): &(&Job, &Listing)) -> Columns {
     [job_state(job), record![
-        job.run, job.node, job.leg, job.lane, job.turn, AsJson(&job.policy), job.flaw, face.name, face.matrix,
-        face.labels, face.data,
+        job.run, job.node, job.leg, job.label_set, job.turn, AsJson(&job.policy), job.plan_error, listing.name, listing.matrix,
+        listing.labels, listing.data,
     ]].concat()
 }
 
@@ -191,7 +191,7 @@ pub fn attempt(row: &mut Row) -> Attempt {
         runner: row.next(),
         batch: row.next(),
         acknowledged: row.next(),
-        mark: row.next(),
+        feed_position: row.next(),
         lease: row.next(),
         started_at: row.next(),
         lease_until: row.next(),

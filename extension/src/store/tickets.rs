@@ -1,4 +1,4 @@
-//! Moves tickets between `_held` and `_ready`. A claim may move the same ticket at the same time,
+//! Moves tickets between `_throttled` and `_ready`. A claim may move the same ticket at the same time,
 //! always from one table to another in one transaction, so what is not found is looked for again.
 
 use std::collections::BTreeMap;
@@ -16,12 +16,12 @@ pub fn rank(run: &Run) -> i32 {
     !run.priority
 }
 
-pub fn hold(tickets: &[(Ticket, Slots)]) {
+pub fn throttle(tickets: &[(Ticket, Slots)]) {
     let record = |(t, slots): &(Ticket, Slots)| {
-        record![t.run, t.node, t.job, t.lane, t.turn, *slots == Slots::Mixed]
+        record![t.run, t.node, t.job, t.label_set, t.turn, *slots == Slots::Mixed]
     };
     for tickets in pg::chunks(tickets) {
-        query!("tickets/hold").run(&[&Records(tickets, record)]);
+        query!("tickets/throttle").run(&[&Records(tickets, record)]);
     }
 }
 
@@ -31,7 +31,7 @@ pub fn offer(offers: &[Offer]) {
             t.run,
             t.node,
             t.job,
-            t.lane,
+            t.label_set,
             t.turn,
             run.project,
             rank(run),
@@ -45,8 +45,8 @@ pub fn offer(offers: &[Offer]) {
     }
 }
 
-pub fn hint(run: &Run, node: NodeId, free: i32) {
-    if query!("tickets/hint").run(&[
+pub fn offer_mixed(run: &Run, node: NodeId, free: i32) {
+    if query!("tickets/offer_mixed").run(&[
         &run.id,
         &node,
         &free,
@@ -61,12 +61,12 @@ pub fn hint(run: &Run, node: NodeId, free: i32) {
     }
 }
 
-pub fn pop_held(mut wanted: BTreeMap<NodeKey, i32>) -> Vec<Ticket> {
+pub fn pop_throttled(mut wanted: BTreeMap<NodeKey, i32>) -> Vec<Ticket> {
     let read = |row: &mut pg::Row| Ticket {
         run: row.next(),
         node: row.next(),
         job: row.next(),
-        lane: row.next(),
+        label_set: row.next(),
         turn: row.next(),
     };
     let mut tickets = Vec::new();
@@ -77,22 +77,24 @@ pub fn pop_held(mut wanted: BTreeMap<NodeKey, i32>) -> Vec<Ticket> {
         }
         let record =
             |((run, node), count): &(&NodeKey, &i32)| record![run, node, i64::from(**count)];
-        for ticket in pg::exchange(one_or_many!("tickets/pop_held"), &asked, record, read) {
+        for ticket in pg::exchange(one_or_many!("tickets/pop_throttled"), &asked, record, read) {
             wanted.entry((ticket.run, ticket.node)).and_modify(|count| *count -= 1);
             tickets.push(ticket);
         }
     }
-    pgrx::error!("a run has lost a held job; see legwork.check()")
+    pgrx::error!("a run has lost a throttled job; see legwork.check()")
 }
 
 pub fn withdraw(Ticket { run, node, job, turn, .. }: Ticket, stop_by: Time) -> Found {
     for _ in 0..TRIES {
-        if query!("tickets/withdraw_held").run(&[&run, &node, &job, &turn]) > 0 {
-            return Found::Held;
+        if query!("tickets/withdraw_throttled").run(&[&run, &node, &job, &turn]) > 0 {
+            return Found::Throttled;
         } else if query!("tickets/withdraw_offer").run(&[&run, &node, &job]) > 0 {
             return Found::Offered;
-        } else if let Some(mark) = query!("attempts/request_stop").value(&[&run, &job, &stop_by]) {
-            return Found::Claimed(mark);
+        } else if let Some(feed_position) =
+            query!("attempts/request_stop").value(&[&run, &job, &stop_by])
+        {
+            return Found::Claimed(feed_position);
         }
     }
     pgrx::error!("job {job} is queued but has no ticket; see legwork.check()")

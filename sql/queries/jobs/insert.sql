@@ -1,10 +1,10 @@
 INSERT INTO legwork._jobs (
-    id, call, status, wait, groups_asked, played, cancel_requested, allowed_failure, attempt, retries, bounces, batch,
+    id, scope, status, wait, groups_asked, played, cancel_requested, allowed_failure, attempt, retries, bounces, batch,
     placement, runner, token, reported, exit_code, outputs, error, reason, queued_at, started_at, finished_at,
-    run, node, leg, lane, turn, policy, flaw, name, matrix, labels, data)
+    run, node, leg, label_set, turn, policy, plan_error, name, matrix, labels, data)
 SELECT * FROM unnest($1) AS j (
-    id bigint, call text, status text, wait text, groups_asked int, played boolean, cancel_requested boolean,
+    id bigint, scope text, status text, wait text, groups_asked int, played boolean, cancel_requested boolean,
     allowed_failure boolean, attempt int, retries int, bounces int, batch bigint, placement text, runner text,
     token text, reported text, exit_code int, outputs text, error text, reason text, queued_at timestamptz,
-    started_at timestamptz, finished_at timestamptz, run bigint, node int, leg int, lane bigint, turn float8,
-    policy text, flaw text, name text, matrix text, labels text[], data text)
+    started_at timestamptz, finished_at timestamptz, run bigint, node int, leg int, label_set bigint, turn float8,
+    policy text, plan_error text, name text, matrix text, labels text[], data text)

@@ -8,7 +8,7 @@ SELECT run, job FROM (
 WHERE EXISTS (
     SELECT FROM legwork._runs r
     WHERE id = due.run
-      AND (NOT shares OR EXISTS (SELECT FROM legwork._project_locks WHERE project = r.project FOR NO KEY UPDATE SKIP LOCKED))
+      AND (NOT uses_groups OR EXISTS (SELECT FROM legwork._project_locks WHERE project = r.project FOR NO KEY UPDATE SKIP LOCKED))
       AND (NOT capped OR EXISTS (SELECT FROM legwork._caps WHERE project = r.project FOR NO KEY UPDATE SKIP LOCKED))
     FOR NO KEY UPDATE SKIP LOCKED)
 LIMIT $2

@@ -1,4 +1,4 @@
-INSERT INTO legwork._ready (run, node, job, lane, turn, project, rank, since, writer, capped, guarded, parked, mixed)
+INSERT INTO legwork._ready (run, node, job, label_set, turn, project, rank, since, writer, capped, guarded, parked, mixed)
 SELECT *, capped, capped, false
-FROM unnest($1) AS t (run bigint, node int, job bigint, lane bigint, turn float8, project bigint, rank int,
+FROM unnest($1) AS t (run bigint, node int, job bigint, label_set bigint, turn float8, project bigint, rank int,
                       since timestamptz, writer bigint, capped boolean)

@@ -5,7 +5,7 @@ use super::jobs::Finish;
 use super::state::*;
 use crate::error::Result;
 use crate::front_end::Ending;
-use crate::plan::{Allow, Cause};
+use crate::stored::{Allow, Cause};
 
 /// Claims that may go unacknowledged before the job is taken to be what kills its runners.
 const BOUNCES: i32 = 5;
@@ -37,7 +37,7 @@ impl Engine<'_> {
             let id = attempt.job;
             let run = self.rows.job(id)?.run;
             let run = self.rows.run(run)?;
-            run.mark = run.mark.max(attempt.mark);
+            run.feed_position = run.feed_position.max(attempt.feed_position);
             run.started_at =
                 Some(run.started_at.map_or(attempt.started_at, |at| at.min(attempt.started_at)));
             *self.attempts_ended.entry(run.project).or_default() += 1;

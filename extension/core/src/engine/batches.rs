@@ -2,9 +2,10 @@
 
 use super::Engine;
 use super::state::*;
-use crate::batching::{self, Load, Piece};
+use crate::batching;
 use crate::error::Result;
 use crate::front_end::Ending;
+use crate::stored::{Load, Piece};
 
 /// Seconds that a batch with no lease may go without asking for more.
 const SILENCE: f64 = 60.0;
@@ -40,7 +41,7 @@ impl Engine<'_> {
             (row.reserved, row.idle_since, row.expires_at) = (None, None, None);
             return Ok(Next::Work { started });
         }
-        // A reserved piece that could not start is held back by its project's cap.
+        // A reserved piece that could not start is throttled by its project's cap.
         if !packed && (row.reserved.is_some() || self.worth_waiting(&row, idle_since, linger)?) {
             self.renew(batch)?;
             return Ok(Next::Wait);
@@ -54,7 +55,7 @@ impl Engine<'_> {
         if node.result > Ending::Success
             || (node.slots != Slots::Unlimited
                 && node.active >= node.cap
-                && self.store.holds_back(key))
+                && self.store.any_throttled(key))
         {
             return Ok(false);
         }

@@ -9,14 +9,15 @@ use super::{Engine, Task};
 use crate::budget::{self, Budget};
 use crate::error::{Error, Kind, Result};
 use crate::front_end::{Ending, Upstream};
-use crate::plan::{self, Leg, Legs, Plan, Policy, Scope};
+use crate::plan::{self, Leg, Legs, Plan};
+use crate::stored::Policy;
 use crate::submission::{Context, to_json};
 
 /// What one act of building draws on.
 #[derive(Default)]
 struct Supplies {
     ids: std::vec::IntoIter<JobId>,
-    lanes: HashMap<Vec<String>, Lane>,
+    label_sets: HashMap<Vec<String>, LabelSet>,
     /// Rows that new legs take over, by call, key and leg, so that a job keeps its id.
     former: HashMap<(JobId, String, i32), Job>,
     /// New calls whose placeholders had been cancelled.
@@ -28,7 +29,9 @@ fn all_legs<'a>(legs: impl IntoIterator<Item = &'a Leg>) -> Vec<&'a Leg> {
     let mut all = Vec::from_iter(legs);
     let mut visited = 0;
     while let Some(&leg) = all.get(visited) {
-        all.extend(leg.call.iter().flat_map(|scope| &scope.nodes).flat_map(|node| &node.legs.legs));
+        all.extend(
+            leg.scope.iter().flat_map(|scope| &scope.nodes).flat_map(|node| &node.legs.legs),
+        );
         visited += 1;
     }
     all
@@ -45,13 +48,13 @@ impl Engine<'_> {
         // Only calls are expanded from files again, and they may hide behind a late node.
         if !context.files.is_empty()
             && (plan.scope.nodes.iter().any(|node| node.late)
-                || legs.iter().any(|leg| leg.call.is_some()))
+                || legs.iter().any(|leg| leg.scope.is_some()))
         {
             self.rows.set_text(id, FILES, to_json(&context.files));
         }
-        let lanes = Vec::from_iter(supplies.lanes.values().copied());
+        let label_sets = Vec::from_iter(supplies.label_sets.values().copied());
         let run = self.rows.run(id)?;
-        run.last_turn = self.store.first_turn(run, &lanes);
+        run.last_turn = self.store.first_turn(run, &label_sets);
         self.rows.event(Event {
             run: id,
             job: None,
@@ -62,8 +65,8 @@ impl Engine<'_> {
 
         let policy = Policy { concurrency: plan.concurrency, ..Policy::default() };
         let mut job = Job::new(root, id, None, policy);
-        job.call = Some(self.add_scope(id, root, plan.scope, &mut supplies)?);
-        self.rows.add_job(job, Face::default());
+        job.scope = Some(self.add_scope(id, root, plan.scope, &mut supplies)?);
+        self.rows.add_job(job, Listing::default());
         self.start_run(id)
     }
 
@@ -75,7 +78,7 @@ impl Engine<'_> {
     ) -> Result<()> {
         let row = self.rows.run(run)?;
         let (root, sealed) = (row.root, row.sealed);
-        let call = *self.call(root)?;
+        let call = *self.scope(root)?;
         self.rows.load_nodes(run, &call.node_ids());
         let mut keys = Vec::new();
         let mut doomed = self.rows.job(root)?.cancel_requested;
@@ -102,7 +105,7 @@ impl Engine<'_> {
         let legs = std::mem::take(&mut node.legs);
         self.rows.add_node(Node::new(key, root, call.text, definition, node), links);
         self.add_legs(key, legs, &mut supplies)?;
-        let call = self.call(root)?;
+        let call = self.scope(root)?;
         call.nodes += 1;
         call.open_nodes += 1;
         let row = self.rows.run(run)?;
@@ -127,10 +130,10 @@ impl Engine<'_> {
         let mut visited = 0;
         while let Some(&node) = nodes.get(visited) {
             for leg in self.rows.legs(node) {
-                let call = self.rows.job(leg)?.call;
+                let call = self.rows.job(leg)?.scope;
                 nodes.extend(call.iter().flat_map(|call| call.node_ids()).map(|id| (key.0, id)));
                 let node = self.rows.node(node)?;
-                jobs.push((leg, node.scope, node.key.clone()));
+                jobs.push((leg, node.caller, node.key.clone()));
             }
             visited += 1;
         }
@@ -145,7 +148,7 @@ impl Engine<'_> {
         gone.sort_by_key(|job| job.id);
         for job in gone {
             self.rows.remove_job(job.id)?;
-            if job.call.is_none() {
+            if job.scope.is_none() {
                 self.rows.job_event(&job, "replaced", None);
             }
         }
@@ -160,11 +163,13 @@ impl Engine<'_> {
         run.has_batches |=
             legs.iter().any(|leg| leg.policy.pack.is_some() || leg.policy.piece.is_some());
         let labels: HashSet<&Vec<String>> = legs.iter().map(|leg| &leg.labels).collect();
-        let lanes =
-            labels.into_iter().map(|labels| (labels.clone(), self.store.lane(labels))).collect();
+        let label_sets = labels
+            .into_iter()
+            .map(|labels| (labels.clone(), self.store.label_set(labels)))
+            .collect();
         Ok(Supplies {
             ids: self.store.new_job_ids(legs.len()).into_iter(),
-            lanes,
+            label_sets,
             ..Supplies::default()
         })
     }
@@ -181,9 +186,9 @@ impl Engine<'_> {
         &mut self,
         run: RunId,
         call: JobId,
-        scope: Scope,
+        scope: plan::Scope,
         supplies: &mut Supplies,
-    ) -> Result<Call> {
+    ) -> Result<Scope> {
         let text = self.add_text(run, scope.data)?;
         let definitions = scope
             .definitions
@@ -208,15 +213,15 @@ impl Engine<'_> {
             self.rows.add_node(Node::new((run, id), call, text, definition, node), links);
             self.add_legs((run, id), legs, supplies)?;
         }
-        Ok(Call { text, first_node, nodes, open_nodes: nodes, result: Ending::Skipped })
+        Ok(Scope { text, first_node, nodes, open_nodes: nodes, result: Ending::Skipped })
     }
 
     fn add_legs(&mut self, key: NodeKey, legs: Legs, supplies: &mut Supplies) -> Result<()> {
         let node = self.rows.node(key)?;
-        let (scope, node_key) = (node.scope, node.key.clone());
+        let (scope, node_key) = (node.caller, node.key.clone());
         node.fail_fast = legs.fail_fast;
         node.cap = legs.max_parallel.map_or(0, |cap| i32::try_from(cap).unwrap_or(i32::MAX));
-        node.slots = slots(&legs, &supplies.lanes);
+        node.slots = slots(&legs, &supplies.label_sets);
         let run = self.rows.run(key.0)?;
         let (first_turn, turn_step) = (run.last_turn, run.turn_step);
         run.last_turn += turn_step * legs.legs.len() as f64;
@@ -236,27 +241,27 @@ impl Engine<'_> {
             let place = leg.policy.piece.as_ref().map_or(place, |piece| piece.rank);
             let mut job = Job::new(id, key.0, Some(key.1), leg.policy);
             job.leg = leg.number as i32;
-            job.lane = supplies.lanes.get(&leg.labels).copied().unwrap_or(RESERVED);
+            job.label_set = supplies.label_sets.get(&leg.labels).copied().unwrap_or(RESERVED);
             job.turn = first_turn + turn_step * f64::from(place + 1);
-            job.flaw = leg.error.map(|error| error.to_string());
-            job.call =
-                leg.call.map(|scope| self.add_scope(key.0, id, scope, supplies)).transpose()?;
+            job.plan_error = leg.error.map(|error| error.to_string());
+            job.scope =
+                leg.scope.map(|scope| self.add_scope(key.0, id, scope, supplies)).transpose()?;
             if let Some(former) = former {
-                if former.call.is_none() && job.call.is_some() {
+                if former.scope.is_none() && job.scope.is_some() {
                     self.rows.job_event(&former, "replaced", None);
                 }
                 job.attempt = former.attempt;
                 job.played = former.played;
                 // A provisional leg that someone cancelled stays cancelled.
-                if former.has_ended() && job.call.is_some() {
+                if former.has_ended() && job.scope.is_some() {
                     supplies.cancelled_calls.push((id, Finish::like(&former)));
                 } else if former.has_ended() {
-                    job = Job { node: job.node, lane: job.lane, call: None, ..former };
+                    job = Job { node: job.node, label_set: job.label_set, scope: None, ..former };
                 }
             }
             self.rows.add_job(
                 job,
-                Face { name: leg.name, matrix: leg.matrix, labels: leg.labels, data: leg.data },
+                Listing { name: leg.name, matrix: leg.matrix, labels: leg.labels, data: leg.data },
             );
         }
         self.rows.set_legs(key, ids);
@@ -269,15 +274,18 @@ fn links(node: &plan::Node, first_node: NodeId) -> Links {
     Links { waits_for: ids(&node.waits_for), dependents: Vec::new(), reads: ids(&node.reads) }
 }
 
-fn slots(Legs { max_parallel, legs, .. }: &Legs, lanes: &HashMap<Vec<String>, Lane>) -> Slots {
+fn slots(
+    Legs { max_parallel, legs, .. }: &Legs,
+    label_sets: &HashMap<Vec<String>, LabelSet>,
+) -> Slots {
     let Some(cap) = *max_parallel else { return Slots::Unlimited };
-    let lanes: HashSet<_> = legs.iter().map(|leg| lanes.get(&leg.labels)).collect();
+    let label_sets: HashSet<_> = legs.iter().map(|leg| label_sets.get(&leg.labels)).collect();
     // Batches of earlier steps take slots too, so even a few pieces may meet the cap.
     if cap as usize >= legs.len() && legs.iter().all(|leg| leg.policy.piece.is_none()) {
         Slots::Unlimited
-    } else if legs.iter().any(|leg| leg.call.is_some() || !leg.policy.concurrency.is_empty()) {
+    } else if legs.iter().any(|leg| leg.scope.is_some() || !leg.policy.concurrency.is_empty()) {
         Slots::Pinned
-    } else if lanes.len() > 1 {
+    } else if label_sets.len() > 1 {
         Slots::Mixed
     } else {
         Slots::Pooled
@@ -287,7 +295,7 @@ fn slots(Legs { max_parallel, legs, .. }: &Legs, lanes: &HashMap<Vec<String>, La
 impl Node {
     fn new(
         (run, id): NodeKey,
-        scope: JobId,
+        caller: JobId,
         scope_text: TextId,
         definition: Option<TextId>,
         node: plan::Node,
@@ -296,7 +304,7 @@ impl Node {
             run,
             id,
             key: node.key,
-            scope,
+            caller,
             scope_text,
             definition,
             skips_early: node.skips_early,
@@ -313,7 +321,7 @@ impl Node {
             slots: Slots::Unlimited,
             cap: 0,
             active: 0,
-            held: 0,
+            throttled: 0,
         }
     }
 }
@@ -331,11 +339,11 @@ impl Job {
             run,
             node,
             leg: 1,
-            lane: RESERVED,
+            label_set: RESERVED,
             turn: 0.0,
             policy: policy.into(),
-            flaw: None,
-            call: None,
+            plan_error: None,
+            scope: None,
             status: Status::Blocked,
             wait: Wait::Needs,
             groups_asked: 0,

@@ -7,7 +7,7 @@ use super::jobs::Finish;
 use super::state::*;
 use crate::error::Result;
 use crate::front_end::{Ending, Verdict};
-use crate::plan::{Allow, OnNewCommit, Start};
+use crate::stored::{Allow, OnNewCommit, Start};
 
 const BY_HAND: &str = "it was cancelled by hand";
 
@@ -41,24 +41,24 @@ impl Engine<'_> {
     /// Lets an older run of the same line give way to `newer`, as far as its own rules say.
     pub fn supersede(&mut self, older: RunId, newer: RunId) -> Result<()> {
         let run = self.rows.run(older)?;
-        let (root, line) = (run.root, run.rules.line.clone());
-        let Some(line) = line.filter(|_| run.finished_at.is_none()) else { return Ok(()) };
+        let (root, branch) = (run.root, run.rules.branch.clone());
+        let Some(branch) = branch.filter(|_| run.finished_at.is_none()) else { return Ok(()) };
         let finish = Finish::displaced(format!("replaced by run {newer}, of a newer commit"));
-        let nodes = self.call(root)?.node_ids();
+        let nodes = self.scope(root)?.node_ids();
         self.rows.load_legs(older, &nodes);
         let legs: Vec<JobId> =
             nodes.into_iter().flat_map(|node| self.rows.legs((older, node))).collect();
         let mut chosen = Vec::new();
         for leg in legs {
             let policy = &self.rows.job(leg)?.policy;
-            let counts = if line.on_new_commit == OnNewCommit::CancelRun {
+            let counts = if branch.on_new_commit == OnNewCommit::CancelRun {
                 policy.shields_run
             } else {
                 policy.interruptible
             };
             chosen.extend(counts.then_some(leg));
         }
-        match line.on_new_commit {
+        match branch.on_new_commit {
             OnNewCommit::Nothing => Ok(()),
             OnNewCommit::CancelInterruptible => self.stop_some(older, &chosen, &finish),
             OnNewCommit::CancelRun if self.any_started(older, &chosen)? => Ok(()),

@@ -11,7 +11,8 @@ use crate::batching;
 use crate::budget::Budget;
 use crate::error::Result;
 use crate::front_end::Ending;
-use crate::submission::{Files, stored, to_json};
+use crate::stored;
+use crate::submission::{Files, to_json};
 
 /// The numbers of a step's pieces that are not the last of their batch.
 type Followed = BTreeSet<i32>;
@@ -70,6 +71,6 @@ impl Engine<'_> {
         if !run.forecast_fresh {
             return Ok(None);
         }
-        stored(&self.rows.text(key.0, forecast_text(key.1))?).map(Some)
+        stored::read(&self.rows.text(key.0, forecast_text(key.1))?).map(Some)
     }
 }

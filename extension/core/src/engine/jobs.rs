@@ -5,7 +5,7 @@ use super::{Engine, Task};
 use crate::budget;
 use crate::error::Result;
 use crate::front_end::Ending;
-use crate::plan::{Allow, Start};
+use crate::stored::{Allow, Start};
 
 /// How a job ends.
 #[derive(Clone, Debug)]
@@ -59,8 +59,8 @@ impl Engine<'_> {
         if job.wait != Wait::Needs {
             return Ok(());
         }
-        if let Some(flaw) = job.flaw.clone() {
-            return self.end_job(id, Finish::failed(flaw), false);
+        if let Some(plan_error) = job.plan_error.clone() {
+            return self.end_job(id, Finish::failed(plan_error), false);
         }
         job.queued_at = Some(now);
         let run = job.run;
@@ -116,7 +116,7 @@ impl Engine<'_> {
             return Ok(());
         }
         let job = self.rows.job(id)?;
-        if job.call.is_some() {
+        if job.scope.is_some() {
             return self.start_call(id);
         }
         if job.status == Status::Manual {
@@ -136,7 +136,7 @@ impl Engine<'_> {
 
     pub(super) fn announce(&mut self, id: JobId, change: &'static str) -> Result<()> {
         let job = self.rows.job(id)?;
-        if job.call.is_none() {
+        if job.scope.is_none() {
             let detail = job.error.clone().or_else(|| job.reason.clone());
             let event = Event { run: job.run, job: Some(id), change, attempt: job.attempt, detail };
             self.rows.event(event);
@@ -187,16 +187,18 @@ impl Engine<'_> {
     /// Ends a job that has no ticket or attempt any more.
     pub(super) fn end_job(&mut self, id: JobId, mut finish: Finish, had_slot: bool) -> Result<()> {
         let job = self.rows.job(id)?;
-        let (run, node, is_call) = (job.run, job.node, job.call.is_some());
+        let (run, node, is_caller) = (job.run, job.node, job.scope.is_some());
         // A runner may report as a failure what was only its being told to stop.
-        let was_stopped = job.cancel_requested && !is_call;
-        if is_call && job.wait != Wait::Scope {
+        let was_stopped = job.cancel_requested && !is_caller;
+        if is_caller && job.wait != Wait::Scope {
             let worst = self.abandon_scope(id, &finish)?;
             if finish.ending == Ending::Skipped && worst > Ending::Success {
                 finish.ending = worst;
             }
         }
-        if is_call && finish.error.is_some() && (node.is_none() || finish.ending == Ending::Failure)
+        if is_caller
+            && finish.error.is_some()
+            && (node.is_none() || finish.ending == Ending::Failure)
         {
             // A call is not listed, so the run shows its error.
             self.rows.run(run)?.error.clone_from(&finish.error);
@@ -253,7 +255,7 @@ impl Job {
             run: self.run,
             node: self.node_key().1,
             job: self.id,
-            lane: self.lane,
+            label_set: self.label_set,
             turn: self.turn,
         }
     }

@@ -4,13 +4,13 @@
 mod attempts;
 mod batches;
 mod build;
-mod calls;
 mod cancel;
-mod concurrency;
 mod forecast;
+mod groups;
 mod jobs;
 mod nodes;
 mod rerun;
+mod scopes;
 mod slots;
 pub mod state;
 pub mod store;
@@ -37,7 +37,7 @@ pub struct Engine<'a> {
     tasks: VecDeque<Task>,
     /// Tickets not yet written.
     offers: Vec<Ticket>,
-    holds: Vec<(Ticket, Slots)>,
+    throttled: Vec<(Ticket, Slots)>,
     /// Capped nodes that may have a slot to give.
     refills: BTreeSet<NodeKey>,
     attempts_ended: BTreeMap<ProjectId, i32>,
@@ -72,7 +72,7 @@ impl<'a> Engine<'a> {
             rows: WorkingSet::new(store, interrupt),
             tasks: VecDeque::new(),
             offers: Vec::new(),
-            holds: Vec::new(),
+            throttled: Vec::new(),
             refills: BTreeSet::new(),
             attempts_ended: BTreeMap::new(),
         }

@@ -7,7 +7,8 @@ use crate::budget::Budget;
 use crate::error::{Error, Result};
 use crate::front_end::{Ending, FrontEnd, Outputs, Subject, Upstream, Verdict};
 use crate::plan::{Leg, Legs};
-use crate::submission::{Files, stored};
+use crate::stored;
+use crate::submission::Files;
 
 impl Node {
     /// Takes in a predecessor that has ended.
@@ -33,7 +34,7 @@ impl Engine<'_> {
         if node.definition.is_none() {
             node.result = node.upstream.combined.unwrap_or_default();
         }
-        let (scope, open_legs) = (node.scope, node.open_legs);
+        let (scope, open_legs) = (node.caller, node.open_legs);
         self.tasks.push_back(Task::CloseNode(key));
         if open_legs == 0 {
             return Ok(());
@@ -85,7 +86,7 @@ impl Engine<'_> {
         self.place_pieces(key, &legs)?;
         // Fail-fast comes first, or a leg that it is about to cancel could displace another run's.
         for &leg in &legs {
-            if self.rows.job(leg)?.flaw.is_some() {
+            if self.rows.job(leg)?.plan_error.is_some() {
                 self.release(leg)?;
             }
         }
@@ -99,7 +100,7 @@ impl Engine<'_> {
     fn expand(&mut self, key: NodeKey) -> Result<()> {
         let (store, written) = (self.store, self.rows.known_text(key.0, FILES));
         let files = || match written.clone().or_else(|| store.text(key.0, FILES).map(Into::into)) {
-            Some(text) => stored(&text),
+            Some(text) => stored::read(&text),
             None => Ok(Files::new()),
         };
         let legs =
@@ -130,7 +131,7 @@ impl Engine<'_> {
             return Ok(());
         }
         node.phase = Phase::Ended;
-        let Node { scope, result, upstream, has_outputs, definition, .. } = *node;
+        let Node { caller: scope, result, upstream, has_outputs, definition, .. } = *node;
         if has_outputs {
             self.merge_outputs(key)?;
         }
@@ -146,7 +147,7 @@ impl Engine<'_> {
         }
         self.decide_all(key.0, &unblocked);
 
-        let call = self.call(scope)?;
+        let call = self.scope(scope)?;
         call.open_nodes -= 1;
         if definition.is_some() {
             call.result = call.result.max(result);
@@ -175,7 +176,7 @@ impl Engine<'_> {
         reported.sort_by_key(|(finished_at, _)| *finished_at);
         let mut merged = Outputs::new();
         for (_, outputs) in reported {
-            for (name, value) in stored::<Outputs>(&outputs)? {
+            for (name, value) in stored::read::<Outputs>(&outputs)? {
                 if !(value.is_null() || value == "") || !merged.contains_key(&name) {
                     merged.insert(name, value);
                 }

@@ -7,6 +7,7 @@ use super::Engine;
 use super::state::*;
 use crate::error::{Error, Kind, Result};
 use crate::front_end::Ending;
+use crate::stored::RerunLimit;
 use crate::submission::{Files, to_json};
 
 pub enum Rerun {
@@ -70,8 +71,8 @@ impl Engine<'_> {
                 if chosen {
                     let played = job.started_at.is_some();
                     // A call that failed on its outputs alone can be mended only by its jobs.
-                    let sound = job.call.filter(|call| call.result <= Ending::Success);
-                    let inner = sound.map(Call::node_ids).unwrap_or_default();
+                    let sound = job.scope.filter(|call| call.result <= Ending::Success);
+                    let inner = sound.map(Scope::node_ids).unwrap_or_default();
                     visits.extend(inner.into_iter().map(|id| Visit::Repeat((run, id))));
                     self.reset(leg)?;
                     self.rows.job(leg)?.played = played;
@@ -113,7 +114,7 @@ impl Engine<'_> {
         for &key in nodes {
             for leg in self.rows.legs(key) {
                 let job = self.rows.job(leg)?;
-                let failed = job.call.is_some() && job.status == Status::Ended(Ending::Failure);
+                let failed = job.scope.is_some() && job.status == Status::Ended(Ending::Failure);
                 if let Some(error) = job.error.clone().filter(|_| failed) {
                     self.rows.run(run)?.error = Some(error);
                 }
@@ -127,7 +128,7 @@ impl Engine<'_> {
         if row.finished_at.is_none() && row.rules.rerun_repeats_dependents {
             return conflict(format!("run {run} has not finished, so it cannot be re-run"));
         }
-        if let Some((count, age)) = row.rules.rerun_limit
+        if let Some(RerunLimit { count, seconds: age }) = row.rules.rerun_limit
             && (row.attempt as u32 > count || self.now() > row.created_at.after(age))
         {
             return Err(Error::limit(format!(
@@ -150,7 +151,7 @@ impl Engine<'_> {
     fn renew_files(&mut self, run: RunId, files: &Files) -> Result<()> {
         self.rows.set_text(run, FILES, to_json(files));
         let root = self.rows.run(run)?.root;
-        for id in self.call(root)?.node_ids() {
+        for id in self.scope(root)?.node_ids() {
             let key = (run, id);
             if self.rows.node(key)?.definition.is_some()
                 && self
@@ -166,14 +167,14 @@ impl Engine<'_> {
     fn load_run(&mut self, run: RunId) -> Result<Vec<NodeKey>> {
         let (mut calls, mut nodes) = (vec![self.rows.run(run)?.root], Vec::new());
         while let Some(call) = calls.pop() {
-            let ids = self.call(call)?.node_ids();
+            let ids = self.scope(call)?.node_ids();
             self.rows.load_nodes(run, &ids);
             self.rows.load_links(run, &ids);
             self.rows.load_legs(run, &ids);
             for id in ids {
                 nodes.push((run, id));
                 for leg in self.rows.legs((run, id)) {
-                    calls.extend(self.rows.job(leg)?.call.map(|_| leg));
+                    calls.extend(self.rows.job(leg)?.scope.map(|_| leg));
                 }
             }
         }
@@ -194,7 +195,7 @@ impl Engine<'_> {
                 Visit::Reopen(key) if reopened.insert(key) => {
                     let node = self.rows.node(key)?;
                     node.phase = Phase::Blocked;
-                    let scope = node.scope;
+                    let scope = node.caller;
                     if self.caller(scope)?.is_some() {
                         self.reset(scope)?;
                         visits.push(Visit::Reopen(self.rows.job(scope)?.node_key()));
@@ -209,7 +210,7 @@ impl Engine<'_> {
                     for leg in self.rows.legs(key) {
                         self.reset(leg)?;
                         let inner =
-                            self.rows.job(leg)?.call.map(Call::node_ids).unwrap_or_default();
+                            self.rows.job(leg)?.scope.map(Scope::node_ids).unwrap_or_default();
                         visits.extend(inner.into_iter().map(|id| Visit::Repeat((run, id))));
                     }
                     visits.push(Visit::Reopen(key));
@@ -249,14 +250,14 @@ impl Engine<'_> {
         if job.wait == Wait::Needs {
             return Ok(());
         }
-        let Job { leg, lane, turn, call, attempt, .. } = *job;
+        let Job { leg, label_set, turn, scope: call, attempt, .. } = *job;
         let fresh = Job {
             leg,
-            lane,
+            label_set,
             turn,
-            call,
+            scope: call,
             attempt,
-            flaw: job.flaw.clone(),
+            plan_error: job.plan_error.clone(),
             ..Job::new(id, job.run, job.node, job.policy.clone())
         };
         let past = std::mem::replace(job, fresh);
@@ -276,8 +277,8 @@ impl Engine<'_> {
                 self.recount_legs(key)?;
                 self.recount_waits(key)?;
             }
-            let Node { scope, phase, result, definition, .. } = *self.rows.node(key)?;
-            let call = self.call(scope)?;
+            let Node { caller: scope, phase, result, definition, .. } = *self.rows.node(key)?;
+            let call = self.scope(scope)?;
             if counted.insert(scope) {
                 (call.open_nodes, call.result) = (0, Ending::Skipped);
             }

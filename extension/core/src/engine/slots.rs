@@ -16,20 +16,20 @@ impl Engine<'_> {
         let (key, ticket) = (job.node_key(), job.ticket());
         if self.is_reserved(id)? {
             self.rows.job(id)?.wait = Wait::Ticket;
-            self.offers.push(Ticket { lane: RESERVED, ..ticket });
+            self.offers.push(Ticket { label_set: RESERVED, ..ticket });
             return Ok(());
         }
         let node = self.rows.node(key)?;
         match node.slots {
             Slots::Unlimited => return self.proceed(id),
-            Slots::Pooled | Slots::Pinned if node.held == 0 && node.active < node.cap => {
+            Slots::Pooled | Slots::Pinned if node.throttled == 0 && node.active < node.cap => {
                 node.active += 1;
                 return self.proceed(id);
             }
-            Slots::Pooled | Slots::Pinned => node.held += 1,
+            Slots::Pooled | Slots::Pinned => node.throttled += 1,
             Slots::Mixed => {}
         }
-        self.holds.push((ticket, node.slots));
+        self.throttled.push((ticket, node.slots));
         self.rows.job(id)?.wait = Wait::Ticket;
         self.refills.insert(key);
         Ok(())
@@ -78,12 +78,12 @@ impl Engine<'_> {
             let node = self.rows.node(key)?;
             let mixed = node.slots == Slots::Mixed;
             match found {
-                Found::Claimed(mark) => {
+                Found::Claimed(feed_position) => {
                     let run = self.rows.run(key.0)?;
-                    run.mark = run.mark.max(mark);
+                    run.feed_position = run.feed_position.max(feed_position);
                     continue;
                 }
-                Found::Held if !mixed => node.held -= 1,
+                Found::Throttled if !mixed => node.throttled -= 1,
                 _ => {}
             }
             withdrawn.push((id, reserved || (found == Found::Offered && !mixed)));
@@ -91,7 +91,7 @@ impl Engine<'_> {
         Ok(withdrawn)
     }
 
-    /// Gives free slots to held legs.
+    /// Gives free slots to throttled legs.
     pub(super) fn refill(&mut self) -> Result<()> {
         self.write_tickets()?;
         let mut counts = BTreeMap::new();
@@ -99,15 +99,15 @@ impl Engine<'_> {
             let node = self.rows.node(key)?;
             let free = node.cap - node.active;
             if node.slots == Slots::Mixed && free > 0 && node.open_legs > 0 {
-                self.store.hint(self.rows.run(key.0)?, key.1, free);
-            } else if let count @ 1.. = free.min(node.held) {
-                node.held -= count;
+                self.store.offer_mixed(self.rows.run(key.0)?, key.1, free);
+            } else if let count @ 1.. = free.min(node.throttled) {
+                node.throttled -= count;
                 node.active += count;
                 counts.insert(key, count);
             }
         }
         let mut pinned = Vec::new();
-        for ticket in self.store.pop_held(counts) {
+        for ticket in self.store.pop_throttled(counts) {
             match self.rows.node((ticket.run, ticket.node))?.slots {
                 Slots::Pinned => {
                     // It has a slot and no ticket, as one that waits for a group has.
@@ -122,7 +122,7 @@ impl Engine<'_> {
     }
 
     pub(super) fn write_tickets(&mut self) -> Result<()> {
-        self.store.hold(&std::mem::take(&mut self.holds));
+        self.store.throttle(&std::mem::take(&mut self.throttled));
         let offers = self
             .offers
             .drain(..)

@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::batching::Load;
 use crate::dialect::Dialect;
 use crate::front_end::{Ending, Upstream};
-use crate::plan::{Policy, Rules};
+pub use crate::stored::Scope;
+use crate::stored::{Load, Policy, Rules};
 
 pub type ProjectId = i64;
 pub type RunId = i64;
@@ -18,7 +18,7 @@ pub type NodeId = i32;
 pub type TextId = i32;
 pub type NodeKey = (RunId, NodeId);
 /// A set of labels.
-pub type Lane = i64;
+pub type LabelSet = i64;
 
 pub const CONTEXT: TextId = 0;
 pub const FILES: TextId = 1;
@@ -26,8 +26,8 @@ pub const FILES: TextId = 1;
 pub fn forecast_text(node: NodeId) -> TextId {
     -1 - node
 }
-/// The lane that no runner covers. A piece that is reserved for a batch waits in it.
-pub const RESERVED: Lane = 0;
+/// The label set that no runner covers. A piece that is reserved for a batch waits in it.
+pub const RESERVED: LabelSet = 0;
 
 /// Microseconds on the database's clock.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,8 +52,8 @@ pub struct Run {
     /// The call that runs the submitted file.
     pub root: JobId,
     pub created_at: Time,
-    /// Where in the feed the run's next events go; see `Attempt::mark`.
-    pub mark: i64,
+    /// Where in the feed the run's next events go; see `Attempt::feed_position`.
+    pub feed_position: i64,
     pub status: Status,
     pub error: Option<String>,
     pub attempt: i32,
@@ -84,7 +84,7 @@ pub struct Node {
     pub id: NodeId,
     pub key: String,
     /// The call that it belongs to.
-    pub scope: JobId,
+    pub caller: JobId,
     pub scope_text: TextId,
     pub definition: Option<TextId>,
     pub skips_early: bool,
@@ -105,7 +105,7 @@ pub struct Node {
     /// Slots in use.
     pub active: i32,
     /// Tickets that wait for a slot; not counted for `Slots::Mixed`.
-    pub held: i32,
+    pub throttled: i32,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -128,7 +128,7 @@ pub enum Phase {
 #[serde(rename_all = "snake_case")]
 pub enum Slots {
     Unlimited,
-    /// An offer is a slot, and a held leg may trade places with one.
+    /// An offer is a slot, and a throttled leg may trade places with one.
     Pooled,
     /// Legs differ in labels, so offers are only hints and the claim takes the slot.
     Mixed,
@@ -144,12 +144,12 @@ pub struct Job {
     /// `None` for a run's root call.
     pub node: Option<NodeId>,
     pub leg: i32,
-    pub lane: Lane,
+    pub label_set: LabelSet,
     pub turn: f64,
     pub policy: Rc<Policy>,
     /// The error that it fails with once admitted.
-    pub flaw: Option<String>,
-    pub call: Option<Call>,
+    pub plan_error: Option<String>,
+    pub scope: Option<Scope>,
     pub status: Status,
     pub wait: Wait,
     /// How many of its concurrency groups it holds or waits for.
@@ -202,33 +202,17 @@ impl Job {
 
 /// The parts of a job that the engine writes once and never reads.
 #[derive(Debug, Default)]
-pub struct Face {
+pub struct Listing {
     pub name: String,
     pub matrix: Option<String>,
     pub labels: Vec<String>,
     pub data: String,
 }
 
-impl Face {
+impl Listing {
     pub fn bytes(&self) -> usize {
         let texts = [&self.name, &self.data].into_iter().chain(&self.matrix).chain(&self.labels);
         texts.map(|text| size_of::<String>() + text.len()).sum()
-    }
-}
-
-/// The scope of a call: its nodes have consecutive ids.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Call {
-    pub text: TextId,
-    pub first_node: NodeId,
-    pub nodes: i32,
-    pub open_nodes: i32,
-    pub result: Ending,
-}
-
-impl Call {
-    pub fn node_ids(self) -> Vec<NodeId> {
-        (self.first_node..self.first_node + self.nodes).collect()
     }
 }
 
@@ -278,16 +262,16 @@ pub struct Ticket {
     pub run: RunId,
     pub node: NodeId,
     pub job: JobId,
-    pub lane: Lane,
+    pub label_set: LabelSet,
     pub turn: f64,
 }
 
 /// Where a ticket was when the engine came to take it back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Found {
-    Held,
+    Throttled,
     Offered,
-    /// With the attempt's `mark`.
+    /// With the attempt's `feed_position`.
     Claimed(i64),
 }
 
@@ -300,7 +284,7 @@ pub struct Attempt {
     pub batch: Option<BatchId>,
     pub acknowledged: bool,
     /// The claim's place in the feed. Later events of the run must not sort before it.
-    pub mark: i64,
+    pub feed_position: i64,
     /// In seconds.
     pub lease: Option<f64>,
     pub started_at: Time,

@@ -26,34 +26,34 @@ pub trait Store {
     fn timed_jobs(&self, run: RunId) -> Vec<(JobId, Wait, Time)>;
     /// When the node's oldest offer was made, or any that was made by `old_enough`.
     fn oldest_offer(&self, node: NodeKey, old_enough: Time) -> Option<Time>;
-    fn holds_back(&self, node: NodeKey) -> bool;
+    fn any_throttled(&self, node: NodeKey) -> bool;
     /// Whether the run can move without a person.
     fn can_move(&self, run: RunId) -> bool;
 
     /// Rising ids.
     fn new_job_ids(&self, count: usize) -> Vec<JobId>;
     fn new_batch_ids(&self, count: usize) -> Vec<BatchId>;
-    fn lane(&self, labels: &[String]) -> Lane;
+    fn label_set(&self, labels: &[String]) -> LabelSet;
     /// Where in the queue a new run of this project starts.
-    fn first_turn(&self, run: &Run, lanes: &[Lane]) -> f64;
+    fn first_turn(&self, run: &Run, label_sets: &[LabelSet]) -> f64;
 
     /// Each with how its node gives out slots.
-    fn hold(&self, tickets: &[(Ticket, Slots)]);
+    fn throttle(&self, tickets: &[(Ticket, Slots)]);
     fn offer(&self, offers: &[Offer]);
-    /// Removes exactly so many of each node's held tickets, the earliest first.
-    fn pop_held(&self, counts: BTreeMap<NodeKey, i32>) -> Vec<Ticket>;
-    /// Offers held tickets of a `Slots::Mixed` node until each lane has `free` offers.
-    fn hint(&self, run: &Run, node: NodeId, free: i32);
+    /// Removes exactly so many of each node's throttled tickets, the earliest first.
+    fn pop_throttled(&self, counts: BTreeMap<NodeKey, i32>) -> Vec<Ticket>;
+    /// Offers throttled tickets of a `Slots::Mixed` node until each label set has `free` offers.
+    fn offer_mixed(&self, run: &Run, node: NodeId, free: i32);
     /// Removes a ticket or, if it was claimed, tells its runner to stop.
     fn withdraw(&self, ticket: Ticket, stop_by: Time) -> Found;
     /// Starts the batch's reserved piece, or else a leg like `last`, on the batch's runner.
     fn start_in_batch(&self, run: &Run, batch: &Batch, last: JobId) -> Option<JobId>;
 
     /// The first `limit` in line for a concurrency group. The first of all holds it.
-    fn line(&self, project: ProjectId, group: &str, limit: u32) -> Vec<(RunId, JobId)>;
-    fn join_line(&self, project: ProjectId, group: &str, job: &Job);
+    fn group_waiters(&self, project: ProjectId, group: &str, limit: u32) -> Vec<(RunId, JobId)>;
+    fn join_group(&self, project: ProjectId, group: &str, job: &Job);
     /// Returns the new holder, if `job` held the group and someone was pending.
-    fn leave_line(&self, project: ProjectId, group: &str, job: &Job) -> Option<(RunId, JobId)>;
+    fn leave_group(&self, project: ProjectId, group: &str, job: &Job) -> Option<(RunId, JobId)>;
     /// Each job of the run that is pending, with the holder that it waits for.
     fn pending(&self, run: RunId) -> Vec<(JobId, (RunId, JobId))>;
 
@@ -77,7 +77,7 @@ pub struct Changes<'a> {
     pub nodes: Vec<&'a Node>,
     pub links: Vec<(NodeKey, &'a Links)>,
     pub node_outputs: Vec<(NodeKey, String)>,
-    pub new_jobs: Vec<(&'a Job, &'a Face)>,
+    pub new_jobs: Vec<(&'a Job, &'a Listing)>,
     pub jobs: Vec<&'a Job>,
     pub batches: Vec<&'a Batch>,
     pub runs: Vec<&'a Run>,

@@ -4,7 +4,7 @@ use super::Engine;
 use super::jobs::Finish;
 use super::state::*;
 use crate::error::Result;
-use crate::plan::Start;
+use crate::stored::Start;
 
 fn hours(seconds: u32) -> u32 {
     seconds / 3600

@@ -49,7 +49,7 @@ pub struct WorkingSet<'a> {
     outputs: HashMap<NodeKey, Rc<Outputs>>,
     written_outputs: BTreeSet<NodeKey>,
     jobs: BTreeMap<JobId, Box<Tracked<Job>>>,
-    faces: HashMap<JobId, Face>,
+    listings: HashMap<JobId, Listing>,
     batches: BTreeMap<BatchId, Tracked<Batch>>,
     past_attempts: Vec<(Job, i32)>,
     removed_jobs: Vec<JobId>,
@@ -78,7 +78,7 @@ impl<'a> WorkingSet<'a> {
             outputs: HashMap::new(),
             written_outputs: BTreeSet::new(),
             jobs: BTreeMap::new(),
-            faces: HashMap::new(),
+            listings: HashMap::new(),
             batches: BTreeMap::new(),
             past_attempts: Vec::new(),
             removed_jobs: Vec::new(),
@@ -258,12 +258,12 @@ impl<'a> WorkingSet<'a> {
         self.jobs.get_mut(&id).map(|job| &mut job.row).ok_or_else(|| missing("job", id))
     }
 
-    pub fn add_job(&mut self, job: Job, face: Face) {
-        if job.call.is_none() && !job.has_ended() {
+    pub fn add_job(&mut self, job: Job, listing: Listing) {
+        if job.scope.is_none() && !job.has_ended() {
             self.job_event(&job, job.status.as_str(), None);
             self.birth_events.insert(job.id, self.events.len() - 1);
         }
-        self.faces.insert(job.id, face);
+        self.listings.insert(job.id, listing);
         self.jobs.insert(job.id, Box::new(Tracked::made(job)));
     }
 
@@ -359,7 +359,7 @@ impl<'a> WorkingSet<'a> {
                 .filter_map(|key| Some((*key, to_json(self.outputs.get(key)?))))
                 .collect(),
             new_jobs: new_jobs
-                .filter_map(|job| Some((&job.row, self.faces.get(&job.row.id)?)))
+                .filter_map(|job| Some((&job.row, self.listings.get(&job.row.id)?)))
                 .collect(),
             jobs: self.jobs.values().filter_map(|job| job.changed()).collect(),
             batches: batches.map(|batch| &batch.row).collect(),

@@ -12,7 +12,6 @@ use super::expression::{OPEN, Value, number};
 use super::limits;
 use super::reader::Reader;
 use crate::error::{Error, Position, Result, quote};
-use crate::submission;
 use crate::yaml::{self, Content, Node, Style};
 
 /// The file's one document, with its tags and keys checked throughout; null if it has none.
@@ -217,7 +216,7 @@ pub fn select(node: &Node, keep: impl Fn(&str) -> bool) -> Node {
 
 /// Reads back what `Written` stored. Its nodes have no position.
 pub fn restore(stored: &str) -> Result<Node> {
-    Ok(from_json(&submission::stored(stored)?))
+    Ok(from_json(&crate::stored::read(stored)?))
 }
 
 fn from_json(json: &serde_json::Value) -> Node {

@@ -9,14 +9,15 @@ use super::stored::{Definition, ScopeData};
 use super::strategy::{Pacing, Place};
 use crate::error::Result;
 use crate::front_end::Subject;
-use crate::submission::{stored, to_json};
+use crate::stored;
+use crate::submission::to_json;
 
 /// A JSON object whose values stay text.
 type Shallow<'a> = IndexMap<String, &'a RawValue>;
 
 pub fn build(node: Subject, leg: &str, matrix: Option<&str>, context: &str) -> Result<String> {
     let (definition, scope) = (Definition::open(node.definition)?, ScopeData::open(node.scope)?);
-    let place: Place = stored(leg)?;
+    let place: Place = stored::read(leg)?;
     let pinned = if definition.has_strategy() {
         format!(r#""strategy":{},"#, pin(matrix, place.2)?)
     } else {
@@ -52,10 +53,10 @@ struct Pinned<'a> {
 /// A strategy that expands to this one combination.
 fn pin(matrix: Option<&str>, Pacing(fail_fast, max_parallel): Pacing) -> Result<String> {
     let axes = |matrix| {
-        let values: Shallow = stored(matrix)?;
+        let values: Shallow = stored::read(matrix)?;
         // These two cannot be the names of axes.
         if values.contains_key("include") || values.contains_key("exclude") {
-            return Ok(IndexMap::from([("include".to_owned(), [stored(matrix)?])]));
+            return Ok(IndexMap::from([("include".to_owned(), [stored::read(matrix)?])]));
         }
         Ok(values.into_iter().map(|(key, value)| (key, [value])).collect())
     };
@@ -63,7 +64,7 @@ fn pin(matrix: Option<&str>, Pacing(fail_fast, max_parallel): Pacing) -> Result<
 }
 
 fn with_inputs(context: &str, inputs: &str) -> Result<String> {
-    let mut context: Shallow = stored(context)?;
-    context.insert("inputs".to_owned(), stored(inputs)?);
+    let mut context: Shallow = stored::read(context)?;
+    context.insert("inputs".to_owned(), stored::read(inputs)?);
     Ok(to_json(&context))
 }

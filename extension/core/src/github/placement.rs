@@ -3,7 +3,7 @@
 use super::expression::Value;
 use super::limits;
 use crate::error::{Error, Result, quote};
-use crate::plan::{Concurrency, Queue};
+use crate::stored::{Concurrency, Queue};
 
 pub fn labels(runs_on: &Value) -> Result<Vec<String>> {
     let listed = if runs_on.entries().is_some() { runs_on.get("labels") } else { Some(runs_on) };

@@ -15,7 +15,8 @@ use super::workflow::Workflow;
 use super::{limits, placement};
 use crate::budget::{self, Budget};
 use crate::error::{Error, Result};
-use crate::plan::{Allow, Leg, Legs, Node, Policy, Scope, Start};
+use crate::plan::{Leg, Legs, Node, Scope};
+use crate::stored::{Allow, Policy, Start};
 use crate::submission::to_json;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -157,7 +158,8 @@ impl<'a> Planner<'a> {
             .and_then(|()| self.enter(&mut leg, site, contexts))
         {
             Ok(call) => {
-                leg.call = call.map(|(workflow, frame)| self.scope(workflow, &frame)).transpose()?
+                leg.scope =
+                    call.map(|(workflow, frame)| self.scope(workflow, &frame)).transpose()?
             }
             Err(error) => {
                 (leg.error, leg.policy) = (Some(self.job_error(site, error)?), Policy::default())

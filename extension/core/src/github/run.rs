@@ -17,7 +17,8 @@ use crate::budget::{self, Budget};
 use crate::error::{Error, Position, Result, quote};
 use crate::front_end::{Ending, FrontEnd, Outcome, Outputs, Subject, Upstream, Verdict};
 use crate::plan::Legs;
-use crate::submission::{Files, stored, to_json};
+use crate::stored;
+use crate::submission::{Files, to_json};
 
 /// The front end of a run whose stored context is this JSON text.
 pub fn open(context: String) -> Box<dyn FrontEnd> {
@@ -32,7 +33,7 @@ struct Run {
 impl Run {
     fn settings(&self) -> Result<&Settings> {
         self.settings
-            .get_or_init(|| Settings::new(&stored(&self.context)?))
+            .get_or_init(|| Settings::new(&stored::read(&self.context)?))
             .as_ref()
             .map_err(Clone::clone)
     }
@@ -146,7 +147,7 @@ impl FrontEnd for Run {
     }
 
     fn rerun_context(&self) -> Result<Option<String>> {
-        let mut context: Map<String, Json> = stored(&self.context)?;
+        let mut context: Map<String, Json> = stored::read(&self.context)?;
         if let Json::Object(github) = context.entry("github").or_insert_with(|| Map::new().into()) {
             let attempt = github.entry("run_attempt").or_insert(Json::Null);
             let next = (Value::from(&*attempt).number() as u32).max(1).saturating_add(1);

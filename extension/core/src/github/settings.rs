@@ -7,7 +7,7 @@ use serde_json::{Map, Value as Json};
 use super::expression::{Value, caseless};
 use crate::error::{Error, Result, quote};
 use crate::front_end::Outcome;
-use crate::plan::Pack;
+use crate::stored::Pack;
 
 pub struct Settings {
     github: Value,

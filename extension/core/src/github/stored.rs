@@ -13,7 +13,7 @@ use super::job::Job;
 use super::workflow::Workflow;
 use crate::budget::Budget;
 use crate::error::{Error, Position, Result};
-use crate::submission::stored;
+use crate::stored;
 use crate::yaml::{Content, Node};
 
 fn lines<const N: usize>(text: &str) -> Result<[&str; N]> {
@@ -92,12 +92,12 @@ impl<'a> Definition<'a> {
 
     pub fn open(text: &'a str) -> Result<Self> {
         let [facts, condition, positions, strategy, body] = lines(text)?;
-        let (needs, varies_by_attempt) = stored(facts)?;
+        let (needs, varies_by_attempt) = stored::read(facts)?;
         Ok(Self { needs, varies_by_attempt, condition, positions, strategy, body })
     }
 
     pub fn condition(&self) -> Result<String> {
-        stored(self.condition)
+        stored::read(self.condition)
     }
 
     pub fn has_strategy(&self) -> bool {
@@ -109,7 +109,7 @@ impl<'a> Definition<'a> {
         let entries = document::entries(&strategy).iter().chain(document::entries(&body)).cloned();
         let placed =
             |((key, value), (line, column))| (key, Node { at: Position { line, column }, ..value });
-        let entries = entries.zip(stored::<Vec<_>>(self.positions)?).map(placed).collect();
+        let entries = entries.zip(stored::read::<Vec<_>>(self.positions)?).map(placed).collect();
         Ok(Node { content: Content::Mapping(entries), ..body })
     }
 }
@@ -191,7 +191,7 @@ impl<'a> ScopeData<'a> {
     pub fn inputs(&self, submitted: &Value) -> Result<Value> {
         self.inputs.map_or_else(
             || Ok(submitted.clone()),
-            |inputs| Ok(Value::from(&stored::<serde_json::Value>(inputs)?)),
+            |inputs| Ok(Value::from(&stored::read::<serde_json::Value>(inputs)?)),
         )
     }
 
@@ -199,7 +199,7 @@ impl<'a> ScopeData<'a> {
         Ok(Frame {
             inputs: self.inputs(submitted)?,
             key_prefix: key_prefix.to_owned(),
-            trail: stored(self.trail)?,
+            trail: stored::read(self.trail)?,
             callers: document::one_or_many(&document::restore(self.callers)?).to_vec(),
         })
     }

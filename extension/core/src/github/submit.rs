@@ -12,8 +12,9 @@ use super::workflow::Workflow;
 use super::{limits, placement};
 use crate::budget::Budget;
 use crate::error::Result;
-use crate::plan::{Listed, Plan, Rules, Scope};
-use crate::submission::{self, Context};
+use crate::plan::{Listed, Plan, Scope};
+use crate::stored::{RerunLimit, Rules};
+use crate::submission::Context;
 
 /// What `submit` stores.
 pub fn plan(workflow: &str, context: &Context, budget: &Budget) -> Result<Plan> {
@@ -73,14 +74,14 @@ fn build(text: &str, context: &Context, purpose: Purpose, budget: &Budget) -> Re
             .find(|name| !name.trim().is_empty()),
         rules: Rules {
             rerun_repeats_dependents: true,
-            rerun_limit: Some((limits::RERUNS, limits::RERUN_SECONDS)),
+            rerun_limit: Some(RerunLimit { count: limits::RERUNS, seconds: limits::RERUN_SECONDS }),
             queue_limit: Some(limits::QUEUE_SECONDS),
             approval_limit: Some(limits::APPROVAL_SECONDS),
             run_limit: Some(limits::RUN_SECONDS),
             ..Rules::default()
         },
         concurrency: concurrency.into_iter().collect(),
-        legs_share: jobs_share(&workflow)
+        legs_use_groups: jobs_share(&workflow)
             || library.workflows().any(|called| called.concurrency.is_some() || jobs_share(called)),
         scope: Planner::new(&settings, &library, purpose, budget).scope(&workflow, &frame)?,
     })
@@ -132,7 +133,7 @@ fn flatten(
         let needs = if own.is_empty() { inherited } else { &own };
         let needs_bytes: usize = needs.iter().map(|need| size_of::<String>() + need.len()).sum();
         for leg in node.legs.legs {
-            if let Some(call) = leg.call {
+            if let Some(call) = leg.scope {
                 flatten(call, needs, rows, budget)?;
                 continue;
             }
@@ -147,7 +148,7 @@ fn flatten(
             rows.push(Listed {
                 key: node.key.clone(),
                 deferred: planner::is_placeholder(&leg),
-                matrix: leg.matrix.as_deref().map(submission::stored).transpose()?,
+                matrix: leg.matrix.as_deref().map(crate::stored::read).transpose()?,
                 name: leg.name,
                 labels: leg.labels,
                 needs: needs.to_vec(),

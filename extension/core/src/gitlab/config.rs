@@ -11,7 +11,7 @@ use super::settings;
 use super::value::{Map, Value, gather};
 use super::variables::{self, Variables};
 use crate::error::Result;
-use crate::plan::OnNewCommit;
+use crate::stored::OnNewCommit;
 
 const KEYWORDS: [&str; 5] = ["default", "include", "stages", "variables", "workflow"];
 /// Keys of `default` that may also stand at the top level.

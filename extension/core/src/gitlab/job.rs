@@ -14,7 +14,7 @@ use super::settings::{self, When};
 use super::value::{Data, Map, Value, bare};
 use super::variables::{self, Inherit, Variables};
 use crate::error::{Result, suggest};
-use crate::plan::{Allow, Retry};
+use crate::stored::{Allow, Retry};
 
 #[rustfmt::skip]
 const COMMON_KEYS: &[&str] = &[

@@ -12,10 +12,8 @@ use super::value::Value;
 use super::variables::{Expansion, Layers};
 use super::waits;
 use crate::error::Result;
-use crate::plan::{
-    Allow, Concurrency, Leg, Legs, Line, Node, OnNewCommit, Pack, Plan, Policy, Queue, Rules,
-    Scope, Start,
-};
+use crate::plan::{Leg, Legs, Node, Plan, Scope};
+use crate::stored::{Allow, Branch, Concurrency, OnNewCommit, Pack, Policy, Queue, Rules, Start};
 use crate::submission::to_json;
 
 pub fn plan(pipeline: &Pipeline) -> Result<Plan> {
@@ -35,7 +33,7 @@ pub fn plan(pipeline: &Pipeline) -> Result<Plan> {
         name: pipeline.name.clone(),
         rules: rules(pipeline),
         concurrency: Vec::new(),
-        legs_share: nodes
+        legs_use_groups: nodes
             .iter()
             .flat_map(|node| &node.legs.legs)
             .any(|leg| !leg.policy.concurrency.is_empty()),
@@ -47,7 +45,7 @@ fn rules(pipeline: &Pipeline) -> Rules {
     // A run with no jobs is no pipeline, and so supersedes nothing.
     let name =
         pipeline.caller.variable("CI_COMMIT_REF_NAME").filter(|_| !pipeline.members.is_empty());
-    let line = name.map(|name| Line {
+    let branch = name.map(|name| Branch {
         name: name.to_owned(),
         commit: pipeline.caller.variable("CI_COMMIT_SHA").map(str::to_owned),
         on_new_commit: pipeline.auto_cancel.on_new_commit.unwrap_or(OnNewCommit::CancelRun),
@@ -56,7 +54,7 @@ fn rules(pipeline: &Pipeline) -> Rules {
         failure_outranks_cancel: true,
         cancel_ends_wait: true,
         cancel_on_failure: pipeline.auto_cancel.on_job_failure.unwrap_or(false),
-        line,
+        branch,
         ..Rules::default()
     }
 }

@@ -15,7 +15,8 @@ use super::variables::{Identity, Inherit, Layers, Variable, Variables};
 use crate::budget::Budget;
 use crate::error::{Error, Result};
 use crate::front_end::{Ending, FrontEnd, Outcome, Subject, Upstream, Verdict};
-use crate::submission::{stored, to_json};
+use crate::stored;
+use crate::submission::to_json;
 
 /// A scope's data has three lines: the workflow, its variables, and `"name",` for every job.
 pub struct ScopeText {
@@ -88,7 +89,8 @@ impl Runtime {
             #[serde(default)]
             variables: Texts,
         }
-        let parse = || stored(&self.context).map(|context: Context| from_texts(context.variables));
+        let parse =
+            || stored::read(&self.context).map(|context: Context| from_texts(context.variables));
         self.variables.get_or_init(parse).as_ref().map_err(Error::clone)
     }
 }
@@ -106,7 +108,7 @@ impl FrontEnd for Runtime {
             when: When,
             has_needs: bool,
         }
-        let Gate { when, has_needs } = stored(first_line(node.definition)?.0)?;
+        let Gate { when, has_needs } = stored::read(first_line(node.definition)?.0)?;
         let subject = if has_needs { "a job that it needs" } else { "a job of an earlier stage" };
         Ok(match (when, upstream.combined.unwrap_or(Ending::Success)) {
             (_, Ending::Cancelled) => Verdict::Skip(format!("{subject} was cancelled")),
@@ -127,9 +129,9 @@ impl FrontEnd for Runtime {
         let (workflow, rest) = first_line(node.scope)?;
         let (global, names) = first_line(rest)?;
         let (head, leg, global): (Head, LegData, Variables) =
-            (stored(head)?, stored(leg)?, stored(global)?);
+            (stored::read(head)?, stored::read(leg)?, stored::read(global)?);
         let generated = leg.identity.variables(node.key, &head.stage, head.environment.as_ref());
-        let permutation = matrix.map(stored).transpose()?.map(from_texts);
+        let permutation = matrix.map(stored::read).transpose()?.map(from_texts);
         let layers = Layers {
             generated: Some(&generated),
             global: Some(&global),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::value::{Data, Value};
 use super::{duration, limits};
 use crate::error::{Error, Result};
-use crate::plan::{Allow, Cause, Retry};
+use crate::stored::{Allow, Cause, Retry};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -15,7 +15,7 @@ pub type Variables = IndexMap<Rc<str>, Variable>;
 pub struct Variable {
     pub value: Rc<str>,
     /// It has `expand: false`.
-    #[serde(default, skip_serializing_if = "crate::plan::is_default")]
+    #[serde(default, skip_serializing_if = "crate::stored::is_default")]
     pub raw: bool,
 }
 

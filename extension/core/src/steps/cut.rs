@@ -7,9 +7,9 @@ use indexmap::IndexMap;
 
 use super::settings::Settings;
 use super::step::{Step, Target, Workspace};
-use crate::batching::{Piece, Site};
 use crate::budget::{self, Budget};
 use crate::error::Result;
+use crate::stored::{Piece, Site};
 
 /// A piece's site is also held by its batch, by the index of batches or its labels, and by its payload.
 const SITE_COPIES: usize = 4;

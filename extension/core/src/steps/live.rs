@@ -8,12 +8,12 @@ use super::cut::{self, Slice};
 use super::reader::{Json, Path};
 use super::settings::{CapKeys, Settings};
 use super::step::Step;
-use crate::batching::Piece;
 use crate::budget::Budget;
 use crate::error::Result;
 use crate::front_end::{Ending, FrontEnd, Outcome, Subject, Upstream, Verdict};
-use crate::plan::{Cause, Leg, Legs, Opaque, Policy, Retry};
-use crate::submission::{Files, stored, to_json};
+use crate::plan::{Leg, Legs, Opaque};
+use crate::stored::{self, Cause, Piece, Policy, Retry};
+use crate::submission::{Files, to_json};
 
 const TIMEOUT: u32 = 360 * 60;
 
@@ -68,9 +68,9 @@ impl FrontEnd for Steps {
         _: &dyn Fn() -> Result<Files>,
         budget: &Budget,
     ) -> Result<Legs> {
-        let mut settings: Settings = stored(node.scope)?;
+        let mut settings: Settings = stored::read(node.scope)?;
         settings.generated = generated(node.reads, budget)?.unwrap_or(settings.generated);
-        let Definition { number, step } = stored(node.definition)?;
+        let Definition { number, step } = stored::read(node.definition)?;
         let step =
             Step::read(number, &Json { text: step.get(), path: super::step_path(number), budget })?;
         let pieces = cut::pieces(&step, &settings, budget)?;

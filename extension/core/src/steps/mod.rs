@@ -19,7 +19,8 @@ use crate::batching;
 use crate::budget::{self, Budget};
 use crate::error::Result;
 use crate::front_end::FrontEnd;
-use crate::plan::{Leg, Legs, Node, Opaque, Plan, Rules, Scope};
+use crate::plan::{Leg, Legs, Node, Opaque, Plan, Scope};
+use crate::stored::Rules;
 use crate::submission::to_json;
 
 /// Ends the key of a step that has no piece. Such a step has no job, so its key is never shown.
@@ -48,7 +49,8 @@ pub fn plan_batches(spec: &str, budget: &Budget) -> Result<Vec<PlannedPiece>> {
         for (piece, slice) in cut::pieces(step, settings, budget)? {
             let workspaces = to_json(&slice);
             budget.build(
-                size_of::<(PlannedPiece, batching::Placement, batching::Load)>() + workspaces.len(),
+                size_of::<(PlannedPiece, batching::Placement, crate::stored::Load)>()
+                    + workspaces.len(),
             )?;
             pieces.push(piece);
             rows.push((step.number, step.kind.name(), workspaces));

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::reader::Json;
 use super::step::Kind;
-use crate::batching::{Joins, Phase};
 use crate::error::Result;
+use crate::stored::{Joins, Phase};
 
 const DEFAULT_LINGER: f64 = 30.0;
 /// Ten years: as good as for ever, and a deadline that Postgres can still store.

@@ -6,8 +6,8 @@ use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::reader::{Json, Path};
-use crate::batching::{Phase, Site};
 use crate::error::{Error, Result, quote};
+use crate::stored::{Phase, Site};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {

@@ -8,10 +8,10 @@ use crate::front_end::Ending;
 use crate::submission::to_json;
 
 impl Engine<'_> {
-    pub(super) fn call(&mut self, job: JobId) -> Result<&mut Call> {
+    pub(super) fn scope(&mut self, job: JobId) -> Result<&mut Scope> {
         self.rows
             .job(job)?
-            .call
+            .scope
             .as_mut()
             .ok_or_else(|| Error::invalid(format!("job {job} is not a call")))
     }
@@ -19,12 +19,12 @@ impl Engine<'_> {
     /// The call that a job belongs to; `None` for a root.
     pub(super) fn caller(&mut self, job: JobId) -> Result<Option<JobId>> {
         let Job { run, node, .. } = *self.rows.job(job)?;
-        node.map(|node| Ok(self.rows.node((run, node))?.scope)).transpose()
+        node.map(|node| Ok(self.rows.node((run, node))?.caller)).transpose()
     }
 
     /// The nodes of a call that have not ended.
     pub(super) fn open_nodes(&mut self, call: JobId) -> Result<Vec<NodeKey>> {
-        let (run, ids) = (self.rows.job(call)?.run, self.call(call)?.node_ids());
+        let (run, ids) = (self.rows.job(call)?.run, self.scope(call)?.node_ids());
         self.rows.load_nodes(run, &ids);
         let mut open = Vec::new();
         for id in ids {
@@ -62,7 +62,7 @@ impl Engine<'_> {
     }
 
     pub(super) fn close_call(&mut self, id: JobId) -> Result<()> {
-        let call = *self.call(id)?;
+        let call = *self.scope(id)?;
         let job = self.rows.job(id)?;
         if job.wait != Wait::Scope || call.open_nodes > 0 {
             return Ok(());
@@ -111,7 +111,7 @@ impl Engine<'_> {
             }
             worst = worst.max(self.rows.node(key)?.result);
         }
-        let call = self.call(call)?;
+        let call = self.scope(call)?;
         (call.open_nodes, call.result) = (0, call.result.max(worst));
         Ok(call.result)
     }

@@ -7,7 +7,7 @@ use super::jobs::Finish;
 use super::state::*;
 use super::{Engine, Task};
 use crate::error::{Result, quote};
-use crate::plan::{Concurrency, Queue};
+use crate::stored::{Concurrency, Queue};
 
 impl Engine<'_> {
     /// Asks for the job's remaining groups in turn. False if it must wait, or has ended.
@@ -32,7 +32,7 @@ impl Engine<'_> {
             Queue::UpTo(pending) => pending.saturating_add(1),
             Queue::Unbounded => 1,
         };
-        let line = self.store.line(project, &wanted.group, limit);
+        let line = self.store.group_waiters(project, &wanted.group, limit);
         let group = || format!("the concurrency group {}", quote(&wanted.group));
         if let Some((&holder, pending)) = line.split_first() {
             let refusal = if self.would_deadlock(id, holder, wanted.cancel_holder)? {
@@ -57,7 +57,7 @@ impl Engine<'_> {
         let job = self.rows.job(id)?;
         job.groups_asked += 1;
         job.wait = Wait::Group;
-        self.store.join_line(project, &wanted.group, job);
+        self.store.join_group(project, &wanted.group, job);
         let Some((holder, pending)) = line.split_first() else { return Ok(true) };
 
         // The pending go first, or the holder's end would hand the group to one of them.
@@ -131,10 +131,10 @@ impl Engine<'_> {
     fn describe(&mut self, (run, id): (RunId, JobId)) -> Result<String> {
         self.rows.run(run)?;
         let job = self.rows.job(id)?;
-        let (key, is_call) = (job.node_key(), job.call.is_some());
+        let (key, is_caller) = (job.node_key(), job.scope.is_some());
         Ok(match job.node {
             None => format!("run {run}"),
-            Some(_) if is_call => {
+            Some(_) if is_caller => {
                 format!("the call {} of run {run}", quote(&self.rows.node(key)?.key))
             }
             Some(_) => format!("job {id} ({}) of run {run}", quote(&self.rows.node(key)?.key)),
@@ -155,7 +155,7 @@ impl Engine<'_> {
         let job = self.rows.job(id)?;
         let asked = std::mem::take(&mut job.groups_asked) as usize;
         for wanted in job.policy.concurrency.iter().take(asked) {
-            let heir = self.store.leave_line(project, &wanted.group, job);
+            let heir = self.store.leave_group(project, &wanted.group, job);
             self.tasks.extend(heir.map(|(run, job)| Task::Granted(run, job)));
         }
         Ok(())

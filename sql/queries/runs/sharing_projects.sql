@@ -1,1 +1,0 @@
-SELECT DISTINCT project FROM legwork._runs WHERE id = ANY ($1) AND shares ORDER BY project

@@ -1,0 +1,1 @@
+SELECT EXISTS (SELECT FROM legwork._throttled WHERE run = $1 AND node = $2)

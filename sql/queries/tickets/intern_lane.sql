@@ -1,7 +1,0 @@
--- $1 lane, $2 labels, $3 the hash of each label. A set is filed under its rarest label, so that a
--- claim does not read every set that has `linux` in it.
-INSERT INTO legwork._lanes (lane, labels, anchor)
-SELECT $1, $2, (SELECT a.anchor FROM unnest($3) AS a (anchor)
-                ORDER BY (SELECT count(*) FROM (SELECT FROM legwork._lanes l WHERE l.anchor = a.anchor LIMIT 100) few)
-                LIMIT 1)
-WHERE NOT EXISTS (SELECT FROM legwork._lanes WHERE lane = $1)

@@ -1,4 +1,0 @@
--- $1 run, $2 node, $3 how many.
-DELETE FROM legwork._held WHERE ctid = ANY (ARRAY(
-    SELECT ctid FROM legwork._held WHERE run = $1 AND node = $2 ORDER BY turn, job LIMIT $3 FOR UPDATE))
-RETURNING run, node, job, lane, turn

@@ -1,1 +1,0 @@
-DELETE FROM legwork._held WHERE run = $1 AND node = $2 AND turn = $4 AND job = $3
