@@ -1,7 +1,7 @@
 # Every target installs the Debian packages that it lacks, and none touches the system's cluster.
 # PG_CONFIG chooses another Postgres than Debian's 15; DESTDIR redirects `install`.
 
-.PHONY: help demo test soak bench fuzz openapi db db-stop install package script
+.PHONY: help demo test versions soak bench fuzz openapi db db-stop install package script
 
 help: ## list these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
@@ -11,6 +11,9 @@ demo: ## run a workflow from submission to its end, on a private Postgres
 
 test: ## run every check
 	@scripts/test.sh
+
+versions: ## test and package on Postgres 15 to 18; MAJORS="16 17" picks some
+	@scripts/versions.sh $(MAJORS)
 
 soak: ## run a million racing calls and a hundred kills; OPERATIONS, KILLS and SEED change that
 	@LEGWORK_OPERATIONS=$(or $(OPERATIONS),1000000) LEGWORK_KILLS=$(or $(KILLS),100) LEGWORK_SEED=$(or $(SEED),1) scripts/soak.sh

@@ -4,14 +4,11 @@ set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 cd "$root"
-# Each other major version of Postgres has a build folder of its own, so switching rebuilds nothing.
-if [[ -n ${PG_CONFIG:-} && $("$PG_CONFIG" --version 2>&1) =~ ^PostgreSQL\ ([0-9]+) && ${BASH_REMATCH[1]} != 15 ]]; then
-  export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$root/target/pg${BASH_REMATCH[1]}}
-fi
 target=${CARGO_TARGET_DIR:-$root/target}
 version=$(sed -n 's/^version = "\(.*\)"$/\1/p' Cargo.toml)
 # The last release, from which the generated upgrade script starts.
 previous=0.1.0
+majors=(15 16 17 18)
 debian_pg_config=/usr/lib/postgresql/15/bin/pg_config
 # Not TMPDIR: under root, Postgres runs as another user, who must be able to enter this folder.
 export LEGWORK_TMPDIR=${LEGWORK_TMPDIR:-/tmp}
@@ -36,12 +33,16 @@ own_folder() {
 # sources PATTERN: the files of the tree that have such a name.
 sources() { find . \( -name target -o -name '.?*' \) -prune -o -name "$1" -print | LC_ALL=C sort; }
 
+is_supported() { [[ $1 != *\ * && " ${majors[*]} " == *" $1 "* ]]; }
+
 # Sets pg_major and pg_bindir, pg_libdir and pg_sharedir, and points pgrx at that Postgres.
 find_postgres() {
   local pg_config=${PG_CONFIG:-$debian_pg_config} answers
-  command -v "$pg_config" >/dev/null || die "$pg_config is missing; set PG_CONFIG to the pg_config of Postgres 15 or 18"
+  command -v "$pg_config" >/dev/null || die "$pg_config is missing; set PG_CONFIG to the pg_config of your Postgres"
   mapfile -t answers < <("$pg_config" --version --bindir --pkglibdir --sharedir)
-  [[ ${answers[0]} =~ ^PostgreSQL\ (15|18) ]] || die "$pg_config belongs to ${answers[0]}; legwork builds for 15 and 18"
+  if ! { [[ ${answers[0]} =~ ^PostgreSQL\ ([0-9]+) ]] && is_supported "${BASH_REMATCH[1]}"; }; then
+    die "$pg_config belongs to ${answers[0]}; legwork builds for ${majors[*]}"
+  fi
   # shellcheck disable=SC2034 # read by the scripts that source this one
   pg_major=${BASH_REMATCH[1]} pg_bindir=${answers[1]} pg_libdir=${answers[2]} pg_sharedir=${answers[3]}
   export PGRX_PG_CONFIG_PATH=$pg_bindir/pg_config

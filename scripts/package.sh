@@ -28,9 +28,15 @@ copyright() {
 # put FILE: writes standard input there.
 put() { mkdir -p "${1%/*}" && cat >"$1"; }
 
+# describe TREE PACKAGE CRATE: adds the package's copyright file and changelog.
+describe() {
+  copyright "$3" | put "$1/usr/share/doc/$2/copyright"
+  sed "s/@PACKAGE@/$2/" packaging/debian/changelog | gzip -9n | put "$1/usr/share/doc/$2/changelog.Debian.gz"
+}
+
 lay_out_extension() {
   stage "$profile" "$extension"
-  copyright legwork-extension | put "$extension/usr/share/doc/postgresql-$pg_major-legwork/copyright"
+  describe "$extension" "postgresql-$pg_major-legwork" legwork-extension
 }
 
 lay_out_service() {
@@ -41,7 +47,7 @@ lay_out_service() {
   "$binary" completions bash | put "$share/bash-completion/completions/legwork"
   "$binary" completions zsh | put "$share/zsh/vendor-completions/_legwork"
   "$binary" completions fish | put "$share/fish/vendor_completions.d/legwork.fish"
-  copyright legwork | put "$share/doc/legwork/copyright"
+  describe "$service" legwork legwork
   install -m 644 -t "$share/doc/legwork" docs/*.md
 }
 

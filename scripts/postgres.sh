@@ -8,8 +8,9 @@
 source "$(dirname "$0")/lib.sh"
 
 action=${1:?expected start, clone, stop, kill or remove} folder=${2:?expected a folder}
-data=$folder/data
+data=$folder/data private=$folder/installation
 cd /
+shopt -s extglob
 unset PGDATA PGHOSTADDR PGOPTIONS PGSERVICE PGSSLMODE
 
 # Postgres refuses to run as root.
@@ -56,17 +57,23 @@ initialize() {
   as_owner tee -a "$data/postgresql.conf" <<<"include '../settings.conf'" >/dev/null
 }
 
-# configure STAGE [NAME=VALUE...]
+# install_privately STAGE: Postgres looks for extensions relative to its own program. So a copy of that,
+# among links to the rest of its installation and to STAGE, loads an extension that the system lacks.
+install_privately() (
+  umask 022
+  rm -rf "$private"
+  mkdir -p "$private"{"$pg_bindir","$pg_libdir","$pg_sharedir/extension"}
+  ln -L "$pg_bindir/postgres" "$private$pg_bindir" 2>/dev/null || cp "$pg_bindir/postgres" "$private$pg_bindir"
+  ln -s -t "$private$pg_libdir" "$pg_libdir"/!(legwork.so) "$1$pg_libdir/legwork.so"
+  ln -s -t "$private$pg_sharedir" "$pg_sharedir"/!(extension)
+  ln -s -t "$private$pg_sharedir/extension" "$pg_sharedir"/extension/!(legwork[.-]*) "$1$pg_sharedir"/extension/*
+)
+
+# configure [NAME=VALUE...]
 configure() {
-  local settings=(listen_addresses=127.0.0.1 unix_socket_directories= max_connections=300 "dynamic_library_path=$1$pg_libdir:\$libdir")
-  if ((pg_major >= 18)); then
-    settings+=("extension_control_path=$1$pg_sharedir:\$system")
-  else
-    grep -q extension_destdir "$pg_bindir/postgres" || die "only Debian's build of Postgres 15 loads an extension that is not installed; use that, or 18"
-    settings+=("extension_destdir=$1")
-  fi
+  local settings=(listen_addresses=127.0.0.1 unix_socket_directories= max_connections=300)
   install -m 644 /dev/null "$folder/settings.conf"
-  for setting in "${settings[@]}" "${@:2}"; do
+  for setting in "${settings[@]}" "$@"; do
     echo "${setting%%=*} = '${setting#*=}'"
   done >"$folder/settings.conf"
 }
@@ -78,7 +85,7 @@ launch() {
   for _ in {1..40}; do
     [[ -s $folder/port ]] || echo $((20000 + RANDOM % 12000)) >"$folder/port"
     logged=$(wc -c <"$folder/log")
-    as_owner "$pg_bindir/pg_ctl" start -D "$data" -l "$folder/log" -o "-p $(<"$folder/port")" &>/dev/null && return
+    as_owner "$pg_bindir/pg_ctl" start -p "$private$pg_bindir/postgres" -D "$data" -l "$folder/log" -o "-p $(<"$folder/port")" &>/dev/null && return
     complaint=$(tail -c "+$((logged + 1))" "$folder/log")
     case $complaint in
       *'could not bind'*) rm "$folder/port" ;;
@@ -94,7 +101,8 @@ case $action in
     find_postgres
     [[ -e $folder/ready ]] || running || initialize
     if ! running; then
-      configure "${@:3}"
+      install_privately "$3"
+      configure "${@:4}"
       launch
     fi
     if [[ ! -e $folder/ready ]]; then

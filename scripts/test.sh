@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs every check: the committed SQL scripts, the tests, upgrades and packages, then the lints.
+# test.sh [--no-lint]: runs every check: the committed SQL scripts, the tests, upgrades and packages, then the lints.
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
 
@@ -11,5 +11,5 @@ scripts/script.sh --check
 scripts/staged.sh debug scripts/cargo.sh test --no-fail-fast
 scripts/staged.sh debug tests/upgrades.sh
 tests/packages.sh debug
-scripts/lint.sh
+[[ ${1:-} == --no-lint ]] || scripts/lint.sh
 say "every check passed"

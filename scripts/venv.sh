@@ -4,8 +4,7 @@
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
 
-# Not under $target, since it is the same for every Postgres.
-venv=$root/target/venv
+venv=$target/venv
 mkdir -p "$venv"
 exec 9<"$venv"
 flock 9

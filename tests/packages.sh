@@ -15,8 +15,7 @@ cp -r --parents Cargo.toml scripts examples/demo.sh examples/github "$scratch"
 # runs_the_demo NAME ROOT BINARY
 runs_the_demo() {
   local stage=$scratch/stage-$1 file
-  # Postgres would fall back on a copy that is installed in the system.
-  for file in "$pg_libdir/legwork.so" "$pg_sharedir"/extension/legwork{.control,"--$version.sql"}; do
+  for file in "$pg_libdir/legwork.so" "$pg_sharedir"/extension/legwork{.control,--{"$version","$previous","$previous--$version"}.sql}; do
     [[ -s $2$file ]] || die "$1: $file is missing"
   done
   mkdir "$stage"
@@ -61,6 +60,9 @@ runs_the_demo tarball "$scratch/tarball" "$unpacked/bin/legwork"
 if [[ $pg_libdir == /usr/lib/postgresql/* ]]; then
   for package in "postgresql-$pg_major-legwork" legwork; do
     dpkg-deb --extract "$scratch/${package}_$version"-*.deb "$scratch/deb"
+    entry=$(zcat "$scratch/deb/usr/share/doc/$package/changelog.Debian.gz" | dpkg-parsechangelog -l -)
+    maintainer=$(dpkg-deb --field "$scratch/${package}_$version"-*.deb Maintainer)
+    [[ $entry == *"Version: $version-1"*"Maintainer: $maintainer"* ]] || die "deb: $package has no changelog entry for $version by $maintainer"
   done
   runs_the_demo deb "$scratch/deb" "$scratch/deb/usr/bin/legwork"
   holds_the_service "$scratch/deb"

@@ -115,11 +115,11 @@ pub fn unlock_session(key: i64) {
             locktag_lockmethodid: pg_sys::USER_LOCKMETHOD as u8,
         };
         let mode = pg_sys::ExclusiveLock as pg_sys::LOCKMODE;
-        #[cfg(feature = "pg15")]
-        let throttled = pg_sys::LockHeldByMe(&tag, mode);
-        #[cfg(not(feature = "pg15"))]
-        let throttled = pg_sys::LockHeldByMe(&tag, mode, false);
-        if throttled {
+        #[cfg(any(feature = "pg15", feature = "pg16"))]
+        let held = pg_sys::LockHeldByMe(&tag, mode);
+        #[cfg(not(any(feature = "pg15", feature = "pg16")))]
+        let held = pg_sys::LockHeldByMe(&tag, mode, false);
+        if held {
             pg_sys::LockRelease(&tag, mode, true);
         }
     }
