@@ -76,7 +76,7 @@ DECLARE
 BEGIN
     FOR old IN SELECT p.oid, p.proname FROM pg_proc p
                JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = (p.tableoid, p.oid, 'e')
-               WHERE p.pronamespace = 'legwork'::regnamespace AND p.proname = ANY ('{}') LOOP
+               WHERE p.pronamespace = 'legwork'::regnamespace AND p.proname = ANY ('{_mermaid_scope, _settled_mark}') LOOP
         BEGIN
             EXECUTE format('DROP FUNCTION %s', old.oid::regprocedure);
         EXCEPTION WHEN dependent_objects_still_exist THEN
@@ -89,6 +89,39 @@ END $$;
 
 -- Changes to tables, sequences and types, made before the functions and views are replaced: renames,
 -- new columns, new tables and rewritten rows. The functions and views are still the old ones here.
+
+ALTER TABLE legwork._lanes RENAME TO _label_sets;
+ALTER INDEX legwork._lanes_by_lane RENAME TO _label_sets_by_label_set;
+ALTER INDEX legwork._lanes_by_anchor RENAME TO _label_sets_by_anchor;
+ALTER TABLE legwork._label_sets RENAME lane TO label_set;
+
+ALTER TABLE legwork._held RENAME TO _throttled;
+ALTER INDEX legwork._held_pkey RENAME TO _throttled_pkey;
+ALTER INDEX legwork._held_by_lane RENAME TO _throttled_by_label_set;
+ALTER TABLE legwork._throttled RENAME lane TO label_set;
+
+ALTER TABLE legwork._lines RENAME TO _group_waiters;
+ALTER INDEX legwork._lines_pkey RENAME TO _group_waiters_pkey;
+ALTER INDEX legwork._lines_by_job RENAME TO _group_waiters_by_job;
+ALTER SEQUENCE legwork._lines_place_seq RENAME TO _group_waiters_place_seq;
+
+ALTER TABLE legwork._runs RENAME first_mark TO first_feed_position;
+ALTER TABLE legwork._runs RENAME mark TO feed_position;
+ALTER TABLE legwork._runs RENAME shares TO uses_groups;
+ALTER TABLE legwork._runs RENAME line TO branch;
+ALTER TABLE legwork._nodes RENAME scope TO caller;
+ALTER TABLE legwork._nodes RENAME held TO throttled;
+ALTER TABLE legwork._jobs RENAME lane TO label_set;
+ALTER TABLE legwork._jobs RENAME flaw TO plan_error;
+ALTER TABLE legwork._jobs RENAME call TO scope;
+ALTER TABLE legwork._ready RENAME lane TO label_set;
+ALTER INDEX legwork._ready_by_lane RENAME TO _ready_by_label_set;
+ALTER TABLE legwork._attempts RENAME mark TO feed_position;
+ALTER TABLE legwork._events RENAME mark TO feed_position;
+ALTER TABLE legwork._horizons RENAME mark TO feed_position;
+
+ALTER TABLE legwork._label_sets REPLICA IDENTITY FULL;
+ALTER TABLE legwork._past_attempts REPLICA IDENTITY FULL;
 
 CREATE OR REPLACE VIEW legwork.runs AS
 SELECT r.id, r.project_name AS project, r.dialect, r.name,
@@ -112,7 +145,7 @@ FROM legwork._jobs j
 JOIN legwork._runs r ON r.id = j.run
 JOIN legwork._nodes n ON n.run = j.run AND n.id = j.node
 LEFT JOIN legwork._attempts a ON a.run = j.run AND a.job = j.id
-WHERE j.call IS NULL;
+WHERE j.scope IS NULL;
 
 CREATE OR REPLACE VIEW legwork.past_attempts AS
 SELECT p.job, p.run, r.project_name AS project, p.run_attempt, p.attempt, p.key, p.name, p.matrix::json AS matrix,
@@ -133,11 +166,11 @@ CREATE OR REPLACE VIEW legwork.keys AS
 SELECT name, kind, labels, projects, created_at, revoked_at FROM legwork._keys;
 
 CREATE OR REPLACE VIEW legwork.runners AS
-SELECT runner AS name, s.labels, s.projects, greatest(s.seen_at, held.last_claim) AS seen_at,
-       coalesce(held.jobs, '{}') AS jobs
+SELECT runner AS name, s.labels, s.projects, greatest(s.seen_at, busy.last_claim) AS seen_at,
+       coalesce(busy.jobs, '{}') AS jobs
 FROM legwork._sightings s
 FULL JOIN (SELECT runner, array_agg(job ORDER BY job) AS jobs, max(started_at) AS last_claim
-           FROM legwork._attempts GROUP BY runner) held USING (runner);
+           FROM legwork._attempts GROUP BY runner) busy USING (runner);
 
 CREATE OR REPLACE VIEW legwork.projects AS
 SELECT p.name, p.weight, c.max_running FROM legwork._projects p LEFT JOIN legwork._caps c ON c.project = p.id;
@@ -201,26 +234,26 @@ $$;
 CREATE OR REPLACE FUNCTION legwork.key_revocations() RETURNS bigint
 LANGUAGE sql STABLE SECURITY DEFINER AS $$ SELECT count(*) FROM legwork._keys WHERE revoked_at IS NOT NULL $$;
 
--- Steps through the index from one project and lane to the next, so a backlog costs nothing.
+-- Steps through the index from one project and label set to the next, so a backlog costs nothing.
 -- The index is partial, and `project + 0 > 0` lets the planner use it without bounding the scan.
 CREATE OR REPLACE FUNCTION legwork.offers() RETURNS TABLE (project text, labels text[], jobs int)
 LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
 BEGIN
     RETURN QUERY
     WITH RECURSIVE queues AS (
-        (SELECT r.project, r.lane FROM legwork._ready r WHERE r.parked = (SELECT false) AND r.project + 0 > 0
-         ORDER BY r.project, r.lane LIMIT 1)
+        (SELECT r.project, r.label_set FROM legwork._ready r WHERE r.parked = (SELECT false) AND r.project + 0 > 0
+         ORDER BY r.project, r.label_set LIMIT 1)
         UNION ALL
         SELECT following.* FROM queues q, LATERAL (
-            SELECT r.project, r.lane FROM legwork._ready r
-            WHERE r.parked = (SELECT false) AND r.project + 0 > 0 AND (r.project, r.lane) > (q.project, q.lane)
-            ORDER BY r.project, r.lane LIMIT 1) following
+            SELECT r.project, r.label_set FROM legwork._ready r
+            WHERE r.parked = (SELECT false) AND r.project + 0 > 0 AND (r.project, r.label_set) > (q.project, q.label_set)
+            ORDER BY r.project, r.label_set LIMIT 1) following
     )
     SELECT (SELECT p.name FROM legwork._projects p WHERE p.id = q.project),
-           (SELECT l.labels FROM legwork._lanes l WHERE l.lane = q.lane LIMIT 1),
+           (SELECT l.labels FROM legwork._label_sets l WHERE l.label_set = q.label_set LIMIT 1),
            (SELECT count(*)::int FROM (SELECT FROM legwork._ready r
-                                       WHERE r.parked = (SELECT false) AND r.project = q.project AND r.lane = q.lane LIMIT 100) few)
-    FROM queues q WHERE q.lane <> 0;
+                                       WHERE r.parked = (SELECT false) AND r.project = q.project AND r.label_set = q.label_set LIMIT 100) few)
+    FROM queues q WHERE q.label_set <> 0;
 END $$;
 
 CREATE OR REPLACE FUNCTION legwork.prune(older_than interval, max_runs int DEFAULT 1000) RETURNS int
@@ -244,21 +277,21 @@ BEGIN
     END IF;
 
     WITH spans AS (
-        SELECT project, min(first_mark) AS first_mark, max(mark) AS last_mark
+        SELECT project, min(first_feed_position) AS first_feed_position, max(feed_position) AS last_position
         FROM legwork._runs WHERE id = ANY (doomed) GROUP BY project
     ), removed AS (
         DELETE FROM legwork._events WHERE ctid = ANY (ARRAY(
             SELECT e.ctid FROM spans s, LATERAL (
                 SELECT ctid, run FROM legwork._events
-                WHERE project = s.project AND mark BETWEEN s.first_mark AND s.last_mark OFFSET 0) e
+                WHERE project = s.project AND feed_position BETWEEN s.first_feed_position AND s.last_position OFFSET 0) e
             WHERE e.run IN (SELECT unnest(doomed))))
-        RETURNING project, mark, id
+        RETURNING project, feed_position, id
     ), reached AS (
-        SELECT DISTINCT ON (project) project, mark, id FROM removed ORDER BY project, mark DESC, id DESC
+        SELECT DISTINCT ON (project) project, feed_position, id FROM removed ORDER BY project, feed_position DESC, id DESC
     ), passed AS (
-        DELETE FROM legwork._horizons h USING reached r WHERE h.project = r.project AND (h.mark, h.id) < (r.mark, r.id)
+        DELETE FROM legwork._horizons h USING reached r WHERE h.project = r.project AND (h.feed_position, h.id) < (r.feed_position, r.id)
     )
-    INSERT INTO legwork._horizons (project, mark, id) TABLE reached;
+    INSERT INTO legwork._horizons (project, feed_position, id) TABLE reached;
 
     DELETE FROM legwork._past_attempts WHERE run = ANY (doomed);
     DELETE FROM legwork._former_names WHERE run = ANY (doomed);
@@ -278,35 +311,35 @@ END $$;
 -- `claimable` gives each label set every slot, since the earliest offers may be for no runner there is.
 CREATE OR REPLACE VIEW legwork.demand AS
 WITH within_max_parallel AS (
-    SELECT o.project, o.lane, o.rank, o.turn, o.job,
+    SELECT o.project, o.label_set, o.rank, o.turn, o.job,
            NOT o.mixed OR row_number() OVER (PARTITION BY o.run, o.node ORDER BY o.turn, o.job) <= o.free AS has_slot,
-           NOT o.mixed OR row_number() OVER (PARTITION BY o.run, o.node, o.lane) <= o.free AS has_slot_in_lane
+           NOT o.mixed OR row_number() OVER (PARTITION BY o.run, o.node, o.label_set) <= o.free AS has_slot_in_label_set
     FROM (SELECT *, CASE WHEN mixed THEN (SELECT n.cap - n.active FROM legwork._nodes n WHERE n.run = r.run AND n.id = r.node) END AS free
-          FROM legwork._ready r WHERE lane <> 0) o
+          FROM legwork._ready r WHERE label_set <> 0) o
 ), claimable AS (
-    SELECT project, lane, greatest(least(count(*), min(c.max_running - c.running)), 0) AS jobs
+    SELECT project, label_set, greatest(least(count(*), min(c.max_running - c.running)), 0) AS jobs
     FROM within_max_parallel LEFT JOIN legwork._caps c USING (project)
-    WHERE has_slot_in_lane GROUP BY project, lane
+    WHERE has_slot_in_label_set GROUP BY project, label_set
 ), startable AS (
-    SELECT project, lane, count(*) AS jobs
-    FROM (SELECT o.project, o.lane, row_number() OVER (PARTITION BY o.project ORDER BY o.rank, o.turn, o.job) AS place
+    SELECT project, label_set, count(*) AS jobs
+    FROM (SELECT o.project, o.label_set, row_number() OVER (PARTITION BY o.project ORDER BY o.rank, o.turn, o.job) AS place
           FROM within_max_parallel o WHERE o.has_slot) o
     LEFT JOIN legwork._caps c USING (project)
     WHERE c.max_running IS NULL OR o.place <= c.max_running - c.running
-    GROUP BY project, lane
+    GROUP BY project, label_set
 ), unfinished AS (
-    SELECT r.project, r.project_name, j.lane, count(*) - count(a.job) AS queued, count(a.job) AS running,
+    SELECT r.project, r.project_name, j.label_set, count(*) - count(a.job) AS queued, count(a.job) AS running,
            min(j.queued_at) FILTER (WHERE a.job IS NULL) AS oldest
     FROM legwork._runs r
-    JOIN legwork._jobs j ON j.run = r.id AND j.status = 'queued' AND j.call IS NULL
+    JOIN legwork._jobs j ON j.run = r.id AND j.status = 'queued' AND j.scope IS NULL
     LEFT JOIN legwork._attempts a ON a.run = j.run AND a.job = j.id
     WHERE r.finished_at IS NULL
-    GROUP BY r.project, r.project_name, j.lane
+    GROUP BY r.project, r.project_name, j.label_set
 )
-SELECT u.project_name AS project, (SELECT l.labels FROM legwork._lanes l WHERE l.lane = u.lane LIMIT 1) AS labels,
+SELECT u.project_name AS project, (SELECT l.labels FROM legwork._label_sets l WHERE l.label_set = u.label_set LIMIT 1) AS labels,
        coalesce(s.jobs, 0) AS startable, u.queued - coalesce(s.jobs, 0) AS held_back, u.running,
        pg_catalog.clock_timestamp() - u.oldest AS oldest_wait, coalesce(c.jobs, 0) AS claimable
-FROM unfinished u LEFT JOIN startable s USING (project, lane) LEFT JOIN claimable c USING (project, lane);
+FROM unfinished u LEFT JOIN startable s USING (project, label_set) LEFT JOIN claimable c USING (project, label_set);
 
 CREATE OR REPLACE FUNCTION legwork.keyed_demand(secret text) RETURNS SETOF legwork.demand
 LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
@@ -337,8 +370,8 @@ CREATE OR REPLACE FUNCTION legwork._events_after(after text, max_events int, pro
 RETURNS TABLE (cursor text, at timestamptz, project text, run bigint, job bigint, kind text, data jsonb)
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    settled bigint := legwork._settled_mark(pg_snapshot_xmin(pg_current_snapshot())::text::bigint);
-    after_mark bigint := 0;
+    settled bigint := legwork._settled_position(pg_snapshot_xmin(pg_current_snapshot())::text::bigint);
+    after_position bigint := 0;
     after_id bigint := 0;
     known_serial bigint := 0;
     project_ids bigint[] := ARRAY(SELECT p.id FROM legwork._projects p WHERE p.name = ANY (projects));
@@ -354,34 +387,34 @@ BEGIN
         RAISE 'after is not a cursor; expected NULL or a cursor that events() gave'
             USING ERRCODE = 'invalid_parameter_value';
     ELSIF after IS NOT NULL THEN
-        after_mark := ('x' || left(after, 16))::bit(64)::bigint;
+        after_position := ('x' || left(after, 16))::bit(64)::bigint;
         after_id := ('x' || substr(after, 18, 16))::bit(64)::bigint;
         known_serial := coalesce(nullif(substr(after, 35), '')::bigint, 0);
     END IF;
 
     IF projects IS NULL THEN
-        ahead := ARRAY(SELECT h FROM legwork._horizons h WHERE (h.mark, h.id) > (after_mark, after_id));
+        ahead := ARRAY(SELECT h FROM legwork._horizons h WHERE (h.feed_position, h.id) > (after_position, after_id));
         page := ARRAY(SELECT e FROM legwork._events e
-                      WHERE (e.mark, e.id) > (after_mark, after_id) AND e.mark < settled
-                      ORDER BY e.mark, e.id LIMIT max_events);
+                      WHERE (e.feed_position, e.id) > (after_position, after_id) AND e.feed_position < settled
+                      ORDER BY e.feed_position, e.id LIMIT max_events);
     ELSE
         ahead := ARRAY(SELECT h FROM legwork._horizons h
-                       WHERE h.project = ANY (project_ids) AND (h.mark, h.id) > (after_mark, after_id));
+                       WHERE h.project = ANY (project_ids) AND (h.feed_position, h.id) > (after_position, after_id));
         page := ARRAY(SELECT own.e FROM unnest(project_ids) AS p (id), LATERAL (
-                          SELECT e, e.mark, e.id FROM legwork._events e
-                          WHERE e.project = p.id AND (e.mark, e.id) > (after_mark, after_id) AND e.mark < settled
-                          ORDER BY e.mark, e.id LIMIT max_events) own
-                      ORDER BY own.mark, own.id LIMIT max_events);
+                          SELECT e, e.feed_position, e.id FROM legwork._events e
+                          WHERE e.project = p.id AND (e.feed_position, e.id) > (after_position, after_id) AND e.feed_position < settled
+                          ORDER BY e.feed_position, e.id LIMIT max_events) own
+                      ORDER BY own.feed_position, own.id LIMIT max_events);
     END IF;
     IF after IS NOT NULL AND EXISTS (SELECT FROM unnest(ahead) h WHERE h.serial > known_serial) THEN
         RAISE 'events after this cursor have been pruned; read the views, then start again with no cursor'
             USING ERRCODE = 'object_not_in_prerequisite_state';
     END IF;
-    SELECT * INTO farthest FROM unnest(ahead) h ORDER BY h.mark DESC, h.id DESC LIMIT 1;
+    SELECT * INTO farthest FROM unnest(ahead) h ORDER BY h.feed_position DESC, h.id DESC LIMIT 1;
 
     RETURN QUERY
-    SELECT concat_ws('-', lpad(to_hex(e.mark), 16, '0'), lpad(to_hex(e.id), 16, '0'),
-                     CASE WHEN (e.mark, e.id) < (farthest.mark, farthest.id)
+    SELECT concat_ws('-', lpad(to_hex(e.feed_position), 16, '0'), lpad(to_hex(e.id), 16, '0'),
+                     CASE WHEN (e.feed_position, e.id) < (farthest.feed_position, farthest.id)
                           THEN (SELECT max(h.serial) FROM legwork._horizons h) END),
            e.at, (SELECT p.name FROM legwork._projects p WHERE p.id = e.project), e.run, e.job,
            CASE WHEN e.job IS NULL THEN 'run.' ELSE 'job.' END || e.change,
@@ -400,7 +433,7 @@ BEGIN
         UNION ALL
         SELECT n.key, j.name FROM legwork._jobs j JOIN legwork._nodes n ON n.run = j.run AND n.id = j.node WHERE j.id = e.job
         LIMIT 1) j ON true
-    ORDER BY e.mark, e.id;
+    ORDER BY e.feed_position, e.id;
 END $$;
 
 CREATE OR REPLACE FUNCTION legwork.events(after text DEFAULT NULL, max_events int DEFAULT 1000)
@@ -507,14 +540,14 @@ LANGUAGE plpgsql STABLE SECURITY DEFINER SET enable_nestloop = off AS $$
 #variable_conflict use_column
 BEGIN RETURN QUERY
 WITH RECURSIVE tickets AS (
-    SELECT run, job, node, lane, 'held' AS place FROM legwork._held
-    UNION ALL SELECT run, job, node, lane, CASE WHEN lane = 0 THEN 'reserved' ELSE 'offered' END FROM legwork._ready
+    SELECT run, job, node, label_set, 'throttled' AS place FROM legwork._throttled
+    UNION ALL SELECT run, job, node, label_set, CASE WHEN label_set = 0 THEN 'reserved' ELSE 'offered' END FROM legwork._ready
     UNION ALL SELECT run, job, NULL, NULL, 'running' FROM legwork._attempts
 ), lines AS (
     SELECT run, job, place = first_value(place) OVER line AS holds, first_value(run) OVER line AS holder
-    FROM legwork._lines WINDOW line AS (PARTITION BY project, name ORDER BY place)
+    FROM legwork._group_waiters WINDOW line AS (PARTITION BY project, name ORDER BY place)
 ), jobs AS (
-    SELECT j.id, j.run, j.node, j.status, j.wait, j.groups_asked, j.batch, j.cancel_requested, j.call::json AS call,
+    SELECT j.id, j.run, j.node, j.status, j.wait, j.groups_asked, j.batch, j.cancel_requested, j.scope::json AS scope,
            j.placement IS NOT NULL AS is_piece, coalesce(t.tickets, 0) AS tickets, t.place,
            coalesce(l.lines, 0) AS lines, coalesce(l.holds, true) AS holds_groups
     FROM legwork._jobs j
@@ -523,7 +556,7 @@ WITH RECURSIVE tickets AS (
 ), legs AS (
     SELECT run, node, bool_or(is_piece) AS pieces,
            count(*) FILTER (WHERE wait NOT IN ('nothing', 'optional')) AS open,
-           count(*) FILTER (WHERE place = 'held') AS held,
+           count(*) FILTER (WHERE place = 'throttled') AS throttled,
            count(*) FILTER (WHERE place = 'offered') AS offered,
            count(*) FILTER (WHERE place = 'running' OR wait = 'scope') AS running,
            count(*) FILTER (WHERE wait = 'group' OR wait = 'person' AND groups_asked > 0) AS pending
@@ -534,12 +567,12 @@ WITH RECURSIVE tickets AS (
     FROM (SELECT run, id, unnest(waits_for) AS earlier FROM legwork._nodes WHERE phase = 'blocked') w
     JOIN legwork._nodes e ON e.run = w.run AND e.id = w.earlier GROUP BY w.run, w.id
 ), nodes AS (
-    SELECT n.run, n.id, n.scope, n.key, n.phase, n.slots, n.cap, n.active, n.held, n.open_legs, n.waits_left,
-           coalesce(l.open, 0) AS legs_open, coalesce(l.held, 0) AS legs_held, coalesce(l.running, 0) AS legs_running,
+    SELECT n.run, n.id, n.caller, n.key, n.phase, n.slots, n.cap, n.active, n.throttled, n.open_legs, n.waits_left,
+           coalesce(l.open, 0) AS legs_open, coalesce(l.throttled, 0) AS legs_throttled, coalesce(l.running, 0) AS legs_running,
            CASE WHEN n.skips_early AND w.any_skipped THEN 0 ELSE coalesce(w.open, 0) END AS waits_open,
            -- A piece's slot is its batch's, and batches move on to the next step.
            CASE WHEN n.slots = 'unlimited' OR n.phase <> 'open' THEN NULL
-                WHEN l.pieces THEN coalesce(b.open, 0) - l.held - CASE WHEN n.slots = 'mixed' THEN l.offered ELSE 0 END
+                WHEN l.pieces THEN coalesce(b.open, 0) - l.throttled - CASE WHEN n.slots = 'mixed' THEN l.offered ELSE 0 END
                 WHEN n.slots = 'mixed' THEN l.running
                 ELSE l.running + l.offered + l.pending END AS slots_used
     FROM legwork._nodes n
@@ -577,7 +610,7 @@ UNION ALL
 SELECT 'status', run, id, format('it is %s and waits for %s', status, wait) FROM jobs
 WHERE CASE WHEN wait IN ('needs', 'delay') THEN status <> 'blocked' WHEN wait IN ('person', 'optional') THEN status <> 'manual'
            WHEN wait = 'nothing' THEN status IN ('blocked', 'manual', 'queued')
-           WHEN wait = 'group' OR place = 'held' THEN status NOT IN ('queued', 'manual') ELSE status <> 'queued' END
+           WHEN wait = 'group' OR place = 'throttled' THEN status NOT IN ('queued', 'manual') ELSE status <> 'queued' END
 UNION ALL
 SELECT 'status', id, NULL, format('the run is %s, and its root call is %s', status, coalesce(root_status, 'missing')) FROM runs
 WHERE finished = (status IN ('queued', 'manual')) OR root_status IS DISTINCT FROM CASE WHEN finished THEN status ELSE 'queued' END
@@ -595,14 +628,14 @@ UNION ALL
 SELECT 'counter', run, NULL, format('%s counts %s slots in use, and has %s', key, active, slots_used)
 FROM nodes WHERE active <> slots_used
 UNION ALL
-SELECT 'counter', run, NULL, format('%s counts %s held legs, and has %s', key, held, legs_held)
-FROM nodes WHERE slots <> 'mixed' AND held <> legs_held
+SELECT 'counter', run, NULL, format('%s counts %s throttled legs, and has %s', key, throttled, legs_throttled)
+FROM nodes WHERE slots <> 'mixed' AND throttled <> legs_throttled
 UNION ALL
 SELECT 'counter', j.run, j.id, format('the call counts %s open nodes of %s, and has %s of %s',
-                                      j.call -> 'open_nodes', j.call -> 'nodes', coalesce(n.open, 0), coalesce(n.nodes, 0))
+                                      j.scope -> 'open_nodes', j.scope -> 'nodes', coalesce(n.open, 0), coalesce(n.nodes, 0))
 FROM jobs j
-LEFT JOIN (SELECT scope, count(*) AS nodes, count(*) FILTER (WHERE phase <> 'ended') AS open FROM nodes GROUP BY scope) n ON n.scope = j.id
-WHERE (j.call ->> 'open_nodes')::int <> coalesce(n.open, 0) OR (j.call ->> 'nodes')::int <> coalesce(n.nodes, 0)
+LEFT JOIN (SELECT caller, count(*) AS nodes, count(*) FILTER (WHERE phase <> 'ended') AS open FROM nodes GROUP BY caller) n ON n.caller = j.id
+WHERE (j.scope ->> 'open_nodes')::int <> coalesce(n.open, 0) OR (j.scope ->> 'nodes')::int <> coalesce(n.nodes, 0)
 UNION ALL
 SELECT 'counter', NULL, NULL, format('project %s counts %s running jobs, and has %s', name, running, attempts)
 FROM projects WHERE running <> attempts
@@ -617,20 +650,20 @@ WHERE NOT r.finished AND (r.capped <> p.capped OR p.capped <> (p.max_running IS 
 UNION ALL
 SELECT 'cap', o.run, o.job, 'a claim of this offer would not use the counters that its job is under'
 FROM legwork._ready o JOIN projects p ON p.id = o.project JOIN nodes n ON n.run = o.run AND n.id = o.node
-WHERE o.capped <> p.capped OR o.lane <> 0 AND o.mixed <> (n.slots = 'mixed')
+WHERE o.capped <> p.capped OR o.label_set <> 0 AND o.mixed <> (n.slots = 'mixed')
 
 UNION ALL
-SELECT 'wasted_slot', run, NULL, format('%s holds back %s legs with %s slots free', key, legs_held, cap - active)
-FROM nodes WHERE slots <> 'mixed' AND legs_held > 0 AND (active < cap OR slots = 'unlimited')
+SELECT 'wasted_slot', run, NULL, format('%s holds back %s legs with %s slots free', key, legs_throttled, cap - active)
+FROM nodes WHERE slots <> 'mixed' AND legs_throttled > 0 AND (active < cap OR slots = 'unlimited')
 UNION ALL
 SELECT 'wasted_slot', n.run, NULL, format('%s has %s slots free, and offers %s legs of one set of labels', n.key, n.cap - n.active, t.offered)
 FROM (SELECT run, node, count(*) FILTER (WHERE place = 'offered') AS offered FROM tickets
-      GROUP BY run, node, lane HAVING bool_or(place = 'held')) t
+      GROUP BY run, node, label_set HAVING bool_or(place = 'throttled')) t
 JOIN nodes n ON n.run = t.run AND n.id = t.node WHERE n.slots = 'mixed' AND t.offered < n.cap - n.active
 UNION ALL
 SELECT 'wasted_slot', o.run, o.job, format('it is hidden from claims, and project %s has room', p.name)
-FROM (SELECT run, job, project, parked, row_number() OVER (PARTITION BY project, lane ORDER BY rank, turn, job) AS place
-      FROM legwork._ready WHERE lane <> 0) o
+FROM (SELECT run, job, project, parked, row_number() OVER (PARTITION BY project, label_set ORDER BY rank, turn, job) AS place
+      FROM legwork._ready WHERE label_set <> 0) o
 JOIN projects p ON p.id = o.project WHERE o.parked AND (p.max_running IS NULL OR o.place = 1 AND p.running < p.max_running)
 
 UNION ALL
@@ -640,7 +673,7 @@ UNION ALL
 SELECT 'hang', id, NULL, 'it waits for a timer that is not set' FROM runs WHERE timed AND review_at IS NULL
 UNION ALL
 SELECT 'hang', n.run, NULL, format('%s is %s and waits for nothing', n.key, n.phase)
-FROM nodes n JOIN jobs c ON c.id = n.scope
+FROM nodes n JOIN jobs c ON c.id = n.caller
 WHERE n.phase = 'open' AND n.legs_open = 0 OR n.phase = 'blocked' AND n.waits_open = 0 AND c.wait = 'scope'
 
 UNION ALL
@@ -667,7 +700,7 @@ WHERE t.job IS NULL OR b.reserved IS NULL
 UNION ALL
 SELECT 'orphan', o.run, o.job, format('%s has no job', o.what)
 FROM (SELECT 'a ticket' AS what, run, job FROM tickets UNION ALL SELECT 'a place in line', run, job FROM lines
-      UNION ALL SELECT 'a node', run, scope FROM nodes) o
+      UNION ALL SELECT 'a node', run, caller FROM nodes) o
 WHERE NOT EXISTS (SELECT FROM jobs j WHERE j.id = o.job AND j.run = o.run)
 UNION ALL
 SELECT 'orphan', j.run, j.id, 'the job has no node' FROM jobs j
@@ -747,15 +780,15 @@ BEGIN
         CASE WHEN job.allowed_failure THEN ', which is allowed' END, ': ' || cause);
 END $$;
 
--- For a job whose ticket is held back or on offer.
+-- For a job whose ticket is throttled or on offer.
 CREATE OR REPLACE FUNCTION legwork._why_unclaimed(job legwork._jobs, node legwork._nodes) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     run legwork._runs := (SELECT r FROM legwork._runs r WHERE r.id = job.run);
     cap legwork._caps := (SELECT c FROM legwork._caps c WHERE c.project = run.project);
     setting text := CASE WHEN job.placement IS NULL THEN 'max-parallel' ELSE 'max_concurrent_batches' END;
-    is_held boolean := EXISTS (SELECT FROM legwork._held h WHERE h.run = job.run AND h.node = job.node AND h.job = job.id);
-    wanted text[] := (SELECT l.labels FROM legwork._lanes l WHERE l.lane = job.lane LIMIT 1);
+    is_throttled boolean := EXISTS (SELECT FROM legwork._throttled h WHERE h.run = job.run AND h.node = job.node AND h.job = job.id);
+    wanted text[] := (SELECT l.labels FROM legwork._label_sets l WHERE l.label_set = job.label_set LIMIT 1);
     holders text[];
     ahead text[];
     takers text[];
@@ -766,15 +799,15 @@ BEGIN
     INTO holders, ahead
     FROM legwork._jobs j LEFT JOIN legwork._attempts a ON a.run = j.run AND a.job = j.id
     WHERE j.run = job.run AND j.node = job.node AND (j.status = 'queued' OR j.groups_asked > 0)
-      AND j.id NOT IN (SELECT h.job FROM legwork._held h WHERE h.run = job.run AND h.node = job.node);
+      AND j.id NOT IN (SELECT h.job FROM legwork._throttled h WHERE h.run = job.run AND h.node = job.node);
 
-    IF is_held AND (cardinality(holders) >= node.cap OR job.placement IS NOT NULL) THEN
+    IF is_throttled AND (cardinality(holders) >= node.cap OR job.placement IS NOT NULL) THEN
         RETURN format('waits for a slot: %s is %s, held by %s', setting, node.cap,
                       coalesce(legwork._quoted(VARIADIC coalesce(holders, ahead)), 'batches that are between jobs'));
     ELSIF cap.running >= cap.max_running THEN
         RETURN format('waits for the cap of project %s: max_running is %s, %s', legwork._quoted(run.project_name),
                       cap.max_running, CASE cap.max_running WHEN 0 THEN 'which pauses it' ELSE 'with ' || cap.running || ' running' END);
-    ELSIF EXISTS (SELECT FROM legwork._ready r WHERE r.run = job.run AND r.node = job.node AND r.job = job.id AND r.lane = 0) THEN
+    ELSIF EXISTS (SELECT FROM legwork._ready r WHERE r.run = job.run AND r.node = job.node AND r.job = job.id AND r.label_set = 0) THEN
         RETURN concat('waits in batch ', job.batch, ' for its runner',
                       ' ' || (SELECT legwork._quoted(b.runner) FROM legwork.batches b WHERE b.id = job.batch), ' to take it');
     END IF;
@@ -787,7 +820,7 @@ BEGIN
              ELSE concat('waits for a runner: none seen in the last 10 minutes serves this project',
                          ' and has the label' || CASE cardinality(job.labels) WHEN 1 THEN ' ' ELSE 's ' END
                          || legwork._quoted(VARIADIC job.labels)) END,
-        CASE WHEN is_held THEN format('; %s is %s, which puts it behind %s', setting, node.cap, legwork._quoted(VARIADIC ahead)) END);
+        CASE WHEN is_throttled THEN format('; %s is %s, which puts it behind %s', setting, node.cap, legwork._quoted(VARIADIC ahead)) END);
 END $$;
 
 -- For a job or a call that has not started.
@@ -795,7 +828,7 @@ CREATE OR REPLACE FUNCTION legwork._why_waiting(job legwork._jobs) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     node legwork._nodes := (SELECT n FROM legwork._nodes n WHERE n.run = job.run AND n.id = job.node);
-    caller legwork._jobs := (SELECT j FROM legwork._jobs j WHERE j.id = node.scope);
+    caller legwork._jobs := (SELECT j FROM legwork._jobs j WHERE j.id = node.caller);
 BEGIN
     IF job.wait = 'needs' AND caller.wait <> 'scope' THEN
         RETURN format('is part of %s, which %s', legwork._title(caller), legwork._why_waiting(caller));
@@ -813,8 +846,8 @@ BEGIN
     WHEN 'group' THEN (
         SELECT format('waits for the concurrency group %s, held by %s',
                       legwork._quoted(own.name), legwork._title(holder) || CASE WHEN holder.node IS NULL THEN '' ELSE ' of run ' || holder.run END)
-        FROM legwork._lines own,
-             LATERAL (SELECT l.job FROM legwork._lines l WHERE l.project = own.project AND l.name = own.name ORDER BY l.place LIMIT 1) head
+        FROM legwork._group_waiters own,
+             LATERAL (SELECT l.job FROM legwork._group_waiters l WHERE l.project = own.project AND l.name = own.name ORDER BY l.place LIMIT 1) head
         JOIN legwork._jobs holder ON holder.id = head.job
         WHERE own.run = job.run AND own.job = job.id AND holder.id <> job.id LIMIT 1)
     ELSE legwork._why_unclaimed(job, node) END;
@@ -823,14 +856,14 @@ END $$;
 CREATE OR REPLACE FUNCTION legwork._title(job legwork._jobs) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$
     SELECT CASE WHEN job.node IS NULL THEN 'run ' || job.run
-                WHEN job.call IS NULL THEN legwork._quoted(job.name)
+                WHEN job.scope IS NULL THEN legwork._quoted(job.name)
                 ELSE 'the call ' || legwork._quoted(job.name) END
 $$;
 
 CREATE OR REPLACE FUNCTION legwork.why(job bigint) RETURNS text
 LANGUAGE plpgsql STABLE STRICT SECURITY DEFINER SET enable_seqscan = off AS $$
 DECLARE
-    subject legwork._jobs := (SELECT j FROM legwork._jobs j WHERE j.id = job AND j.call IS NULL);
+    subject legwork._jobs := (SELECT j FROM legwork._jobs j WHERE j.id = job AND j.scope IS NULL);
     runner text := (SELECT a.runner FROM legwork._attempts a WHERE a.run = subject.run AND a.job = subject.id);
 BEGIN
     IF subject.id IS NULL THEN
@@ -866,13 +899,13 @@ BEGIN
             WHERE j.wait NOT IN ('needs', 'optional') ORDER BY j.finished_at DESC NULLS FIRST, j.id LIMIT 1);
         EXIT WHEN NOT FOUND;
         began := 'infinity';
-        FOR leg IN SELECT j.id, j.call IS NOT NULL AS is_call, coalesce(a.started_at, j.started_at) AS started_at,
+        FOR leg IN SELECT j.id, j.scope IS NOT NULL AS is_caller, coalesce(a.started_at, j.started_at) AS started_at,
                           coalesce(j.finished_at, 'infinity') AS finished_at
                    FROM legwork._jobs j LEFT JOIN legwork._attempts a ON a.run = j.run AND a.job = j.id
                    WHERE j.run = $1 AND j.node = node.id ORDER BY 4 DESC, j.id LOOP
             CONTINUE WHEN leg.finished_at > began;
-            IF leg.is_call THEN
-                inside := legwork._critical_path($1, ARRAY(SELECT n.id FROM legwork._nodes n WHERE n.run = $1 AND n.scope = leg.id));
+            IF leg.is_caller THEN
+                inside := legwork._critical_path($1, ARRAY(SELECT n.id FROM legwork._nodes n WHERE n.run = $1 AND n.caller = leg.id));
                 leg.started_at := (SELECT min(j.started_at) FROM legwork.jobs j WHERE j.id = ANY (inside));
                 path := path || inside;
             END IF;
@@ -903,7 +936,7 @@ BEGIN
     begins := (SELECT coalesce(min(j.queued_at), whole.created_at) FROM legwork.jobs j WHERE j.run = $1);
     cell := greatest(extract(epoch FROM ends - begins), 1e-6) / width;
     critical := legwork._critical_path(run, ARRAY(
-        SELECT n.id FROM legwork._runs r JOIN legwork._nodes n ON n.run = r.id AND n.scope = r.root WHERE r.id = $1));
+        SELECT n.id FROM legwork._runs r JOIN legwork._nodes n ON n.run = r.id AND n.caller = r.root WHERE r.id = $1));
 
     RETURN NEXT legwork._printable(concat('run ', run, ' ' || legwork._quoted(whole.name), ': ', whole.status,
         ' after ', legwork._duration(ends - begins), '   (. waiting, # running, * critical path)'));
@@ -934,15 +967,15 @@ LANGUAGE sql IMMUTABLE AS $$
 $$;
 
 -- One call's nodes, then their edges. A matrix and a call are boxes around their jobs; a barrier is a dot.
-CREATE OR REPLACE FUNCTION legwork._mermaid_scope(run bigint, scope bigint, indent text) RETURNS SETOF text
+CREATE OR REPLACE FUNCTION legwork._mermaid_scope(run bigint, caller bigint, indent text) RETURNS SETOF text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     -- A call's nodes have consecutive ids.
-    call json := (SELECT j.call::json FROM legwork._jobs j WHERE j.id = scope);
-    ids int4range := int4range((call ->> 'first_node')::int, (call ->> 'first_node')::int + (call ->> 'nodes')::int);
+    scope json := (SELECT j.scope::json FROM legwork._jobs j WHERE j.id = caller);
+    ids int4range := int4range((scope ->> 'first_node')::int, (scope ->> 'first_node')::int + (scope ->> 'nodes')::int);
     leg record;
 BEGIN
-    FOR leg IN SELECT n.id AS node, n.key, j.id, j.name, j.call IS NOT NULL AS is_call,
+    FOR leg IN SELECT n.id AS node, n.key, j.id, j.name, j.scope IS NOT NULL AS is_caller,
                       CASE WHEN a.job IS NULL THEN j.status ELSE 'running' END AS status,
                       row_number() OVER (PARTITION BY n.id ORDER BY j.id) AS place, count(*) OVER (PARTITION BY n.id) AS legs
                FROM legwork._nodes n
@@ -958,7 +991,7 @@ BEGIN
             END IF;
             IF leg.id IS NULL THEN
                 RETURN NEXT format('%s%s((" "))', inside, box);
-            ELSIF leg.is_call THEN
+            ELSIF leg.is_caller THEN
                 RETURN NEXT format('%ssubgraph %s [%s]', inside, box, legwork._mermaid_label(leg.name));
                 RETURN QUERY SELECT legwork._mermaid_scope($1, leg.id, inside || '  ');
                 RETURN NEXT inside || 'end';
@@ -1049,8 +1082,8 @@ STABLE
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', '_client_projects_wrapper';
 
--- legwork::feed::_settled_mark
-CREATE OR REPLACE FUNCTION "_settled_mark"(
+-- legwork::feed::_settled_position
+CREATE OR REPLACE FUNCTION "_settled_position"(
 	"xmin" bigint /* i64 */
 ) RETURNS bigint /* i64 */
 STRICT

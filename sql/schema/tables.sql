@@ -179,6 +179,8 @@ CREATE TABLE legwork._label_sets (
 );
 CREATE INDEX _label_sets_by_label_set ON legwork._label_sets (label_set);
 CREATE INDEX _label_sets_by_anchor ON legwork._label_sets (anchor);
+-- Under a publication, Postgres refuses to change a table that has neither a primary key nor this.
+ALTER TABLE legwork._label_sets REPLICA IDENTITY FULL;
 
 -- A queued job's ticket is in exactly one of the next three tables.
 
@@ -265,6 +267,7 @@ CREATE TABLE legwork._past_attempts (
     finished_at timestamptz
 );
 CREATE INDEX _past_attempts_by_job ON legwork._past_attempts (run, job);
+ALTER TABLE legwork._past_attempts REPLICA IDENTITY FULL;
 
 -- The line for each concurrency group. Its first row holds the group.
 CREATE TABLE legwork._group_waiters (

@@ -1,2 +1,35 @@
 -- Changes to tables, sequences and types, made before the functions and views are replaced: renames,
 -- new columns, new tables and rewritten rows. The functions and views are still the old ones here.
+
+ALTER TABLE legwork._lanes RENAME TO _label_sets;
+ALTER INDEX legwork._lanes_by_lane RENAME TO _label_sets_by_label_set;
+ALTER INDEX legwork._lanes_by_anchor RENAME TO _label_sets_by_anchor;
+ALTER TABLE legwork._label_sets RENAME lane TO label_set;
+
+ALTER TABLE legwork._held RENAME TO _throttled;
+ALTER INDEX legwork._held_pkey RENAME TO _throttled_pkey;
+ALTER INDEX legwork._held_by_lane RENAME TO _throttled_by_label_set;
+ALTER TABLE legwork._throttled RENAME lane TO label_set;
+
+ALTER TABLE legwork._lines RENAME TO _group_waiters;
+ALTER INDEX legwork._lines_pkey RENAME TO _group_waiters_pkey;
+ALTER INDEX legwork._lines_by_job RENAME TO _group_waiters_by_job;
+ALTER SEQUENCE legwork._lines_place_seq RENAME TO _group_waiters_place_seq;
+
+ALTER TABLE legwork._runs RENAME first_mark TO first_feed_position;
+ALTER TABLE legwork._runs RENAME mark TO feed_position;
+ALTER TABLE legwork._runs RENAME shares TO uses_groups;
+ALTER TABLE legwork._runs RENAME line TO branch;
+ALTER TABLE legwork._nodes RENAME scope TO caller;
+ALTER TABLE legwork._nodes RENAME held TO throttled;
+ALTER TABLE legwork._jobs RENAME lane TO label_set;
+ALTER TABLE legwork._jobs RENAME flaw TO plan_error;
+ALTER TABLE legwork._jobs RENAME call TO scope;
+ALTER TABLE legwork._ready RENAME lane TO label_set;
+ALTER INDEX legwork._ready_by_lane RENAME TO _ready_by_label_set;
+ALTER TABLE legwork._attempts RENAME mark TO feed_position;
+ALTER TABLE legwork._events RENAME mark TO feed_position;
+ALTER TABLE legwork._horizons RENAME mark TO feed_position;
+
+ALTER TABLE legwork._label_sets REPLICA IDENTITY FULL;
+ALTER TABLE legwork._past_attempts REPLICA IDENTITY FULL;
