@@ -2,7 +2,7 @@
 
 mod walk;
 
-use legwork_core::error::Result;
+use legwork_core::error::{Kind, Result};
 pub use walk::walk;
 
 pub fn assert_storable(text: &str) {
@@ -15,7 +15,11 @@ pub fn assert_json(text: &str) {
     }
 }
 
-/// The value, or `None` after a refusal whose message Postgres can carry.
+/// The value, or `None` after a refusal whose message Postgres can carry. No input may lead to damage.
 pub fn accepted<T>(result: Result<T>) -> Option<T> {
-    result.inspect_err(|error| assert_storable(&error.to_string())).ok()
+    if let Err(error) = &result {
+        assert_storable(&error.to_string());
+        assert_ne!(error.kind, Kind::Damaged, "{error}");
+    }
+    result.ok()
 }

@@ -58,6 +58,7 @@ impl Error {
     }
 
     pub fn damaged(cause: impl fmt::Display) -> Self {
+        let cause = printable(&cause.to_string());
         Self::new(Kind::Damaged, format!("stored state is damaged: {cause}"))
     }
 

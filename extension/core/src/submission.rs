@@ -1,18 +1,17 @@
 //! The context that comes with a workflow: read, bounded, and split from its `files`.
 
 use indexmap::IndexMap;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::budget::{self, Budget};
 use crate::error::{Error, Result, quote, suggest};
-
-/// Texts of called or included files, by name.
-pub type Files = IndexMap<String, String>;
+use crate::stored;
+pub use crate::stored::Files;
 
 #[derive(Debug, Default)]
 pub struct Context {
     /// Every key but `files`. This is what a run stores and its payloads carry.
-    pub values: Map<String, Value>,
+    pub values: stored::Context,
     pub files: Files,
     /// How many legs of a key one runner may take in a row.
     pub pack: IndexMap<String, u32>,

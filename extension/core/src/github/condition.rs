@@ -12,9 +12,9 @@ pub struct Condition {
 }
 
 impl Condition {
-    pub fn parse(text: &str, contexts: &[&str], budget: &Budget) -> Result<Self> {
+    pub fn parse(text: &str, grammar: Grammar, budget: &Budget) -> Result<Self> {
         let (grammar, mut mentions) =
-            (Grammar { contexts, status_functions: true }, Mentions::default());
+            (Grammar { status_functions: true, ..grammar }, Mentions::default());
         let embedded = if text.contains(OPEN) {
             expression::parse_text(text, grammar, &mut mentions, budget)?
         } else {

@@ -16,7 +16,8 @@ use crate::yaml::{self, Content, Node, Style};
 
 /// The file's one document, with its tags and keys checked throughout; null if it has none.
 pub fn read(text: &str, reader: &mut Reader) -> Result<Node> {
-    let mut documents = yaml::parse(text, limits::YAML_VALUES, reader.budget)?.into_iter();
+    let most_values = if reader.accepted { usize::MAX } else { limits::YAML_VALUES };
+    let mut documents = yaml::parse(text, most_values, reader.budget)?.into_iter();
     let root = documents.next().unwrap_or_else(|| Node {
         at: Position { line: 1, column: 1 },
         ..from_json(&serde_json::Value::Null)
@@ -83,9 +84,9 @@ fn repeated_keys(entries: &[(Node, Node)]) -> Vec<&Node> {
     const FEW: usize = 8;
     let names = entries.iter().map(|(name, _)| name);
     let mut seen = IndexSet::new();
-    let repeats = |(place, name): &(usize, &Node)| match (key(name), entries.len()) {
+    let repeats = |(index, name): &(usize, &Node)| match (key(name), entries.len()) {
         (name, ..=FEW) => {
-            names.clone().take(*place).any(|earlier| caseless::equal(&key(earlier), &name))
+            names.clone().take(*index).any(|earlier| caseless::equal(&key(earlier), &name))
         }
         (name, _) => !seen.insert(Key::from(&*name)),
     };
@@ -219,7 +220,7 @@ pub fn restore(stored: &str) -> Result<Node> {
     Ok(from_json(&crate::stored::read(stored)?))
 }
 
-fn from_json(json: &serde_json::Value) -> Node {
+pub fn from_json(json: &serde_json::Value) -> Node {
     use serde_json::Value as Json;
     let node = |content| Node { at: Position::default(), tag: None, content };
     let text = |text: &str, style| node(Content::Scalar { text: Rc::from(text), style });

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::document;
 use super::expression::caseless::Key;
 use super::expression::{self, Evaluator, Expr, Grammar, Mentions, OPEN, Object, Value};
-use super::reader::{Reader, about, place};
+use super::reader::{Reader, about, locate};
 use super::shape::Shape;
 use crate::budget::Budget;
 use crate::error::{Error, Position, Result, quote};
@@ -29,7 +29,7 @@ enum Template {
     Constant(Value),
     Computed(Expr, Position),
     List(Vec<Template>),
-    /// No key stands for `${{ insert }}`.
+    /// The key is `None` for `${{ insert }}`.
     Mapping(Vec<(Option<Template>, Template)>),
 }
 
@@ -41,13 +41,15 @@ impl Field {
         grammar: Grammar,
         reader: &mut Reader,
     ) -> Result<Self> {
-        let mut compiler = Compiler { grammar, mentions: Mentions::default(), reader };
+        let (grammar, mentions) = (reader.grammar(grammar), Mentions::default());
+        let mut compiler = Compiler { grammar, mentions, misfits: false, reader };
         let template = compiler.compile(name, node, shape)?;
         Ok(Self {
             name: name.to_owned(),
             node: node.clone(),
             mentions: compiler.mentions,
-            shape,
+            // An accepted value that does not fit today's shape is not held to it when evaluated either.
+            shape: if compiler.misfits { &Shape::Any } else { shape },
             template,
         })
     }
@@ -87,13 +89,15 @@ impl Field {
     }
 
     pub fn blame(&self, error: Error) -> Error {
-        place(about(&self.name, error), self.node.at)
+        locate(about(&self.name, error), self.node.at)
     }
 }
 
 struct Compiler<'a, 'b> {
     grammar: Grammar<'a>,
     mentions: Mentions,
+    /// Some part does not fit its shape.
+    misfits: bool,
     reader: &'a mut Reader<'b>,
 }
 
@@ -102,19 +106,34 @@ const MISTAKE: Template =
     Template::Computed(Expr::Literal(Value::Null), Position { line: 0, column: 0 });
 
 impl Compiler<'_, '_> {
-    fn keep<T>(&mut self, name: &str, node: &Node, result: Result<T>) -> Result<Option<T>> {
-        self.reader.keep(result.map_err(|error| place(about(name, error), node.at)))
+    /// The shape to read a part with, or `None` after a mistake. An accepted part that does not fit
+    /// is read with `instead`.
+    fn fit<'s>(
+        &mut self,
+        name: &str,
+        node: &Node,
+        shape: Result<&'s Shape>,
+        instead: &'s Shape,
+    ) -> Result<Option<&'s Shape>> {
+        self.misfits |= shape.is_err();
+        let shape = self.reader.keep(shape.map_err(|error| locate(about(name, error), node.at)))?;
+        Ok(shape.or(self.reader.accepted.then_some(instead)))
     }
 
     fn compile(&mut self, name: &str, node: &Node, shape: &Shape) -> Result<Template> {
         match &node.content {
             _ if matches!(shape, Shape::Unread) => Ok(Template::Constant(Value::Null)),
             Content::Scalar { .. } => {
-                let template = self.scalar(node, shape);
-                Ok(self.keep(name, node, template)?.unwrap_or(MISTAKE))
+                let parsed = self.scalar(node).map_err(|error| locate(about(name, error), node.at));
+                let template = self.reader.require(parsed)?.unwrap_or(MISTAKE);
+                let checked = template.constant().map_or(Ok(()), |value| shape.check(value));
+                let fits = self.fit(name, node, checked.map(|()| shape), &Shape::Any)?;
+                Ok(fits.map_or(MISTAKE, |_| template))
             }
             Content::Sequence(items) => {
-                let Some(shape) = self.keep(name, node, shape.item())? else { return Ok(MISTAKE) };
+                let Some(shape) = self.fit(name, node, shape.item(), &Shape::Any)? else {
+                    return Ok(MISTAKE);
+                };
                 let items = items
                     .iter()
                     .map(|item| self.compile(name, item, shape))
@@ -125,7 +144,7 @@ impl Compiler<'_, '_> {
                     .map_or(Template::List(items), |items| Template::Constant(Value::Array(items))))
             }
             Content::Mapping(entries) => {
-                let Some(shape) = self.keep(name, node, shape.mapping())? else {
+                let Some(shape) = self.fit(name, node, shape.mapping(), &Shape::Any)? else {
                     return Ok(MISTAKE);
                 };
                 let entries = entries
@@ -147,7 +166,7 @@ impl Compiler<'_, '_> {
         }
     }
 
-    fn scalar(&mut self, node: &Node, shape: &Shape) -> Result<Template> {
+    fn scalar(&mut self, node: &Node) -> Result<Template> {
         let value = match document::scalar(node).unwrap_or_default() {
             Value::Text(text) if text.contains(OPEN) => match expression::parse_text(
                 &text,
@@ -160,7 +179,7 @@ impl Compiler<'_, '_> {
             },
             value => value,
         };
-        shape.check(&value).map(|()| Template::Constant(value))
+        Ok(Template::Constant(value))
     }
 
     fn entry(
@@ -180,10 +199,12 @@ impl Compiler<'_, '_> {
         }
         let compiled = self.compile(name, key, &Shape::Any)?;
         let value = match compiled.constant().filter(|_| !matches!(shape, Shape::Any)) {
-            Some(constant) => match self.keep(name, key, shape.entry(&constant.text()))? {
-                Some(shape) => self.compile(&format!("{name}.{text}"), value, shape)?,
-                None => MISTAKE,
-            },
+            Some(constant) => {
+                match self.fit(name, key, shape.entry(&constant.text()), &Shape::Unread)? {
+                    Some(shape) => self.compile(&format!("{name}.{text}"), value, shape)?,
+                    None => MISTAKE,
+                }
+            }
             None => self.compile(name, value, &Shape::Any)?,
         };
         Ok((Some(compiled), value))
@@ -208,7 +229,7 @@ impl Template {
     fn evaluate(&self, evaluator: &Evaluator, budget: &Budget) -> Result<Value> {
         match self {
             Self::Constant(value) => evaluator.weigh(value).map(|()| value.clone()),
-            Self::Computed(expr, at) => evaluator.result(expr).map_err(|error| place(error, *at)),
+            Self::Computed(expr, at) => evaluator.result(expr).map_err(|error| locate(error, *at)),
             Self::List(items) => {
                 let mut values = Vec::with_capacity(items.len());
                 for item in items {

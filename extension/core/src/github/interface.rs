@@ -157,6 +157,8 @@ impl Input {
     fn evaluate(&self, field: &Field, contexts: &[Value], budget: &Budget) -> Result<Value> {
         field.evaluate(contexts, budget, |value| match self.shape {
             Shape::Text => Ok(Value::Text(value.text().into())),
+            // `Interface::check` or `Input::read` judged a constant at submission.
+            _ if field.constant().is_some() => Ok(value.clone()),
             shape => shape.check(value).map(|()| value.clone()),
         })
     }

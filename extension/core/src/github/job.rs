@@ -7,7 +7,7 @@ use super::document;
 use super::expression::{self, Mentions, Value};
 use super::field::{self, Field};
 use super::library::Uses;
-use super::reader::{Reader, about, place};
+use super::reader::{Reader, about, locate};
 use super::shape::{self, Shape};
 use super::{limits, placement};
 use crate::error::{Position, Result, quote};
@@ -155,7 +155,7 @@ impl Job {
     }
 }
 
-/// A value with no expression in it is wrong now if it will be wrong later.
+/// Converts a value that has no expression at once, so that a mistake in it refuses the submission.
 pub fn check_constant<T>(
     field: Option<&Field>,
     convert: fn(&Value) -> Result<T>,
@@ -182,8 +182,10 @@ fn condition(job: &Node, reader: &mut Reader) -> Result<Condition> {
             .report(node.at, format!("if is {}; expected an expression", document::describe(node)))
             .map(|()| Condition::default());
     };
-    let parsed = Condition::parse(&text.text(), field::JOB.contexts, reader.budget);
-    Ok(reader.keep(parsed.map_err(|error| place(about("if", error), node.at)))?.unwrap_or_default())
+    let parsed = Condition::parse(&text.text(), reader.grammar(field::JOB), reader.budget);
+    Ok(reader
+        .require(parsed.map_err(|error| locate(about("if", error), node.at)))?
+        .unwrap_or_default())
 }
 
 fn arguments(job: &Node, reader: &mut Reader) -> Result<Vec<Argument>> {

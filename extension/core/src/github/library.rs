@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::job::Job;
 use super::limits::{CALL_LEVELS, CALLED_FILES};
-use super::reader::{Reader, place};
+use super::reader::{Reader, locate};
 use super::workflow::Workflow;
 use crate::budget;
 use crate::error::{Position, Result, quote};
@@ -24,7 +24,7 @@ impl Uses {
     pub fn read(node: &Node, caller: Option<&str>, reader: &mut Reader) -> Result<Option<Self>> {
         let Some(text) = reader.literal(node, "uses")? else { return Ok(None) };
         let file = match (
-            text.strip_prefix("./").filter(|path| is_workflow(path)),
+            text.strip_prefix("./").filter(|path| reader.accepted || is_workflow(path)),
             caller.and_then(remote),
         ) {
             // In another repository's file, `./` is that repository at that ref.
@@ -32,7 +32,7 @@ impl Uses {
                 format!("{repository}/{path}@{reference}")
             }
             (Some(path), None) => path.to_owned(),
-            _ if remote(&text).is_some() => text.to_string(),
+            _ if remote(&text).is_some() || reader.accepted => text.to_string(),
             _ => {
                 let expected = format!("./{FOLDER}FILE.yml or OWNER/REPO/{FOLDER}FILE.yml@REF");
                 return reader
@@ -138,7 +138,7 @@ impl Library {
             let names: Vec<String> =
                 chain.iter().skip(from).chain([file]).map(|name| quote(name)).collect();
             return reader
-                .report(
+                .report_unusable(
                     uses.at,
                     format!("reusable workflows form a loop: {}", names.join(" calls ")),
                 )
@@ -146,27 +146,26 @@ impl Library {
         }
         let is_new = !self.entries.contains_key(file);
         let levels = 1 + chain.len() + 1 + self.entries.get(file).map_or(0, |entry| entry.height);
-        budget::within("levels of reusable workflows", levels, CALL_LEVELS)
+        // For accepted files, only the limit that protects the stack is left.
+        let (most_levels, most_files) =
+            if reader.accepted { (budget::DEPTH, usize::MAX) } else { (CALL_LEVELS, CALLED_FILES) };
+        budget::within("levels of reusable workflows", levels, most_levels)
             .and_then(|()| {
-                budget::within(
-                    "called files",
-                    self.entries.len() + usize::from(is_new),
-                    CALLED_FILES,
-                )
+                budget::within("called files", self.entries.len() + usize::from(is_new), most_files)
             })
-            .map_err(|error| place(error, uses.at).in_job(&job.id))?;
+            .map_err(|error| locate(error, uses.at).in_job(&job.id))?;
         if is_new {
             self.entries.insert(file.clone(), Entry::default());
             if let Some(text) = files.get(file) {
-                let entry = self.read(file, text, chain, files, reader.budget);
+                let entry = self.read(file, text, chain, files, reader);
                 self.entries.insert(file.clone(), reader.adopt(entry)?.unwrap_or_default());
             } else if self.missing == Missing::Refuse {
-                reader.report(uses.at, format!("the called workflow {} was not supplied; add its text to the context's files", quote(file)))?;
+                reader.report_unusable(uses.at, format!("the called workflow {} was not supplied; add its text to the context's files", quote(file)))?;
             }
         }
         match self.get(file).map(|workflow| &workflow.interface) {
             Some(Some(interface)) => interface.check(job, uses, reader)?,
-            Some(None) => reader.report(
+            Some(None) => reader.report_unusable(
                 uses.at,
                 format!(
                     "{} cannot be called: it does not list workflow_call under \"on\"",
@@ -184,10 +183,10 @@ impl Library {
         text: &str,
         chain: &mut Vec<String>,
         files: &Files,
-        budget: &budget::Budget,
+        reader: &Reader,
     ) -> Result<Entry> {
         chain.push(file.to_owned());
-        let entry = Reader::run(budget, |reader| {
+        let entry = reader.other_file(|reader| {
             let workflow = Workflow::read(text, Some(file), reader)?;
             Ok(Entry {
                 height: self.follow(&workflow.jobs, chain, files, reader)?,

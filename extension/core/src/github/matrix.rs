@@ -6,7 +6,7 @@ use super::document;
 use super::expression::caseless::Key;
 use super::expression::{Object, Value};
 use super::limits::{MATRIX_LEGS, MATRIX_PRODUCT};
-use super::reader::{Reader, place};
+use super::reader::{Reader, locate};
 use crate::budget::Budget;
 use crate::error::{Error, Result, quote, suggest};
 use crate::yaml::Node;
@@ -30,14 +30,14 @@ impl Source<'_> {
         Self(self.0.map(|node| document::get(node, name).unwrap_or(node)))
     }
 
-    /// An expression in a list may splice in several items, and then the list stands for them all.
+    /// An expression in a list may give several items. Then errors point at the whole list.
     fn item(self, index: usize, count: usize) -> Self {
         let items = self.0.map(document::one_or_many).filter(|items| items.len() == count);
         Self(items.and_then(|items| items.get(index)).or(self.0))
     }
 
     fn blame(self, error: Error) -> Error {
-        place(error, self.0.map(|node| node.at).unwrap_or_default())
+        locate(error, self.0.map(|node| node.at).unwrap_or_default())
     }
 }
 
@@ -63,7 +63,7 @@ fn combinations(matrix: &Value, source: Source, budget: &Budget) -> Result<Vec<C
         for (index, entry) in exclude.iter().enumerate() {
             let is_axis = |key: &Key| keys.get_key_value(key).is_some_and(|(key, _)| !is_list(key));
             for key in entry.keys().filter(|key| !is_axis(key)) {
-                // This fails one job and not the file, so calls and aliases can repeat it.
+                // The suggestion is charged, since many jobs of one file can each fail with this error.
                 budget.step(64 * keys.len().min(200) * key.0.len().min(64))?;
                 let names = keys.keys().filter(|key| !is_list(key)).map(|axis| &*axis.0);
                 let (name, choices) = (quote(&key.0), suggest(&key.0, names));
@@ -120,15 +120,15 @@ fn too_many(found: impl std::fmt::Display) -> Error {
 fn entries<'a>(key: &str, list: &'a Value, matrix: Source) -> Result<Vec<&'a Object>> {
     let items =
         list.items().ok_or_else(|| wrong(&format!("the matrix's {key}"), list, "a list"))?;
-    let entry = |(place, item): (usize, &'a Value)| {
-        let what = || format!("entry {} of the matrix's {key}", place + 1);
+    let entry = |(index, item): (usize, &'a Value)| {
+        let what = || format!("entry {} of the matrix's {key}", index + 1);
         let entry = match item.entries() {
             Some(entry) if entry.is_empty() => {
                 Err(Error::invalid(format!("{} is empty; expected at least one key", what())))
             }
             entry => entry.ok_or_else(|| wrong(&what(), item, "a mapping")),
         };
-        entry.map_err(|error| matrix.key(key).item(place, items.len()).blame(error))
+        entry.map_err(|error| matrix.key(key).item(index, items.len()).blame(error))
     };
     items.iter().enumerate().map(entry).collect()
 }
@@ -144,8 +144,8 @@ fn survivors(axes: &Axes, exclude: &[&Object], budget: &Budget) -> Result<Vec<Ob
     budget.step(size)?;
     let mut excluded = vec![false; size];
     for entry in exclude {
-        for place in places_matching(entry, axes, budget)? {
-            if let Some(flag) = excluded.get_mut(place) {
+        for index in indexes_matching(entry, axes, budget)? {
+            if let Some(flag) = excluded.get_mut(index) {
                 *flag = true;
             }
         }
@@ -154,26 +154,26 @@ fn survivors(axes: &Axes, exclude: &[&Object], budget: &Budget) -> Result<Vec<Ob
         .iter()
         .enumerate()
         .filter(|(_, excluded)| !**excluded)
-        .map(|(place, _)| place)
+        .map(|(index, _)| index)
         .collect();
     if kept.len() > MATRIX_LEGS {
         return Err(too_many(kept.len()));
     }
     budget.build(kept.len() * axes.len() * size_of::<(Key, Value)>())?;
-    let combination = |place: usize| {
+    let combination = |index: usize| {
         let mut stride = size;
         let pick = |(key, values): (&&Key, &&[Value])| {
             stride /= values.len();
-            ((*key).clone(), values.get(place / stride % values.len()).cloned().unwrap_or_default())
+            ((*key).clone(), values.get(index / stride % values.len()).cloned().unwrap_or_default())
         };
         axes.iter().map(pick).collect()
     };
     Ok(kept.into_iter().map(combination).collect())
 }
 
-/// The places in the product that an `exclude` entry matches, found without visiting the others.
-fn places_matching(entry: &Object, axes: &Axes, budget: &Budget) -> Result<Vec<usize>> {
-    let mut places = vec![0];
+/// The indexes in the product that an `exclude` entry matches, found without visiting the others.
+fn indexes_matching(entry: &Object, axes: &Axes, budget: &Budget) -> Result<Vec<usize>> {
+    let mut indexes = vec![0];
     for (key, values) in axes {
         budget.step(4 + key.0.len() / 4 + values.len())?;
         let (wanted, mut digits) = (entry.get(*key), Vec::new());
@@ -182,13 +182,13 @@ fn places_matching(entry: &Object, axes: &Axes, budget: &Budget) -> Result<Vec<u
                 digits.push(digit);
             }
         }
-        budget.step(places.len() * digits.len())?;
-        places = places
+        budget.step(indexes.len() * digits.len())?;
+        indexes = indexes
             .iter()
-            .flat_map(|place| digits.iter().map(move |digit| place * values.len() + digit))
+            .flat_map(|index| digits.iter().map(move |digit| index * values.len() + digit))
             .collect();
     }
-    Ok(places)
+    Ok(indexes)
 }
 
 /// Each leg's values, and how many of them its name lists.
@@ -236,7 +236,7 @@ fn matches(wanted: &Value, found: Option<&Value>, budget: &Budget) -> Result<boo
     };
     match (wanted.items(), wanted.entries()) {
         (Some(items), _) => {
-            all(items.iter().enumerate().map(|(place, item)| at(Value::Number(place as f64), item)))
+            all(items.iter().enumerate().map(|(index, item)| at(Value::Number(index as f64), item)))
         }
         (_, Some(entries)) => {
             all(entries.iter().map(|(key, value)| at(Value::Text(key.0.clone()), value)))

@@ -2,12 +2,13 @@
 //!
 //! A file is read into a `workflow` of `job`s, whose keys are `field`s that may hold `expression`s,
 //! and the `library` loads what they call. The `planner` evaluates those into a plan, and `run`
-//! answers the engine from what the plan `stored`.
+//! answers the engine from the `texts` that the plan stored.
 
 mod condition;
 mod document;
 mod expression;
 mod field;
+mod frame;
 mod interface;
 mod job;
 mod library;
@@ -22,9 +23,9 @@ mod run;
 mod settings;
 mod shape;
 mod standalone;
-mod stored;
 mod strategy;
 mod submit;
+mod texts;
 mod workflow;
 
 pub use run::open;

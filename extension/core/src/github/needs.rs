@@ -8,7 +8,7 @@ use super::job::Job;
 use super::reader::Reader;
 use crate::error::{Result, quote, suggest};
 
-/// A job's predecessors, as places in the file.
+/// A job's predecessors, as indexes in the file.
 #[derive(Default)]
 pub struct Links {
     pub needs: Vec<usize>,
@@ -17,19 +17,19 @@ pub struct Links {
 }
 
 pub fn link(jobs: &[Job], reader: &mut Reader) -> Result<Vec<Links>> {
-    let places: IndexMap<Key, usize> =
-        jobs.iter().enumerate().map(|(place, job)| (Key(job.id.clone()), place)).collect();
+    let indexes: IndexMap<Key, usize> =
+        jobs.iter().enumerate().map(|(index, job)| (Key(job.id.clone()), index)).collect();
     let mut links = Vec::with_capacity(jobs.len());
     for job in jobs {
         reader.job = Some(job.id.clone());
         let mut needs = IndexSet::new();
         for (id, at) in &job.needs {
-            match places.get(&Lookup(id)) {
-                Some(place) => drop(needs.insert(*place)),
+            match indexes.get(&Lookup(id)) {
+                Some(index) => drop(needs.insert(*index)),
                 None => {
                     let others =
                         jobs.iter().map(|other| &*other.id).filter(|other| *other != &*job.id);
-                    reader.report(
+                    reader.report_unusable(
                         *at,
                         format!("needs the unknown job {}; {}", quote(id), suggest(id, others)),
                     )?;
@@ -39,12 +39,12 @@ pub fn link(jobs: &[Job], reader: &mut Reader) -> Result<Vec<Links>> {
         links.push(Links { needs: needs.into_iter().collect(), watched: Vec::new() });
     }
     report_cycles(jobs, &links, reader)?;
-    for (place, job) in
+    for (index, job) in
         jobs.iter().enumerate().filter(|(_, job)| !job.condition.mentions.jobs.is_empty())
     {
         reader.job = Some(job.id.clone());
-        let watched = watched(job, needs_of(&links, place), &links, &places, reader)?;
-        if let Some(links) = links.get_mut(place) {
+        let watched = watched(job, needs_of(&links, index), &links, &indexes, reader)?;
+        if let Some(links) = links.get_mut(index) {
             links.watched = watched;
         }
     }
@@ -52,21 +52,21 @@ pub fn link(jobs: &[Job], reader: &mut Reader) -> Result<Vec<Links>> {
     Ok(links)
 }
 
-fn needs_of(links: &[Links], place: usize) -> &[usize] {
-    links.get(place).map_or(&[], |links| &links.needs)
+fn needs_of(links: &[Links], index: usize) -> &[usize] {
+    links.get(index).map_or(&[], |links| &links.needs)
 }
 
 /// A depth-first walk on the heap, since a chain of needs may be thousands long.
 fn report_cycles(jobs: &[Job], links: &[Links], reader: &mut Reader) -> Result<()> {
     let mut seen = vec![false; jobs.len()];
     let mut first_visit =
-        |place: usize| seen.get_mut(place).is_some_and(|seen| !std::mem::replace(seen, true));
+        |index: usize| seen.get_mut(index).is_some_and(|seen| !std::mem::replace(seen, true));
     let mut path = IndexMap::new();
     for start in 0..jobs.len() {
         if first_visit(start) {
             path.insert(start, needs_of(links, start).iter());
         }
-        while let Some((&place, unvisited)) = path.last_mut() {
+        while let Some((&index, unvisited)) = path.last_mut() {
             match unvisited.next() {
                 None => drop(path.pop()),
                 Some(&need) if first_visit(need) => {
@@ -74,10 +74,10 @@ fn report_cycles(jobs: &[Job], links: &[Links], reader: &mut Reader) -> Result<(
                 }
                 Some(need) => {
                     if let Some(from) = path.get_index_of(need) {
-                        let cycle = [&place]
+                        let cycle = [&index]
                             .into_iter()
                             .chain(path.keys().skip(from))
-                            .filter_map(|place| jobs.get(*place));
+                            .filter_map(|index| jobs.get(*index));
                         report_cycle(&cycle.collect::<Vec<_>>(), reader)?;
                     }
                 }
@@ -97,7 +97,7 @@ fn report_cycle(cycle: &[&Job], reader: &mut Reader) -> Result<()> {
         .map_or(job.node.at, |(_, at)| *at);
     let ids: Vec<String> = cycle.iter().take(SHOWN).map(|job| quote(&job.id)).collect();
     reader.job = Some(job.id.clone());
-    reader.report(
+    reader.report_unusable(
         at,
         format!(
             "needs form a cycle: {}{}",
@@ -111,13 +111,13 @@ fn watched(
     job: &Job,
     direct: &[usize],
     links: &[Links],
-    places: &IndexMap<Key, usize>,
+    indexes: &IndexMap<Key, usize>,
     reader: &mut Reader,
 ) -> Result<Vec<usize>> {
     let mut ancestors: IndexSet<usize> = direct.iter().copied().collect();
     let (mut watched, mut visited) = (IndexSet::new(), 0);
     for id in &job.condition.mentions.jobs {
-        let sought = places.get(&Lookup(id));
+        let sought = indexes.get(&Lookup(id));
         // The search goes on from where it stopped, and no further than it has to.
         while let Some(ancestor) = ancestors
             .get_index(visited)
@@ -129,7 +129,7 @@ fn watched(
             visited += 1;
         }
         match sought.and_then(|sought| ancestors.get_full(sought)) {
-            Some((rank, place)) if rank >= direct.len() => drop(watched.insert(*place)),
+            Some((rank, index)) if rank >= direct.len() => drop(watched.insert(*index)),
             Some(_) => {}
             None => {
                 let at = document::get(&job.node, "if").unwrap_or(&job.node).at;

@@ -1,44 +1,43 @@
-//! The JSON that a runner gets, spliced from stored text.
+//! Fills a runner's payload from stored text.
 
 use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::settings;
-use super::stored::{Definition, ScopeData};
-use super::strategy::{Pacing, Place};
-use crate::error::Result;
+use crate::dialect::Dialect;
+use crate::error::{Error, Result};
 use crate::front_end::Subject;
+use crate::payload::{Payload, raw};
 use crate::stored;
+use crate::stored::github::{Definition, LegData, ScopeData};
 use crate::submission::to_json;
 
 /// A JSON object whose values stay text.
 type Shallow<'a> = IndexMap<String, &'a RawValue>;
 
 pub fn build(node: Subject, leg: &str, matrix: Option<&str>, context: &str) -> Result<String> {
-    let (definition, scope) = (Definition::open(node.definition)?, ScopeData::open(node.scope)?);
-    let place: Place = stored::read(leg)?;
-    let pinned = if definition.has_strategy() {
-        format!(r#""strategy":{},"#, pin(matrix, place.2)?)
-    } else {
-        String::new()
-    };
-    let needs = settings::results(node.reads.get(..definition.needs).unwrap_or(node.reads));
+    let (definition, scope) = (Definition::read(node.definition)?, ScopeData::read(node.scope)?);
+    let (leg, matrix) = (LegData::read(leg)?, matrix.map(stored::read).transpose()?);
+    let pinned = definition
+        .strategy
+        .map(|_| with_strategy(definition.body, &pin(matrix, leg)?))
+        .transpose()?;
+    let needs = raw(&settings::results(node.reads.get(..definition.needs).unwrap_or(node.reads)));
     let called_context = scope.inputs.map(|inputs| with_inputs(context, inputs)).transpose()?;
-    #[rustfmt::skip]
-    let parts = [
-        r#"{"dialect":"github","definition":{"#, &pinned, definition.body.strip_prefix('{').unwrap_or_default(),
-        r#","workflow":"#, scope.workflow,
-        r#","matrix":"#, matrix.unwrap_or("null"),
-        r#","strategy":"#, &to_json(&place.context(matrix.is_some())),
-        r#","needs":"#, &to_json(&needs),
-        r#","variables":{},"raw_variables":[],"dependencies":[],"callers":"#, scope.callers,
-        r#","context":"#, called_context.as_deref().unwrap_or(context),
-        "}",
-    ];
-    Ok(parts.concat())
+    let body = stored::read_object(pinned.as_deref().unwrap_or(definition.body))?;
+    let mut payload = Payload::new(Dialect::Github, body);
+    payload.workflow = scope.workflow;
+    payload.matrix = matrix;
+    payload.strategy = Some(leg.strategy(matrix.is_some()));
+    payload.needs = Some(&needs);
+    payload.callers = Some(&scope.callers);
+    payload.context =
+        Some(called_context.as_deref().map_or_else(|| stored::read_object(context), Ok)?);
+    Ok(to_json(&payload))
 }
 
+/// A strategy that expands to one combination.
 #[derive(Serialize)]
 #[serde(rename_all = "kebab-case")]
 struct Pinned<'a> {
@@ -50,21 +49,29 @@ struct Pinned<'a> {
     max_parallel: Option<u32>,
 }
 
-/// A strategy that expands to this one combination.
-fn pin(matrix: Option<&str>, Pacing(fail_fast, max_parallel): Pacing) -> Result<String> {
-    let axes = |matrix| {
-        let values: Shallow = stored::read(matrix)?;
+fn pin<'a>(matrix: Option<&'a RawValue>, leg: LegData) -> Result<Pinned<'a>> {
+    let axes = |matrix: &'a RawValue| {
+        let values: Shallow = stored::read(matrix.get())?;
         // These two cannot be the names of axes.
         if values.contains_key("include") || values.contains_key("exclude") {
-            return Ok(IndexMap::from([("include".to_owned(), [stored::read(matrix)?])]));
+            return Ok(IndexMap::from([("include".to_owned(), [matrix])]));
         }
         Ok(values.into_iter().map(|(key, value)| (key, [value])).collect())
     };
-    Ok(to_json(&Pinned { matrix: matrix.map(axes).transpose()?, fail_fast, max_parallel }))
+    let LegData { fail_fast, max_parallel, .. } = leg;
+    Ok(Pinned { matrix: matrix.map(axes).transpose()?, fail_fast, max_parallel })
 }
 
-fn with_inputs(context: &str, inputs: &str) -> Result<String> {
+fn with_strategy(body: &str, strategy: &Pinned) -> Result<String> {
+    let rest = body
+        .strip_prefix('{')
+        .ok_or_else(|| Error::damaged("a job's definition is not an object"))?;
+    let comma = if rest == "}" { "" } else { "," };
+    Ok([r#"{"strategy":"#, &to_json(strategy), comma, rest].concat())
+}
+
+fn with_inputs<'a>(context: &'a str, inputs: &'a RawValue) -> Result<Box<RawValue>> {
     let mut context: Shallow = stored::read(context)?;
-    context.insert("inputs".to_owned(), stored::read(inputs)?);
-    Ok(to_json(&context))
+    context.insert("inputs".to_owned(), inputs);
+    Ok(raw(&context))
 }

@@ -4,20 +4,21 @@ use std::cell::Cell;
 
 use super::expression::Value;
 use super::field::Field;
+use super::frame::Frame;
 use super::job::Job;
 use super::library::Library;
 use super::matrix::Combination;
 use super::needs::Links;
 use super::settings::Settings;
-use super::stored::{Definition, Frame, ScopeData};
-use super::strategy::{Place, Strategy};
+use super::strategy::Strategy;
 use super::workflow::Workflow;
-use super::{limits, placement};
+use super::{limits, placement, texts};
 use crate::budget::{self, Budget};
 use crate::error::{Error, Result};
 use crate::plan::{Leg, Legs, Node, Scope};
+use crate::stored;
+use crate::stored::github::LegData;
 use crate::stored::{Allow, Policy, Start};
-use crate::submission::to_json;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
@@ -34,9 +35,8 @@ pub struct Planner<'a> {
     legs_made: Cell<usize>,
 }
 
-/// One job in one frame.
 #[derive(Clone, Copy)]
-struct Site<'a> {
+struct JobInFrame<'a> {
     job: &'a Job,
     frame: &'a Frame,
     /// Its needs have ended, so the keys that read them can be evaluated.
@@ -55,19 +55,23 @@ impl<'a> Planner<'a> {
 
     pub fn scope(&self, workflow: &Workflow, frame: &Frame) -> Result<Scope> {
         let mut scope = Scope::default();
-        for (place, (job, links)) in workflow.jobs.iter().zip(&workflow.links).enumerate() {
-            scope.nodes.push(self.node(job, place, links, frame)?);
+        for (index, (job, links)) in workflow.jobs.iter().zip(&workflow.links).enumerate() {
+            scope.nodes.push(self.node(job, index, links, frame)?);
             if self.purpose == Purpose::Store {
-                scope.definitions.push(Definition::write(job, links.needs.len(), self.budget)?);
+                scope.definitions.push(texts::write_definition(
+                    job,
+                    links.needs.len(),
+                    self.budget,
+                )?);
             }
         }
         if self.purpose == Purpose::Store {
-            scope.data = ScopeData::write(workflow, frame, self.budget)?;
+            scope.data = texts::write_scope(workflow, frame, self.budget)?;
         }
         Ok(scope)
     }
 
-    fn node(&self, job: &Job, place: usize, links: &Links, frame: &Frame) -> Result<Node> {
+    fn node(&self, job: &Job, index: usize, links: &Links, frame: &Frame) -> Result<Node> {
         let key = format!("{}{}", frame.key_prefix, job.id);
         self.budget.build(
             size_of::<Node>()
@@ -75,15 +79,15 @@ impl<'a> Planner<'a> {
                 + 2 * size_of::<usize>() * (links.needs.len() + links.watched.len()),
         )?;
         let late = job.mentions(|mentions| mentions.needs || mentions.run_attempt);
-        let site = Site { job, frame, needs_known: false };
+        let at = JobInFrame { job, frame, needs_known: false };
         let legs = if job.strategy.as_ref().is_some_and(|strategy| strategy.mentions.needs) {
-            self.stand_in(site, None)?
+            self.stand_in(at, None)?
         } else {
-            self.legs_at(site, Value::object([]))?
+            self.legs_at(at, Value::object([]))?
         };
         Ok(Node {
             key,
-            definition: Some(place),
+            definition: Some(index),
             waits_for: links.needs.clone(),
             reads: [links.needs.as_slice(), &links.watched].concat(),
             skips_early: false,
@@ -95,39 +99,36 @@ impl<'a> Planner<'a> {
 
     /// The legs of a job whose needs have ended.
     pub fn legs(&self, job: &Job, frame: &Frame, needs: Value) -> Result<Legs> {
-        self.legs_at(Site { job, frame, needs_known: true }, needs)
+        self.legs_at(JobInFrame { job, frame, needs_known: true }, needs)
     }
 
-    fn legs_at(&self, site: Site, needs: Value) -> Result<Legs> {
-        let mut contexts = self.settings.contexts(&site.frame.inputs, needs);
-        let strategy = match Strategy::evaluate(site.job.strategy.as_ref(), &contexts, self.budget)
-        {
+    fn legs_at(&self, at: JobInFrame, needs: Value) -> Result<Legs> {
+        let mut contexts = self.settings.contexts(&at.frame.inputs, needs);
+        let strategy = match Strategy::evaluate(at.job.strategy.as_ref(), &contexts, self.budget) {
             Ok(strategy) => strategy,
-            Err(error) => return self.stand_in(site, Some(self.job_error(site, error)?)),
+            Err(error) => return self.stand_in(at, Some(self.job_error(at, error)?)),
         };
         self.count(strategy.combinations.len())?;
-        let (shared, mut legs) = (contexts.len(), Vec::with_capacity(strategy.combinations.len()));
-        for (place, combination) in strategy.legs() {
-            contexts.truncate(shared);
+        let (of_job, mut legs) = (contexts.len(), Vec::with_capacity(strategy.combinations.len()));
+        for (index, combination) in (0..).zip(&strategy.combinations) {
+            let data = strategy.leg(index);
+            contexts.truncate(of_job);
             contexts.extend([
-                place.context(!combination.values.is_scalar()),
+                data.context(!combination.values.is_scalar()),
                 combination.values.clone(),
             ]);
-            legs.push(self.leg(site, place, combination, &contexts)?);
+            legs.push(self.leg(at, data, combination, &contexts)?);
         }
-        Ok(Legs {
-            max_parallel: strategy.pacing.max_parallel(),
-            fail_fast: strategy.pacing.fail_fast(),
-            legs,
-        })
+        let first = strategy.leg(0);
+        Ok(Legs { max_parallel: first.cap(), fail_fast: first.fails_fast(), legs })
     }
 
     /// The one leg of a job that is not expanded: a placeholder, or one that fails with `error`.
-    fn stand_in(&self, site: Site, error: Option<Error>) -> Result<Legs> {
+    fn stand_in(&self, at: JobInFrame, error: Option<Error>) -> Result<Legs> {
         self.count(1)?;
         let leg = Leg {
             number: 1,
-            name: site.frame.trail.name_prefix.clone() + &site.job.plain_name(),
+            name: at.frame.name_prefix.clone() + &at.job.plain_name(),
             error,
             ..Leg::default()
         };
@@ -137,32 +138,32 @@ impl<'a> Planner<'a> {
 
     fn leg(
         &self,
-        site: Site,
-        place: Place,
+        at: JobInFrame,
+        data: LegData,
         combination: &Combination,
         contexts: &[Value],
     ) -> Result<Leg> {
         let mut leg = Leg {
-            number: place.0 + 1,
+            number: data.index + 1,
             matrix: combination.json(self.budget)?,
-            data: to_json(&place),
+            data: stored::write(&data),
             ..Leg::default()
         };
-        let (name, named) = match self.name(site, combination, contexts) {
+        let (name, named) = match self.name(at, combination, contexts) {
             Ok(name) => (name, Ok(())),
-            Err(error) => (site.job.plain_name(), Err(error)),
+            Err(error) => (at.job.plain_name(), Err(error)),
         };
-        leg.name = site.frame.trail.name_prefix.clone() + &name;
+        leg.name = at.frame.name_prefix.clone() + &name;
         match named
-            .and_then(|()| self.configure(&mut leg, site, contexts))
-            .and_then(|()| self.enter(&mut leg, site, contexts))
+            .and_then(|()| self.configure(&mut leg, at, contexts))
+            .and_then(|()| self.enter(&mut leg, at, contexts))
         {
             Ok(call) => {
                 leg.scope =
                     call.map(|(workflow, frame)| self.scope(workflow, &frame)).transpose()?
             }
             Err(error) => {
-                (leg.error, leg.policy) = (Some(self.job_error(site, error)?), Policy::default())
+                (leg.error, leg.policy) = (Some(self.job_error(at, error)?), Policy::default())
             }
         }
         let texts = leg
@@ -174,24 +175,29 @@ impl<'a> Planner<'a> {
         Ok(leg)
     }
 
-    fn name(&self, site: Site, combination: &Combination, contexts: &[Value]) -> Result<String> {
-        let job = site.job;
+    fn name(
+        &self,
+        at: JobInFrame,
+        combination: &Combination,
+        contexts: &[Value],
+    ) -> Result<String> {
+        let job = at.job;
         let Some(field) = job.name.as_ref().filter(|field| field.constant().is_none()) else {
             let base = job.plain_name();
             return self.budget.step(base.len() / 16).map(|()| combination.default_name(&base));
         };
-        let name = match site.evaluable(&job.name) {
+        let name = match at.evaluable(&job.name) {
             Some(_) => field.text(contexts, self.budget)?,
             None if combination.values.is_scalar() => job.plain_name(),
-            // A guess, but one that tells the legs apart.
+            // The needs are still empty, so this name is provisional, but it tells the legs apart.
             None => field.text(contexts, self.budget).unwrap_or_else(|_| job.plain_name()),
         };
         Ok(if name.is_empty() { combination.default_name(&job.id) } else { name })
     }
 
-    fn configure(&self, leg: &mut Leg, site: Site, contexts: &[Value]) -> Result<()> {
-        let (job, budget, policy) = (site.job, self.budget, &mut leg.policy);
-        policy.concurrency.extend(site.value(
+    fn configure(&self, leg: &mut Leg, at: JobInFrame, contexts: &[Value]) -> Result<()> {
+        let (job, budget, policy) = (at.job, self.budget, &mut leg.policy);
+        policy.concurrency.extend(at.value(
             &job.concurrency,
             contexts,
             budget,
@@ -202,23 +208,23 @@ impl<'a> Planner<'a> {
             return Ok(());
         }
         leg.labels =
-            site.value(&job.runs_on, contexts, budget, placement::labels)?.unwrap_or_default();
-        policy.timeout = site
+            at.value(&job.runs_on, contexts, budget, placement::labels)?.unwrap_or_default();
+        policy.timeout = at
             .value(&job.timeout, contexts, budget, placement::seconds)?
             .flatten()
             .or(Some(limits::DEFAULT_TIMEOUT_SECONDS));
         policy.timeout_cancels = true;
         policy.cancel_timeout =
-            site.value(&job.cancel_timeout, contexts, budget, placement::seconds)?.flatten();
+            at.value(&job.cancel_timeout, contexts, budget, placement::seconds)?.flatten();
         let environment =
-            site.value(&job.environment, contexts, budget, placement::environment)?.flatten();
+            at.value(&job.environment, contexts, budget, placement::environment)?.flatten();
         budget.build(environment.as_ref().map_or(0, String::len))?;
         if environment.as_ref().is_some_and(|name| self.settings.is_protected(name)) {
             policy.start = Start::Approved;
         }
         policy.pack =
-            self.settings.pack(&format!("{}{}", site.frame.key_prefix, job.id), environment);
-        if site.value(&job.continue_on_error, contexts, budget, |value| Ok(value.is_truthy()))?
+            self.settings.pack(&format!("{}{}", at.frame.key_prefix, job.id), environment);
+        if at.value(&job.continue_on_error, contexts, budget, |value| Ok(value.is_truthy()))?
             == Some(true)
         {
             policy.allow = Allow::Failure;
@@ -235,20 +241,20 @@ impl<'a> Planner<'a> {
     fn enter(
         &self,
         leg: &mut Leg,
-        site: Site,
+        at: JobInFrame,
         contexts: &[Value],
     ) -> Result<Option<(&'a Workflow, Frame)>> {
         let Some((file, workflow @ Workflow { interface: Some(interface), .. })) =
-            self.called(site.job)
+            self.called(at.job)
         else {
             return Ok(None);
         };
-        if !site.needs_known && site.job.mentions(|mentions| mentions.needs) {
+        if !at.needs_known && at.job.mentions(|mentions| mentions.needs) {
             // The call cannot be made yet, so the leg is its placeholder.
             leg.data.clear();
             return Ok(None);
         }
-        let inputs = interface.bind(site.job, file, contexts, self.budget)?;
+        let inputs = interface.bind(at.job, file, contexts, self.budget)?;
         if let Some(field) = &workflow.concurrency {
             let group = field.evaluate(
                 &self.settings.contexts(&inputs, Value::Null),
@@ -257,8 +263,8 @@ impl<'a> Planner<'a> {
             );
             leg.policy.concurrency.push(group.map_err(|error| error.in_file(file))?);
         }
-        let frame = site.frame.enter(site.job, &leg.name, file, inputs);
-        self.budget.step(frame.trail.files.iter().map(|file| 8 + file.len() / 16).sum())?;
+        let frame = at.frame.enter(at.job, &leg.name, file, inputs);
+        self.budget.step(frame.files.iter().map(|file| 8 + file.len() / 16).sum())?;
         Ok(Some((workflow, frame)))
     }
 
@@ -269,21 +275,21 @@ impl<'a> Planner<'a> {
     }
 
     /// What one job fails with. A spent budget is not one job's fault, and stays an error.
-    fn job_error(&self, site: Site, error: Error) -> Result<Error> {
-        let error = error.in_job(&site.job.id);
-        let error = match site.frame.file() {
+    fn job_error(&self, at: JobInFrame, error: Error) -> Result<Error> {
+        let error = error.in_job(&at.job.id);
+        let error = match at.frame.file() {
             Some(file) => error.in_file(file),
             None => error,
         };
         self.budget
             .step(0)
             .and_then(|()| self.budget.build(error.to_string().len()))
-            .map_err(|spent| spent.in_job(&site.job.id))?;
+            .map_err(|spent| spent.in_job(&at.job.id))?;
         Ok(error)
     }
 }
 
-impl Site<'_> {
+impl JobInFrame<'_> {
     fn evaluable<'f>(&self, field: &'f Option<Field>) -> Option<&'f Field> {
         field.as_ref().filter(|field| self.needs_known || !field.mentions.needs)
     }
@@ -299,7 +305,7 @@ impl Site<'_> {
     }
 }
 
-/// Only a leg that was never expanded has no place in a strategy.
+/// A placeholder stands for legs that cannot be made until their job's needs have ended.
 pub fn is_placeholder(leg: &Leg) -> bool {
     leg.data.is_empty() && leg.error.is_none()
 }

@@ -1,4 +1,8 @@
 //! Gathers a file's mistakes while it is read, so that one pass reports them all.
+//!
+//! A run reads parts of its files again as it goes on. They were accepted at submission, perhaps by a
+//! release with other rules, so they are not judged again: `report` and `keep` then note nothing.
+//! Only what leaves a text with no meaning goes through `require` or `report_unusable`.
 
 use std::rc::Rc;
 
@@ -14,13 +18,36 @@ pub struct Reader<'a> {
     pub budget: &'a Budget,
     /// The job that is being read.
     pub job: Option<Rc<str>>,
+    /// The text was accepted when it was submitted.
+    pub accepted: bool,
     problems: Vec<Problem>,
 }
 
 impl<'a> Reader<'a> {
-    /// What `read` gives, unless it noted a mistake.
+    /// Reads and judges new text. Gives what `read` gives, unless that noted a mistake.
     pub fn run<T>(budget: &'a Budget, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let mut reader = Self { budget, job: None, problems: Vec::new() };
+        Self::gather(budget, false, read)
+    }
+
+    /// Reads text that a run stored. If that cannot be done, it is not the user's mistake.
+    pub fn accepted<T>(budget: &'a Budget, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        Self::gather(budget, true, read).map_err(|error| match error.kind {
+            Kind::Invalid => Error::damaged(error),
+            _ => error,
+        })
+    }
+
+    /// Reads another file in the same way, and keeps its mistakes apart.
+    pub fn other_file<T>(&self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        Self::gather(self.budget, self.accepted, read)
+    }
+
+    fn gather<T>(
+        budget: &'a Budget,
+        accepted: bool,
+        read: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let mut reader = Self { budget, job: None, accepted, problems: Vec::new() };
         let kind = match read(&mut reader) {
             Ok(value) if reader.problems.is_empty() => return Ok(value),
             Ok(_) => Kind::Invalid,
@@ -35,8 +62,16 @@ impl<'a> Reader<'a> {
         Err(Error { kind, problems: reader.problems })
     }
 
-    /// Notes an error as a mistake of the job that is being read.
+    /// Notes a broken rule as a mistake of the job that is being read.
     pub fn keep<T>(&mut self, result: Result<T>) -> Result<Option<T>> {
+        match result {
+            Err(error) if self.accepted && error.kind != Kind::Limit => Ok(None),
+            result => self.require(result),
+        }
+    }
+
+    /// Like `keep`, for a value that the job cannot do without.
+    pub fn require<T>(&mut self, result: Result<T>) -> Result<Option<T>> {
         match &self.job {
             Some(job) => self.adopt(result.map_err(|error| error.in_job(job))),
             None => self.adopt(result),
@@ -58,7 +93,17 @@ impl<'a> Reader<'a> {
     }
 
     pub fn report(&mut self, at: Position, message: impl Into<String>) -> Result<()> {
-        self.keep::<()>(Err(place(Error::invalid(message), at))).map(drop)
+        self.keep::<()>(Err(locate(Error::invalid(message), at))).map(drop)
+    }
+
+    /// Like `report`, for a mistake that leaves the job with no meaning.
+    pub fn report_unusable(&mut self, at: Position, message: impl Into<String>) -> Result<()> {
+        self.require::<()>(Err(locate(Error::invalid(message), at))).map(drop)
+    }
+
+    /// `grammar` as it applies to this text.
+    pub fn grammar<'g>(&self, grammar: Grammar<'g>) -> Grammar<'g> {
+        Grammar { accepted: self.accepted, ..grammar }
     }
 
     /// The entries of what has to be a mapping.
@@ -87,16 +132,18 @@ impl<'a> Reader<'a> {
     pub fn literal(&mut self, node: &Node, what: &str) -> Result<Option<Rc<str>>> {
         let problem = match document::scalar(node) {
             Some(Value::Text(text)) if text.contains(OPEN) => {
-                let (grammar, mentions) = (Grammar::of(&[]), &mut Mentions::default());
+                let (grammar, mentions) =
+                    (self.grammar(Grammar::of(&[])), &mut Mentions::default());
                 match parse_text(&text, grammar, mentions, self.budget) {
                     Ok(Expr::Literal(quoted)) => return Ok(Some(quoted.text().into())),
+                    _ if self.accepted => return Ok(Some(text)),
                     _ => format!("{what} cannot hold an expression; found {}", quote(&text)),
                 }
             }
             Some(value) => return Ok(Some(value.text().into())),
             None => format!("{what} is {}; expected text", document::describe(node)),
         };
-        self.report(node.at, problem).map(|()| None)
+        self.report_unusable(node.at, problem).map(|()| None)
     }
 }
 
@@ -109,8 +156,8 @@ pub fn unknown_key<'a>(name: &str, what: &str, known: impl IntoIterator<Item = &
     format!("unknown key {} in {what}; {advice}", quote(name))
 }
 
-/// Places an error, unless its node was restored from storage and so has no position.
-pub fn place(error: Error, at: Position) -> Error {
+/// Gives an error its position. A node that was restored from storage may have none.
+pub fn locate(error: Error, at: Position) -> Error {
     if at == Position::default() { error } else { error.at(at) }
 }
 

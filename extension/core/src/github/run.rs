@@ -6,18 +6,19 @@ use serde_json::{Map, Value as Json};
 
 use super::condition::Condition;
 use super::expression::{Status, Value};
+use super::frame::Frame;
 use super::job::Job;
 use super::library::{Library, Missing};
 use super::planner::{Planner, Purpose};
-use super::reader::{Reader, about, place};
+use super::reader::{Reader, about, locate};
 use super::settings::{self, Settings, job_id};
-use super::stored::{Definition, Frame, ScopeData};
-use super::{document, field, interface, payload};
+use super::{document, field, interface, payload, texts};
 use crate::budget::{self, Budget};
-use crate::error::{Error, Position, Result, quote};
+use crate::error::{Error, Kind, Position, Result, quote};
 use crate::front_end::{Ending, FrontEnd, Outcome, Outputs, Subject, Upstream, Verdict};
 use crate::plan::Legs;
 use crate::stored;
+use crate::stored::github::{Definition, ScopeData};
 use crate::submission::{Files, to_json};
 
 /// The front end of a run whose stored context is this JSON text.
@@ -33,35 +34,40 @@ struct Run {
 impl Run {
     fn settings(&self) -> Result<&Settings> {
         self.settings
-            .get_or_init(|| Settings::new(&stored::read(&self.context)?))
+            .get_or_init(|| stored::read(&self.context).map(|context| Settings::new(&context)))
             .as_ref()
             .map_err(Clone::clone)
     }
 
     fn restore(&self, node: Subject, budget: &Budget) -> Result<(Job, Frame)> {
         let id = job_id(node.key);
-        let frame = ScopeData::open(node.scope)?
-            .frame(node.key.strip_suffix(id).unwrap_or_default(), &self.settings()?.inputs)?;
+        let key_prefix = node.key.strip_suffix(id).unwrap_or_default();
+        let frame = texts::restore_frame(
+            ScopeData::read(node.scope)?,
+            key_prefix,
+            &self.settings()?.inputs,
+        )?;
         budget.step(node.definition.len() / 4)?;
-        let written = Definition::open(node.definition)?.restore()?;
-        let job = Reader::run(budget, |reader| {
+        let written = texts::restore_job(&Definition::read(node.definition)?)?;
+        let job = Reader::accepted(budget, |reader| {
             Job::read(id, Position::default(), &written, frame.file(), reader)
         })?;
         Ok((job, frame))
     }
 
     fn blame_condition(&self, node: Subject, error: Error, budget: &Budget) -> Error {
+        if error.kind == Kind::Damaged {
+            return error;
+        }
         let error = about("if", error).in_job(node.key);
         let Ok((job, frame)) = self.restore(node, budget) else { return error };
         let at = document::get(&job.node, "if").map(|condition| condition.at);
-        frame.file().into_iter().fold(place(error, at.unwrap_or_default()), Error::in_file)
+        frame.file().into_iter().fold(locate(error, at.unwrap_or_default()), Error::in_file)
     }
 }
 
-fn called_by(job: &Job, frame: &Frame, files: &Files, budget: &Budget) -> Result<Library> {
-    Reader::run(budget, |reader| {
-        Library::load(std::slice::from_ref(job), &frame.trail.files, files, Missing::Refuse, reader)
-    })
+fn called_by(job: &Job, frame: &Frame, files: &Files, reader: &mut Reader) -> Result<Library> {
+    Library::load(std::slice::from_ref(job), &frame.files, files, Missing::Refuse, reader)
 }
 
 impl FrontEnd for Run {
@@ -72,10 +78,12 @@ impl FrontEnd for Run {
         cancelled: bool,
         budget: &Budget,
     ) -> Result<Verdict> {
-        let definition = Definition::open(node.definition)?;
+        let definition = Definition::read(node.definition)?;
         let needs = node.reads.get(..definition.needs).unwrap_or(node.reads);
-        let text = definition.condition()?;
-        let condition = Condition::parse(&text, field::JOB.contexts, budget)?;
+        let text = &definition.condition;
+        let condition = Reader::accepted(budget, |reader| {
+            Condition::parse(text, reader.grammar(field::JOB), budget)
+        })?;
         let jobs: Vec<_> = node.reads.iter().map(|read| (job_id(&read.key), read.result)).collect();
         let status = Status {
             unsuccessful: upstream.any_unsuccessful,
@@ -87,7 +95,8 @@ impl FrontEnd for Run {
             let settings = self.settings()?;
             let needs =
                 if condition.mentions.needs { results(needs, budget)? } else { Value::Null };
-            Ok(settings.contexts(&ScopeData::open(node.scope)?.inputs(&settings.inputs)?, needs))
+            let inputs = texts::restore_inputs(&ScopeData::read(node.scope)?, &settings.inputs)?;
+            Ok(settings.contexts(&inputs, needs))
         };
         Ok(
             match condition
@@ -111,23 +120,27 @@ impl FrontEnd for Run {
     ) -> Result<Legs> {
         let (job, frame) = self.restore(node, budget)?;
         let files = if job.uses.is_some() { files()? } else { Files::new() };
-        let library = called_by(&job, &frame, &files, budget)?;
-        let direct = Definition::open(node.definition)?.needs;
+        let library = Reader::accepted(budget, |reader| called_by(&job, &frame, &files, reader))?;
+        let direct = Definition::read(node.definition)?.needs;
         let needs = results(node.reads.get(..direct).unwrap_or(node.reads), budget)?;
         Planner::new(self.settings()?, &library, Purpose::Store, budget).legs(&job, &frame, needs)
     }
 
     fn calls(&self, node: Subject, files: &Files, budget: &Budget) -> Result<bool> {
         let (job, frame) = self.restore(node, budget)?;
-        called_by(&job, &frame, files, budget).map(|_| job.uses.is_some())
+        // These files are new, so they are judged, and so are the arguments that the job gives them.
+        Reader::run(budget, |reader| called_by(&job, &frame, files, reader))?;
+        Ok(job.uses.is_some())
     }
 
     fn call_outputs(&self, scope: &str, nodes: &[Outcome], budget: &Budget) -> Result<Outputs> {
-        let scope = ScopeData::open(scope)?;
-        let Some(outputs) = scope.outputs()? else { return Ok(Outputs::new()) };
-        let outputs = Reader::run(budget, |reader| interface::read_outputs(&outputs, reader))?;
+        let scope = ScopeData::read(scope)?;
+        let Some(outputs) = scope.outputs else { return Ok(Outputs::new()) };
+        let outputs = document::restore(outputs.get())?;
+        let outputs = Reader::accepted(budget, |reader| interface::read_outputs(&outputs, reader))?;
         let settings = self.settings()?;
-        let contexts = settings.contexts(&scope.inputs(&settings.inputs)?, results(nodes, budget)?);
+        let inputs = texts::restore_inputs(&scope, &settings.inputs)?;
+        let contexts = settings.contexts(&inputs, results(nodes, budget)?);
         let mut bytes = 0;
         let evaluate = |(name, field): (String, field::Field)| {
             let text = field.text(&contexts, budget)?;
@@ -143,11 +156,11 @@ impl FrontEnd for Run {
     }
 
     fn varies_by_attempt(&self, node: Subject) -> Result<bool> {
-        Ok(Definition::open(node.definition)?.varies_by_attempt)
+        Ok(Definition::read(node.definition)?.varies_by_attempt)
     }
 
     fn rerun_context(&self) -> Result<Option<String>> {
-        let mut context: Map<String, Json> = stored::read(&self.context)?;
+        let mut context: stored::Context = stored::read(&self.context)?;
         if let Json::Object(github) = context.entry("github").or_insert_with(|| Map::new().into()) {
             let attempt = github.entry("run_attempt").or_insert(Json::Null);
             let next = (Value::from(&*attempt).number() as u32).max(1).saturating_add(1);
@@ -157,7 +170,7 @@ impl FrontEnd for Run {
     }
 }
 
-/// `settings::results`, paid for: many jobs may read the same large outputs.
+/// `settings::results`, charged to the budget, since many jobs may read the same large outputs.
 fn results(outcomes: &[Outcome], budget: &Budget) -> Result<Value> {
     let results = settings::results(outcomes);
     let outputs =

@@ -2,52 +2,59 @@
 
 use std::collections::{HashMap, HashSet};
 
-use serde_json::{Map, Value as Json};
+use serde_json::Value as Json;
 
 use super::expression::{Value, caseless};
 use crate::error::{Error, Result, quote};
 use crate::front_end::Outcome;
+use crate::stored::Context;
 use crate::stored::Pack;
 
 pub struct Settings {
     github: Value,
     pub inputs: Value,
     vars: Value,
-    /// Folded.
+    /// The protected environments, with their case folded.
     protected: HashSet<String>,
     pack: HashMap<String, u32>,
 }
 
+/// Refuses a submission whose context has a value of the wrong type.
+pub fn check(context: &Context) -> Result<()> {
+    let expect = |key: &str, expected: &str, fits: fn(&Json) -> bool| match context.get(key) {
+        Some(value) if !fits(value) => {
+            Err(Error::invalid(format!("the context's {} must be {expected}", quote(key))))
+        }
+        _ => Ok(()),
+    };
+    for key in ["github", "inputs", "vars"] {
+        expect(key, "a JSON object", Json::is_object)?;
+    }
+    expect("protected_environments", "a list of names", |list| {
+        list.as_array().is_some_and(|names| names.iter().all(Json::is_string))
+    })
+}
+
 impl Settings {
-    pub fn new(context: &Map<String, Json>) -> Result<Self> {
-        let wrong = |key: &str, expected: &str| {
-            Error::invalid(format!("the context's {} must be {expected}", quote(key)))
-        };
-        let entries = |key: &str| {
-            let object = context
-                .get(key)
-                .map(|value| value.as_object().ok_or_else(|| wrong(key, "a JSON object")));
-            object.transpose().map(|object| object.into_iter().flatten())
-        };
-        let typed = |key| {
-            entries(key).map(|entries| {
-                Value::object(entries.map(|(name, value)| (name.as_str(), value.into())))
-            })
-        };
-        let names = |list: &Json| {
-            list.as_array()?.iter().map(|name| name.as_str().map(caseless::fold)).collect()
-        };
-        let protected = context.get("protected_environments").map_or(Some(HashSet::new()), names);
-        Ok(Self {
-            github: typed("github")?,
-            inputs: typed("inputs")?,
-            vars: texts(entries("vars")?),
+    pub fn new(context: &Context) -> Self {
+        let entries = |key: &str| context.get(key).and_then(Json::as_object).into_iter().flatten();
+        let typed =
+            |key| Value::object(entries(key).map(|(name, value)| (name.as_str(), value.into())));
+        let protected = context.get("protected_environments").and_then(Json::as_array);
+        Self {
+            github: typed("github"),
+            inputs: typed("inputs"),
+            vars: texts(entries("vars")),
             protected: protected
-                .ok_or_else(|| wrong("protected_environments", "a list of names"))?,
-            pack: entries("pack")?
+                .into_iter()
+                .flatten()
+                .filter_map(Json::as_str)
+                .map(caseless::fold)
+                .collect(),
+            pack: entries("pack")
                 .filter_map(|(key, size)| Some((key.clone(), size.as_u64()?.try_into().ok()?)))
                 .collect(),
-        })
+        }
     }
 
     /// `github`, `inputs` and `vars`, then one more: `needs`, or a call's `jobs`.

@@ -73,7 +73,7 @@ pub fn step_condition(
 ) -> Result<bool> {
     let ((names, values), budget) = (split(contexts, STEP_CONTEXTS), Budget::default());
     let status = Status { unsuccessful: failed, failed, cancelled, jobs: &[] };
-    Condition::parse(condition, &names, &budget)?.holds(status, || Ok(values), &budget)
+    Condition::parse(condition, Grammar::of(&names), &budget)?.holds(status, || Ok(values), &budget)
 }
 
 fn object(contexts: &str, budget: &Budget) -> Result<Map<String, Json>> {

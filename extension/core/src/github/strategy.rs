@@ -1,6 +1,4 @@
-//! A job's evaluated `strategy`, and each leg's place in it.
-
-use serde::{Deserialize, Serialize};
+//! A job's evaluated `strategy`, and each leg's part in it.
 
 use super::document;
 use super::expression::Value;
@@ -9,20 +7,16 @@ use super::limits::NAME_UNITS;
 use super::matrix::{self, Combination, Source};
 use crate::budget::Budget;
 use crate::error::Result;
+use crate::payload;
+use crate::stored::github::LegData;
 use crate::submission::to_json;
 
 pub struct Strategy {
     pub combinations: Vec<Combination>,
-    pub pacing: Pacing,
+    /// `None` if the job does not give it, as is `max_parallel`.
+    fail_fast: Option<bool>,
+    max_parallel: Option<u32>,
 }
-
-/// `fail-fast` and `max-parallel`, where the job gives them.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub struct Pacing(pub Option<bool>, pub Option<u32>);
-
-/// A leg's index from 0, the number of legs, and their pacing. It is all that a leg stores.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Place(pub u32, pub u32, pub Pacing);
 
 impl Strategy {
     pub fn evaluate(field: Option<&Field>, contexts: &[Value], budget: &Budget) -> Result<Self> {
@@ -32,10 +26,10 @@ impl Strategy {
                 Some(matrix) => matrix::expand(matrix, Source(written), budget)?,
                 None => vec![Combination::default()],
             };
-            let max_parallel = strategy.get("max-parallel").map(|limit| limit.number() as u32);
             Ok(Self {
                 combinations,
-                pacing: Pacing(strategy.get("fail-fast").map(Value::is_truthy), max_parallel),
+                fail_fast: strategy.get("fail-fast").map(Value::is_truthy),
+                max_parallel: strategy.get("max-parallel").map(|limit| limit.number() as u32),
             })
         };
         field.map_or_else(
@@ -44,34 +38,40 @@ impl Strategy {
         )
     }
 
-    pub fn legs(&self) -> impl Iterator<Item = (Place, &Combination)> {
-        let total = self.combinations.len() as u32;
-        (0..)
-            .zip(&self.combinations)
-            .map(move |(index, combination)| (Place(index, total, self.pacing), combination))
+    /// The data of the leg with this index.
+    pub fn leg(&self, index: u32) -> LegData {
+        let Self { fail_fast, max_parallel, .. } = *self;
+        LegData { index, total: self.combinations.len() as u32, fail_fast, max_parallel }
     }
 }
 
-impl Pacing {
-    pub fn fail_fast(self) -> bool {
-        self.0.unwrap_or(true)
+impl LegData {
+    pub(super) fn fails_fast(self) -> bool {
+        self.fail_fast.unwrap_or(true)
     }
 
-    pub fn max_parallel(self) -> Option<u32> {
-        self.1.filter(|limit| *limit > 0)
+    /// The most legs that may run at once.
+    pub(super) fn cap(self) -> Option<u32> {
+        self.max_parallel.filter(|limit| *limit > 0)
     }
-}
 
-impl Place {
-    /// The `strategy` context.
-    pub fn context(self, has_matrix: bool) -> Value {
-        let Self(index, total, pacing) = self;
-        let number = |number: u32| Value::Number(number.into());
+    pub(super) fn strategy(self, has_matrix: bool) -> payload::Strategy {
+        payload::Strategy {
+            fail_fast: self.fails_fast(),
+            job_index: self.index,
+            job_total: self.total,
+            max_parallel: self.cap().filter(|_| has_matrix).unwrap_or(self.total),
+        }
+    }
+
+    /// The `strategy` context of expressions.
+    pub(super) fn context(self, has_matrix: bool) -> Value {
+        let (strategy, number) = (self.strategy(has_matrix), |n: u32| Value::Number(n.into()));
         Value::object([
-            ("fail-fast", Value::Bool(pacing.fail_fast())),
-            ("job-index", number(index)),
-            ("job-total", number(total)),
-            ("max-parallel", number(pacing.max_parallel().filter(|_| has_matrix).unwrap_or(total))),
+            ("fail-fast", Value::Bool(strategy.fail_fast)),
+            ("job-index", number(strategy.job_index)),
+            ("job-total", number(strategy.job_total)),
+            ("max-parallel", number(strategy.max_parallel)),
         ])
     }
 }

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use super::expression::Value;
+use super::frame::Frame;
 use super::library::{Library, Missing};
 use super::planner::{self, Planner, Purpose};
 use super::reader::Reader;
-use super::settings::Settings;
-use super::stored::Frame;
+use super::settings::{self, Settings};
 use super::workflow::Workflow;
 use super::{limits, placement};
 use crate::budget::Budget;
@@ -55,7 +55,8 @@ fn build(text: &str, context: &Context, purpose: Purpose, budget: &Budget) -> Re
         budget,
     )?;
     check_pack(&workflow, &library, context, budget)?;
-    let settings = Settings::new(&context.values)?;
+    settings::check(&context.values)?;
+    let settings = Settings::new(&context.values);
     let contexts = settings.contexts(&settings.inputs, Value::Null);
     let run_name =
         workflow.run_name.as_ref().map(|field| field.text(&contexts, budget)).transpose()?;
@@ -64,7 +65,7 @@ fn build(text: &str, context: &Context, purpose: Purpose, budget: &Budget) -> Re
         .as_ref()
         .map(|field| field.evaluate(&contexts, budget, placement::concurrency))
         .transpose()?;
-    let jobs_share =
+    let jobs_use_groups =
         |workflow: &Workflow| workflow.jobs.iter().any(|job| job.concurrency.is_some());
     let frame = Frame { inputs: settings.inputs.clone(), ..Frame::default() };
     Ok(Plan {
@@ -81,13 +82,15 @@ fn build(text: &str, context: &Context, purpose: Purpose, budget: &Budget) -> Re
             ..Rules::default()
         },
         concurrency: concurrency.into_iter().collect(),
-        legs_use_groups: jobs_share(&workflow)
-            || library.workflows().any(|called| called.concurrency.is_some() || jobs_share(called)),
+        legs_use_groups: jobs_use_groups(&workflow)
+            || library
+                .workflows()
+                .any(|called| called.concurrency.is_some() || jobs_use_groups(called)),
         scope: Planner::new(&settings, &library, purpose, budget).scope(&workflow, &frame)?,
     })
 }
 
-/// Calls multiply keys, so only those that `pack` reaches into are followed.
+/// Nested reusable workflows can have very many keys, so only the callers that `pack` names are opened.
 fn check_pack(
     workflow: &Workflow,
     library: &Library,

@@ -63,10 +63,10 @@ impl Workflow {
 fn jobs(root: &Node, file: Option<&str>, reader: &mut Reader) -> Result<Vec<Job>> {
     let node = document::get(root, "jobs");
     let entries = node.map(|node| reader.mapping(node, "jobs")).transpose()?.unwrap_or_default();
-    let place = node.unwrap_or(root);
-    if entries.is_empty() && matches!(place.content, Content::Mapping(_)) {
+    let blamed = node.unwrap_or(root);
+    if entries.is_empty() && matches!(blamed.content, Content::Mapping(_)) {
         reader
-            .report(place.at, "the workflow has no jobs; expected at least one under \"jobs\"")?;
+            .report(blamed.at, "the workflow has no jobs; expected at least one under \"jobs\"")?;
     }
     reader.budget.build(entries.len() * size_of::<Job>())?;
     entries

@@ -49,7 +49,7 @@ impl Automaton {
         let (dfa, cache) = (&self.dfa, &mut *self.cache.borrow_mut());
         let mut state = dfa.start_state(cache, &start::Config::new()).map_err(gave_up)?;
         for byte in text.bytes() {
-            // A tagged state is a match or a dead end, and either is the answer.
+            // A tagged state is a match or a dead end, and both end the search.
             if state.is_tagged() {
                 break;
             }

@@ -4,14 +4,15 @@ use std::rc::Rc;
 
 use indexmap::IndexSet;
 
-use super::caller::Caller;
 use super::job::Job;
+use super::request::Request;
 use super::rules::{self, Owner, Rule};
 use super::settings;
 use super::value::{Map, Value, gather};
-use super::variables::{self, Variables};
+use super::variables;
 use crate::error::Result;
 use crate::stored::OnNewCommit;
+use crate::stored::gitlab::Variables;
 
 const KEYWORDS: [&str; 5] = ["default", "include", "stages", "variables", "workflow"];
 /// Keys of `default` that may also stand at the top level.
@@ -59,24 +60,24 @@ pub struct AutoCancel {
 }
 
 impl Config {
-    pub fn parse(document: &Value, caller: &Caller) -> Result<Self> {
+    pub fn parse(document: &Value, request: &Request) -> Result<Self> {
         let entries = document.map("the file")?;
         for (_, value) in entries.iter().filter(|(key, _)| is_keyword(key)) {
-            value.charge(0, caller.budget).map_err(|error| value.place.locate(error))?;
+            value.charge(0, request.budget).map_err(|error| value.origin.locate(error))?;
         }
         let mut config = Self {
             stages: stages(document)?,
             defaults: defaults(document)?,
             variables: variables::parse(document, variables::TOP_LEVEL_KEYS)?,
             workflow: document
-                .read("workflow", |workflow| Workflow::parse(workflow, caller))?
+                .read("workflow", |workflow| Workflow::parse(workflow, request))?
                 .unwrap_or_default(),
             jobs: Vec::new(),
         };
         let visible = entries.iter().filter(|(key, _)| !is_keyword(key) && !key.starts_with('.'));
         let mut jobs = gather(visible.map(|(key, job)| {
-            Job::parse(key, job, &config, caller)
-                .map_err(|error| job.place.locate(error).in_job(key))
+            Job::parse(key, job, &config, request)
+                .map_err(|error| job.origin.locate(error).in_job(key))
         }))?;
         if jobs.is_empty() {
             return Err(document.error("jobs config should contain at least one visible job; a name that starts with a dot is hidden"));
@@ -127,11 +128,11 @@ fn defaults(document: &Value) -> Result<Map> {
 }
 
 impl Workflow {
-    fn parse(workflow: &Value, caller: &Caller) -> Result<Self> {
+    fn parse(workflow: &Value, request: &Request) -> Result<Self> {
         workflow.check_keys("workflow", &["name", "rules", "auto_cancel"])?;
         Ok(Self {
             name: workflow.read("name", |name| name.text("workflow:name"))?.cloned(),
-            rules: workflow.read("rules", |rules| rules::parse(rules, Owner::Workflow, caller))?,
+            rules: workflow.read("rules", |rules| rules::parse(rules, Owner::Workflow, request))?,
             auto_cancel: AutoCancel::parse(workflow)?,
         })
     }

@@ -1,6 +1,6 @@
 //! Refuses needs that form a loop.
 
-use super::roster::{Roster, Targets};
+use super::instances::{Instances, Targets};
 use super::value::bare;
 use crate::budget::Budget;
 use crate::error::{Error, Result};
@@ -12,11 +12,11 @@ enum Visit {
     Done,
 }
 
-/// `needs_of` has, for each job of the roster, an index into `lists`.
+/// `needs_of` has, for each generated job, an index into `lists`.
 ///
-/// Jobs that share a list of needs lead to the same places, so the search is over the lists.
+/// Jobs with the same list of needs have the same edges, so the search visits lists and not jobs.
 pub fn check(
-    roster: &Roster,
+    instances: &Instances,
     needs_of: &[Option<usize>],
     lists: &[Targets],
     budget: &Budget,
@@ -54,21 +54,31 @@ pub fn check(
                     .skip_while(|(_, open, _)| *open != list)
                     .skip(1)
                     .map(|(job, _, _)| *job);
-                return Err(describe(roster, job, &between.collect::<Vec<_>>(), lists.get(list)));
+                return Err(describe(
+                    instances,
+                    job,
+                    &between.collect::<Vec<_>>(),
+                    lists.get(list),
+                ));
             }
             _ => {}
         }
     }
 }
 
-fn describe(roster: &Roster, job: usize, between: &[usize], needs: Option<&Targets>) -> Error {
+fn describe(
+    instances: &Instances,
+    job: usize,
+    between: &[usize],
+    needs: Option<&Targets>,
+) -> Error {
     const SHOWN: usize = 10;
-    let name = bare(roster.name(job));
+    let name = bare(instances.name(job));
     let error = Error::invalid(if between.is_empty() {
         format!("self-dependency: {name}; a job cannot need itself")
     } else {
         let mut names: Vec<String> =
-            between.iter().take(SHOWN).map(|job| bare(roster.name(*job))).collect();
+            between.iter().take(SHOWN).map(|job| bare(instances.name(*job))).collect();
         names.extend((between.len() > SHOWN).then(|| "...".to_owned()));
         format!(
             "the pipeline has circular dependencies: {name} -> {} -> {name}",
@@ -78,5 +88,8 @@ fn describe(roster: &Roster, job: usize, between: &[usize], needs: Option<&Targe
     let next = between.first().unwrap_or(&job);
     let entry =
         needs.and_then(|needs| needs.targets.iter().find(|target| target.jobs.contains(next)));
-    entry.into_iter().fold(error, |error, entry| entry.place.locate(error)).in_job(roster.name(job))
+    entry
+        .into_iter()
+        .fold(error, |error, entry| entry.origin.locate(error))
+        .in_job(instances.name(job))
 }

@@ -47,7 +47,7 @@ fn seconds(text: &str) -> Option<f64> {
     let (mut total, mut amount) = (0.0, None);
     for word in words(text).filter(|word| !["and", "plus", "with"].contains(word)) {
         match UNITS.iter().find(|(_, names)| names.contains(&word)) {
-            // A leading unit stands for one of it.
+            // A unit with no number before it counts once, so `hour` is `1 hour`.
             Some((unit, _)) => total += amount.take().or((total == 0.0).then_some(1.0))? * unit,
             None if word == "hundred" => amount = Some(amount.unwrap_or(1.0) * 100.0),
             None => amount = Some(amount.unwrap_or(0.0) + number(word)?),

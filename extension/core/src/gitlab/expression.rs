@@ -3,9 +3,9 @@
 use std::iter::Peekable;
 use std::rc::Rc;
 
-use super::caller::Caller;
 use super::limits;
 use super::patterns::Pattern;
+use super::request::Request;
 use super::variables::{Layers, split_word};
 use crate::error::{Error, Kind, Result, quote};
 
@@ -47,10 +47,10 @@ const PRECEDENCE: [&[(&str, Operator)]; 3] = [
 ];
 
 impl Expression {
-    pub fn parse(text: &str, caller: &Caller) -> Result<Self> {
+    pub fn parse(text: &str, request: &Request) -> Result<Self> {
         let tokens = tokens(text)?;
-        caller.budget.build(text.len() + tokens.len() * size_of::<Self>())?;
-        let mut parser = Parser { text, tokens: tokens.into_iter().peekable(), caller };
+        request.budget.build(text.len() + tokens.len() * size_of::<Self>())?;
+        let mut parser = Parser { text, tokens: tokens.into_iter().peekable(), request };
         let expression = parser.binary(0)?;
         match parser.tokens.next() {
             None => Ok(expression),
@@ -58,23 +58,23 @@ impl Expression {
         }
     }
 
-    pub fn holds(&self, variables: &Layers, caller: &Caller) -> Result<bool> {
-        Ok(self.evaluate(variables, caller)?.is_present())
+    pub fn holds(&self, variables: &Layers, request: &Request) -> Result<bool> {
+        Ok(self.evaluate(variables, request)?.is_present())
     }
 
-    fn evaluate(&self, variables: &Layers, caller: &Caller) -> Result<Operand> {
+    fn evaluate(&self, variables: &Layers, request: &Request) -> Result<Operand> {
         let operand = match self {
             Self::Constant(operand) => operand.clone(),
             Self::Variable(name) => {
-                caller.budget.step(name.len() / 8)?;
+                request.budget.step(name.len() / 8)?;
                 variables
                     .get(name)
                     .map_or(Operand::Null, |variable| Operand::Text(variable.value.clone()))
             }
-            Self::Not(inner) => Operand::Bool(!inner.holds(variables, caller)?),
+            Self::Not(inner) => Operand::Bool(!inner.holds(variables, request)?),
             Self::Binary(left, operator, right) => {
-                let left = left.evaluate(variables, caller)?;
-                let right = || right.evaluate(variables, caller);
+                let left = left.evaluate(variables, request)?;
+                let right = || right.evaluate(variables, request);
                 // As in Ruby, an empty text does not stop `&&`, though it is false as a result.
                 let stops = matches!(left, Operand::Null | Operand::Bool(false));
                 match operator {
@@ -83,18 +83,18 @@ impl Expression {
                     Operator::And | Operator::Or => right()?,
                     Operator::Equals => Operand::Bool(left.text() == right()?.text()),
                     Operator::Differs => Operand::Bool(left.text() != right()?.text()),
-                    Operator::Matches => Operand::Bool(left.matches(&right()?, caller)?),
-                    Operator::Misses => Operand::Bool(!left.matches(&right()?, caller)?),
+                    Operator::Matches => Operand::Bool(left.matches(&right()?, request)?),
+                    Operator::Misses => Operand::Bool(!left.matches(&right()?, request)?),
                 }
             }
         };
-        caller.budget.step(1 + operand.text().map_or(0, |text| text.len() / 64))?;
+        request.budget.step(1 + operand.text().map_or(0, |text| text.len() / 64))?;
         Ok(operand)
     }
 }
 
 impl Operand {
-    /// `None` for null. A regex has a text that nothing else can have.
+    /// The text to compare, or `None` for null. A regex gets a text that equals no string.
     fn text(&self) -> Option<&str> {
         match self {
             Self::Null => None,
@@ -109,13 +109,13 @@ impl Operand {
             && self.text().is_some_and(|text| !text.trim().is_empty())
     }
 
-    fn matches(&self, right: &Self, caller: &Caller) -> Result<bool> {
+    fn matches(&self, right: &Self, request: &Request) -> Result<bool> {
         let left = self.text().unwrap_or_default();
         match right {
             Self::Null | Self::Bool(_) => Ok(false),
-            Self::Regex(pattern) => pattern.finds(left, caller.budget),
-            Self::Text(text) => match caller.patterns.slashed(text) {
-                Ok(Some(pattern)) => pattern.finds(left, caller.budget),
+            Self::Regex(pattern) => pattern.finds(left, request.budget),
+            Self::Text(text) => match request.patterns.slashed(text) {
+                Ok(Some(pattern)) => pattern.finds(left, request.budget),
                 Err(error) if error.kind == Kind::Limit => Err(error),
                 _ => Ok(text.contains(left)),
             },
@@ -151,7 +151,7 @@ fn token_length(text: &str) -> Option<usize> {
     let mut chars = text.chars();
     match (chars.next()?, chars.as_str()) {
         ('$', rest) => Some(1 + split_word(rest).0.len()).filter(|length| *length > 1),
-        (mark @ ('"' | '\''), rest) => rest.find(mark).map(|at| at + 2),
+        (delimiter @ ('"' | '\''), rest) => rest.find(delimiter).map(|at| at + 2),
         ('/', rest) => {
             let mut escaped = false;
             let end = rest.find(|c| {
@@ -175,7 +175,7 @@ fn token_length(text: &str) -> Option<usize> {
 struct Parser<'a> {
     text: &'a str,
     tokens: Peekable<std::vec::IntoIter<&'a str>>,
-    caller: &'a Caller<'a>,
+    request: &'a Request<'a>,
 }
 
 impl Parser<'_> {
@@ -221,7 +221,7 @@ impl Parser<'_> {
                 Operand::Text(word.get(1..word.len() - 1).unwrap_or_default().into())
             }
             _ => Operand::Regex(
-                self.caller
+                self.request
                     .patterns
                     .slashed(word)?
                     .ok_or_else(|| self.unexpected(token, "a value"))?,

@@ -62,7 +62,7 @@ pub fn resolve(document: &Value, budget: &Budget) -> Result<Value> {
         jobs.iter().zip(resolved.values_mut()).filter(|((key, _), _)| !is_keyword(key))
     {
         *value =
-            extender.job(key, written).map_err(|error| written.place.locate(error).in_job(key))?.0;
+            extender.job(key, written).map_err(|error| written.origin.locate(error).in_job(key))?.0;
     }
     Ok(document.with_map(resolved))
 }
@@ -120,9 +120,9 @@ impl<'a> Extender<'a> {
             .ok_or_else(|| name.expected("extends", "an array of strings or a string"))?;
         self.budget.step(8 + key.len() / 8)?;
         let Some(base) = self.jobs.get(key) else {
-            let hint =
+            let advice =
                 suggest(key, self.jobs.keys().map(|key| &**key).filter(|key| !is_keyword(key)));
-            return Err(name.error(format!("unknown keys in `extends` ({}); {hint}", bare(key))));
+            return Err(name.error(format!("unknown keys in `extends` ({}); {advice}", bare(key))));
         };
         if base.as_map().is_none() {
             return Err(name.error(format!(

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use indexmap::IndexMap;
 
-use super::caller::Caller;
 use super::extends::merge_documents;
+use super::request::Request;
 use super::rules::{self, Owner};
 use super::value::{Map, Value};
 use super::variables::{Expansion, Layers};
@@ -16,25 +16,25 @@ const SOURCES: [&str; 5] = ["local", "remote", "template", "component", "project
 const OPTIONS: [&str; 6] = ["file", "ref", "rules", "inputs", "integrity", "cache"];
 
 /// The whole configuration as one document.
-pub fn merged(workflow: &str, caller: &Caller) -> Result<Value> {
-    let mut includer = Includer::new(caller);
-    let document = includer.file(workflow, None, caller.inputs.as_ref());
-    // A missing file is the first thing to put right, whatever went wrong after it.
+pub fn merged(workflow: &str, request: &Request) -> Result<Value> {
+    let mut includer = Includer::new(request);
+    let document = includer.file(workflow, None, request.inputs.as_ref());
+    // Report a missing file first, since it may have caused the other errors.
     includer.missing.into_values().flatten().next().map_or(document, Err)
 }
 
-/// The names that `files` lacks, and every wildcard: only the caller knows what else matches one.
-pub fn missing(workflow: &str, caller: &Caller) -> Result<Vec<String>> {
-    let mut includer = Includer::new(caller);
-    includer.file(workflow, None, caller.inputs.as_ref())?;
+/// The names that `files` lacks, and every wildcard: only the submitter knows which other files match one.
+pub fn missing(workflow: &str, request: &Request) -> Result<Vec<String>> {
+    let mut includer = Includer::new(request);
+    includer.file(workflow, None, request.inputs.as_ref())?;
     Ok(includer.missing.into_keys().collect())
 }
 
 struct Includer<'a> {
-    caller: &'a Caller<'a>,
+    request: &'a Request<'a>,
     inclusions: usize,
     included: HashSet<String>,
-    /// With the error, where the name cannot be done without.
+    /// Each name that `files` lacks, with an error if the pipeline cannot be planned without it.
     missing: IndexMap<String, Option<Error>>,
     /// The other project whose file is being read. Its local includes are that project's.
     project: Option<String>,
@@ -46,9 +46,9 @@ enum Location {
 }
 
 impl<'a> Includer<'a> {
-    fn new(caller: &'a Caller<'a>) -> Self {
+    fn new(request: &'a Request<'a>) -> Self {
         Self {
-            caller,
+            request,
             inclusions: 0,
             included: HashSet::new(),
             missing: IndexMap::new(),
@@ -57,20 +57,20 @@ impl<'a> Includer<'a> {
     }
 
     fn file(&mut self, text: &str, name: Option<&str>, given: Option<&Value>) -> Result<Value> {
-        let document = inputs::document(text, name, given, self.caller)?;
+        let document = inputs::document(text, name, given, self.request)?;
         let mut merged = Map::new();
         if let Some(includes) = document.get("include") {
-            includes.charge(0, self.caller.budget)?;
+            includes.charge(0, self.request.budget)?;
             let entries = if includes.as_list().is_some() {
                 includes.flattened("include")?
             } else {
                 vec![includes]
             };
             for entry in entries {
-                self.entry(entry, &mut merged).map_err(|error| entry.place.locate(error))?;
+                self.entry(entry, &mut merged).map_err(|error| entry.origin.locate(error))?;
             }
         }
-        merge_documents(&mut merged, &document, self.caller.budget)?;
+        merge_documents(&mut merged, &document, self.request.budget)?;
         merged.shift_remove("include");
         Ok(document.with_map(merged))
     }
@@ -78,8 +78,9 @@ impl<'a> Includer<'a> {
     fn entry(&mut self, entry: &Value, merged: &mut Map) -> Result<()> {
         let locations = self.locations(entry)?;
         if let Some(rules) =
-            entry.read("rules", |rules| rules::parse(rules, Owner::Include, self.caller))?
-            && rules::admitting(&rules, &Layers::of(&self.caller.variables), self.caller)?.is_none()
+            entry.read("rules", |rules| rules::parse(rules, Owner::Include, self.request))?
+            && rules::admitting(&rules, &Layers::of(&self.request.variables), self.request)?
+                .is_none()
         {
             return Ok(());
         }
@@ -105,7 +106,7 @@ impl<'a> Includer<'a> {
 
     /// A local include of another project's file may also be supplied by its bare path.
     fn supplied_as(&mut self, name: String, entry: &Value) -> String {
-        let files = &self.caller.context.files;
+        let files = &self.request.context.files;
         let project = self.project.as_ref().filter(|_| entry.get("project").is_none());
         match project.and_then(|project| name.strip_prefix(project)?.strip_prefix(':')) {
             Some(path) if !files.contains_key(&name) && files.contains_key(path) => {
@@ -124,7 +125,7 @@ impl<'a> Includer<'a> {
                 "maximum of {limit} nested includes are allowed, repeats counted; {name} is one more. Does a file include itself?"
             )));
         }
-        let Some(text) = self.caller.context.files.get(name) else {
+        let Some(text) = self.request.context.files.get(name) else {
             let error = entry.error(format!("the included file {} does not exist; supply its text under that name in the context's `files`", quote(name)));
             self.missing.entry(name.to_owned()).or_default().get_or_insert(error);
             return Ok(());
@@ -137,15 +138,15 @@ impl<'a> Includer<'a> {
         let outer = std::mem::replace(&mut self.project, inner);
         let document = self.file(text, Some(name), entry.get("inputs"))?;
         self.project = outer;
-        merge_documents(merged, &document, self.caller.budget)
+        merge_documents(merged, &document, self.request.budget)
     }
 
     fn locations(&self, entry: &Value) -> Result<Vec<Location>> {
         let expand = |value: &Value| {
-            Layers::of(&self.caller.variables).expand(
+            Layers::of(&self.request.variables).expand(
                 value.text("an include's location")?,
                 Expansion::LOCATION,
-                self.caller.budget,
+                self.request.budget,
             )
         };
         let local = |path: &str| {
@@ -187,9 +188,9 @@ impl<'a> Includer<'a> {
 
     /// A file of another project may be supplied with or without its leading slash.
     fn in_project(&self, project: &str, path: &str) -> Result<Location> {
-        self.caller.budget.build(project.len() + path.len())?;
+        self.request.budget.build(project.len() + path.len())?;
         let written = format!("{project}:{path}");
-        let supplied = self.caller.context.files.contains_key(&written);
+        let supplied = self.request.context.files.contains_key(&written);
         Ok(Location::Named(if supplied {
             written
         } else {
@@ -197,12 +198,13 @@ impl<'a> Includer<'a> {
         }))
     }
 
-    /// The files that match, sorted. Names from elsewhere have a colon, and match only a wildcard that has one.
+    /// The files that match, sorted. The name of a file outside the project has a colon in it, and
+    /// matches only a wildcard that has a colon too.
     fn matching(&self, wildcard: &str) -> Result<Vec<&'a str>> {
-        let pattern = self.caller.patterns.wildcard(wildcard)?;
+        let pattern = self.request.patterns.wildcard(wildcard)?;
         let mut names = Vec::new();
-        for name in self.caller.context.files.keys() {
-            if pattern.finds(name, self.caller.budget)?
+        for name in self.request.context.files.keys() {
+            if pattern.finds(name, self.request.budget)?
                 && name.contains(':') == wildcard.contains(':')
             {
                 names.push(name.as_str());

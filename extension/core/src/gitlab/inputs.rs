@@ -1,7 +1,7 @@
 //! A file's `spec:inputs` header, and what `$[[ inputs.NAME ]]` stands for below it.
 
-use super::caller::Caller;
-use super::value::{Data, Map, Place, Value, bare};
+use super::request::Request;
+use super::value::{Data, Map, Origin, Value, bare};
 use super::variables::{Expansion, Layers};
 use super::{limits, load, placeholders};
 use crate::error::{Error, Result, quote, suggest};
@@ -12,11 +12,11 @@ pub fn document(
     text: &str,
     file: Option<&str>,
     given: Option<&Value>,
-    caller: &Caller,
+    request: &Request,
 ) -> Result<Value> {
-    let mut documents = load::documents(text, file, caller.budget)?.into_iter();
+    let mut documents = load::documents(text, file, request.budget)?.into_iter();
     let Some(first) = documents.next() else {
-        let start = Place { file: file.map(Into::into), ..Place::START };
+        let start = Origin { file: file.map(Into::into), ..Origin::START };
         return Err(start.error("invalid configuration format: the file is empty; it should contain at least one visible job or a keyword"));
     };
     let has_header = first.as_map().is_some_and(|header| header.contains_key("spec"));
@@ -31,15 +31,15 @@ pub fn document(
             first.check_keys("the header", &["spec"])?;
             first.read("spec", |spec| spec.check_keys("spec", &["inputs", "description"]))?;
             let inputs =
-                bind(first.get("spec").and_then(|spec| spec.get("inputs")), given, caller)?;
+                bind(first.get("spec").and_then(|spec| spec.get("inputs")), given, request)?;
             placeholders::replace(
                 &body,
-                &|expression| evaluate(expression, &inputs, caller),
-                caller.budget,
+                &|expression| evaluate(expression, &inputs, request),
+                request.budget,
             )?
         }
         None => {
-            bind(None, given, caller)?;
+            bind(None, given, request)?;
             first
         }
     };
@@ -48,14 +48,14 @@ pub fn document(
 }
 
 /// The value of every declared input.
-fn bind(declared: Option<&Value>, given: Option<&Value>, caller: &Caller) -> Result<Map> {
+fn bind(declared: Option<&Value>, given: Option<&Value>, request: &Request) -> Result<Map> {
     let none = Map::new();
     let declared = declared.map_or(Ok(&none), |declared| declared.map("spec:inputs"))?;
     let given = given.map_or(Ok(&none), |given| given.map("inputs"))?;
     if let Some((name, value)) = given.iter().find(|(name, _)| !declared.contains_key(*name)) {
-        let hint = suggest(name, declared.keys().map(|name| &**name));
+        let advice = suggest(name, declared.keys().map(|name| &**name));
         return Err(value.error(format!(
-            "unknown input arguments: {} is not defined in the file's `spec:inputs`; {hint}",
+            "unknown input arguments: {} is not defined in the file's `spec:inputs`; {advice}",
             bare(name)
         )));
     }
@@ -66,11 +66,11 @@ fn bind(declared: Option<&Value>, given: Option<&Value>, caller: &Caller) -> Res
             spec.check_keys(&what, &["default", "type", "options", "regex", "description"])?;
         }
         spec.read("default", |default| {
-            check(default, &format!("{what}: default value"), spec, caller)
+            check(default, &format!("{what}: default value"), spec, request)
         })?;
         let provided = given.get(name).filter(|value| !value.is_null());
         provided
-            .map(|value| check(value, &format!("{what}: provided value"), spec, caller))
+            .map(|value| check(value, &format!("{what}: provided value"), spec, request))
             .transpose()?;
         let value = provided.or_else(|| spec.as_map()?.get("default"));
         let value = value.ok_or_else(|| spec.error(format!("{what}: required value has not been provided; pass it in `inputs`, or give it a default")))?;
@@ -79,7 +79,7 @@ fn bind(declared: Option<&Value>, given: Option<&Value>, caller: &Caller) -> Res
     Ok(bound)
 }
 
-fn check(value: &Value, what: &str, spec: &Value, caller: &Caller) -> Result<()> {
+fn check(value: &Value, what: &str, spec: &Value, request: &Request) -> Result<()> {
     const TYPES: [(&str, &str); 4] = [
         ("string", "a string"),
         ("number", "a number"),
@@ -100,8 +100,8 @@ fn check(value: &Value, what: &str, spec: &Value, caller: &Caller) -> Result<()>
         return Err(value.error(format!("{what} is not {declared}; found {}", value.describe())));
     }
     if let Some(options) = spec.get("options") {
-        options.charge(0, caller.budget)?;
-        value.charge(0, caller.budget)?;
+        options.charge(0, request.budget)?;
+        value.charge(0, request.budget)?;
         let listed = options.as_list().ok_or_else(|| options.expected("options", "an array"))?;
         let allowed: std::collections::HashSet<String> = listed.iter().map(to_json).collect();
         if let Some(other) =
@@ -117,8 +117,8 @@ fn check(value: &Value, what: &str, spec: &Value, caller: &Caller) -> Result<()>
             .ok_or_else(|| regex.error("RegEx validation can only be used with string inputs"))?;
         let source = regex.text("regex")?;
         let pattern =
-            caller.patterns.regex(source, "").map_err(|error| regex.place.locate(error))?;
-        if !pattern.finds(text, caller.budget)? {
+            request.patterns.regex(source, "").map_err(|error| regex.origin.locate(error))?;
+        if !pattern.finds(text, request.budget)? {
             return Err(value.error(format!(
                 "{what} does not match required RegEx pattern {}; found {}",
                 quote(source),
@@ -129,7 +129,7 @@ fn check(value: &Value, what: &str, spec: &Value, caller: &Caller) -> Result<()>
     Ok(())
 }
 
-fn evaluate(expression: &str, inputs: &Map, caller: &Caller) -> Result<Option<Value>> {
+fn evaluate(expression: &str, inputs: &Map, request: &Request) -> Result<Option<Value>> {
     if expression.starts_with("matrix.") || expression.starts_with("count.") {
         return Ok(None);
     }
@@ -150,16 +150,17 @@ fn evaluate(expression: &str, inputs: &Map, caller: &Caller) -> Result<Option<Va
                 value.describe()
             ))
         })?;
-        caller.budget.build(3 * text.len())?;
-        value = value.with(Data::Text(apply(function, text, caller)?.into()));
+        request.budget.build(3 * text.len())?;
+        value = value.with(Data::Text(apply(function, text, request)?.into()));
     }
     Ok(Some(value))
 }
 
 /// Follows `inputs.NAME`, then any `[0]` and `.key`.
 fn access<'a>(path: &str, inputs: &'a Map) -> Result<&'a Value> {
-    let unknown =
-        |hint: &str| Error::invalid(format!("unknown interpolation key {}; {hint}", quote(path)));
+    let unknown = |advice: &str| {
+        Error::invalid(format!("unknown interpolation key {}; {advice}", quote(path)))
+    };
     let mut steps = path
         .strip_prefix("inputs.")
         .ok_or_else(|| unknown("expected inputs.NAME"))?
@@ -185,7 +186,7 @@ fn access<'a>(path: &str, inputs: &'a Map) -> Result<&'a Value> {
     })
 }
 
-fn apply(function: &str, text: &str, caller: &Caller) -> Result<String> {
+fn apply(function: &str, text: &str, request: &Request) -> Result<String> {
     let truncation = || {
         let (offset, length) =
             function.strip_prefix("truncate(")?.strip_suffix(')')?.split_once(',')?;
@@ -197,7 +198,7 @@ fn apply(function: &str, text: &str, caller: &Caller) -> Result<String> {
         )
     };
     match function {
-        "expand_vars" => Layers::of(&caller.variables).expand(text, Expansion::TAG, caller.budget),
+        "expand_vars" => Layers::of(&request.variables).expand(text, Expansion::TAG, request.budget),
         "posix_escape" => Ok(posix_escape(text)),
         _ => truncation().ok_or_else(|| {
             Error::invalid(format!("no function matching {}; expected expand_vars, truncate(offset,length) or posix_escape", quote(function)))

@@ -3,17 +3,18 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use super::caller::Caller;
 use super::config::{Config, DEFAULTS};
 use super::limits;
 use super::needs::Needs;
 use super::only::Filter;
 use super::parallel::Parallel;
+use super::request::Request;
 use super::rules::{self, Owner, Rule};
-use super::settings::{self, When};
+use super::settings;
 use super::value::{Data, Map, Value, bare};
-use super::variables::{self, Inherit, Variables};
+use super::variables;
 use crate::error::{Result, suggest};
+use crate::stored::gitlab::{Inherit, Variables, When};
 use crate::stored::{Allow, Retry};
 
 #[rustfmt::skip]
@@ -56,22 +57,27 @@ pub struct Job {
 }
 
 impl Job {
-    pub fn parse(key: &Rc<str>, written: &Value, config: &Config, caller: &Caller) -> Result<Self> {
+    pub fn parse(
+        key: &Rc<str>,
+        written: &Value,
+        config: &Config,
+        request: &Request,
+    ) -> Result<Self> {
         let is_trigger = written.get("trigger").is_some();
         check_keys(key, written, is_trigger)?;
         written
             .read("inherit", |inherit| inherit.check_keys("inherit", &["default", "variables"]))?;
         let job = with_defaults(written, &config.defaults, is_trigger)?;
-        caller.budget.build(size_of::<Self>() + key.len())?;
-        job.charge(0, caller.budget)?;
+        request.budget.build(size_of::<Self>() + key.len())?;
+        job.charge(0, request.budget)?;
         let job = with_flat_scripts(&job)?;
 
         let owner = if is_trigger { Owner::TriggerJob } else { Owner::Job };
-        let rules = job.read("rules", |rules| rules::parse(rules, owner, caller))?;
+        let rules = job.read("rules", |rules| rules::parse(rules, owner, request))?;
         let when =
             settings::when(&job, if is_trigger { &["never", "delayed"] } else { &["never"] })?
                 .unwrap_or_default();
-        let needs = job.read("needs", |needs| Needs::parse(needs, caller.budget))?;
+        let needs = job.read("needs", |needs| Needs::parse(needs, request.budget))?;
         let (stage, stage_name) = stage(&job, config)?;
         Ok(Self {
             key: key.clone(),
@@ -81,14 +87,14 @@ impl Job {
             variables: variables::parse(&job, variables::KEYS)?,
             inherited_variables: inherit(&job, "variables")?,
             parallel: job
-                .read("parallel", |parallel| Parallel::parse(parallel, is_trigger, caller.budget))?
+                .read("parallel", |parallel| Parallel::parse(parallel, is_trigger, request.budget))?
                 .unwrap_or_default(),
             dependencies: job.read("dependencies", |names| dependencies(names, needs.as_ref()))?,
             needs,
             filter: Filter::parse(
                 &job,
                 rules.is_some() || config.workflow.rules.is_some(),
-                caller,
+                request,
             )?,
             rules,
             when,
@@ -116,7 +122,7 @@ fn check_keys(key: &str, job: &Value, is_trigger: bool) -> Result<()> {
     if key.trim().is_empty() {
         return Err(job.error("a job's name can't be blank"));
     }
-    // A key that was cleared with null is not there, even on a kind of job that cannot have it.
+    // A key that is set to null counts as absent, so it is allowed on any kind of job.
     let is_cleared = |key: &str, value: &Value| {
         value.is_null() && (key == "trigger" || RUNNER_JOB_KEYS.contains(&key))
     };
@@ -198,10 +204,10 @@ fn with_flat_scripts(owner: &Value) -> Result<Value> {
 fn stage(job: &Value, config: &Config) -> Result<(usize, Rc<str>)> {
     let name = job.read("stage", |stage| stage.text("stage"))?.map_or("test", |name| name);
     config.stages.get_full(name).map(|(index, name)| (index, name.clone())).ok_or_else(|| {
-        let hint = suggest(name, config.stages.iter().map(|stage| &**stage));
+        let advice = suggest(name, config.stages.iter().map(|stage| &**stage));
         job.get("stage")
             .unwrap_or(job)
-            .error(format!("chosen stage {} does not exist; {hint}", bare(name)))
+            .error(format!("chosen stage {} does not exist; {advice}", bare(name)))
     })
 }
 

@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use super::pipeline::{Member, Pipeline};
-use super::variables::{Layers, Variables};
+use super::variables::Layers;
 use crate::error::Result;
 use crate::plan::Listed;
+use crate::stored::gitlab::Variables;
 
 pub fn list(pipeline: &Pipeline) -> Result<Vec<Listed>> {
     let rows = pipeline.members.iter().map(|member| {
@@ -22,8 +23,8 @@ pub fn matrix_json(matrix: &Variables) -> serde_json::Value {
 }
 
 fn row(pipeline: &Pipeline, member: &Member, variables: &Layers) -> Result<Listed> {
-    pipeline.caller.budget.build(size_of::<Listed>() + variables.bytes())?;
-    // Not listed, but what `submit` would refuse is refused here too.
+    pipeline.request.budget.build(size_of::<Listed>() + variables.bytes())?;
+    // The result is not listed. It is worked out so that `plan` refuses what `submit` would.
     pipeline.resource_group(member, variables)?;
     let needs = pipeline.needs_of(member).unwrap_or_default().iter().map(|needed| &needed.members);
     Ok(Listed {
@@ -46,7 +47,7 @@ fn names<'a>(
     pipeline: &Pipeline,
     ranges: impl Iterator<Item = &'a Range<usize>>,
 ) -> Result<Vec<String>> {
-    let (budget, mut names) = (pipeline.caller.budget, Vec::new());
+    let (budget, mut names) = (pipeline.request.budget, Vec::new());
     for range in ranges {
         budget.step(1)?;
         for member in pipeline.members.get(range.clone()).unwrap_or_default() {

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::limits;
-use super::value::{Data, ENTRY_BYTES, Map, Place, Value, check_depth};
+use super::value::{Data, ENTRY_BYTES, Map, Origin, Value, check_depth};
 use crate::budget::{self, Budget};
 use crate::error::{Error, Result, quote};
 use crate::yaml::{self, Content, Node, Style};
@@ -27,13 +27,13 @@ struct Loader<'a> {
 }
 
 impl Loader<'_> {
-    fn place(&self, node: &Node) -> Place {
-        Place { file: self.file.clone(), at: node.at }
+    fn origin(&self, node: &Node) -> Origin {
+        Origin { file: self.file.clone(), at: node.at }
     }
 
     fn value(&self, node: &Node, depth: usize) -> Result<Value> {
-        let place = self.place(node);
-        check_depth(depth).map_err(|error| place.locate(error))?;
+        let origin = self.origin(node);
+        check_depth(depth).map_err(|error| origin.locate(error))?;
         self.budget.build(size_of::<Value>())?;
         let items = |items: &[Node]| -> Result<Rc<[Value]>> {
             items.iter().map(|item| self.value(item, depth + 1)).collect()
@@ -41,7 +41,7 @@ impl Loader<'_> {
         let data = match (&node.content, node.tag.as_deref()) {
             (Content::Sequence(path), Some("!reference")) => Data::Reference(items(path)?),
             (_, Some("!reference")) => {
-                return Err(place.error("!reference is not valid here; it takes a list of keys, as in !reference [.setup, script]"));
+                return Err(origin.error("!reference is not valid here; it takes a list of keys, as in !reference [.setup, script]"));
             }
             (Content::Sequence(list), _) => Data::List(items(list)?),
             (Content::Mapping(entries), _) => Data::Map(Rc::new(self.map(entries, depth)?)),
@@ -52,21 +52,21 @@ impl Loader<'_> {
             }
             (Content::Scalar { text, .. }, _) => Data::Text(text.clone()),
         };
-        Ok(Value { place, data })
+        Ok(Value { origin, data })
     }
 
     fn map(&self, entries: &[(Node, Node)], depth: usize) -> Result<Map> {
         self.budget.build((entries.len() + 1) * ENTRY_BYTES)?;
         let mut map = Map::with_capacity(entries.len());
         for (key, value) in entries {
-            let place = self.place(key);
+            let origin = self.origin(key);
             let Content::Scalar { text, .. } = &key.content else {
                 return Err(
-                    place.error("found a list or a hash as a key; a key should be a string")
+                    origin.error("found a list or a hash as a key; a key should be a string")
                 );
             };
             self.budget.step(text.len() / 8)?;
-            let value = Value { place, data: self.value(value, depth + 1)?.data };
+            let value = Value { origin, data: self.value(value, depth + 1)?.data };
             if &**text != "<<" || key.tag.as_deref() == Some("!!str") {
                 map.insert(text.clone(), value);
                 continue;

@@ -4,7 +4,6 @@
 //! decides which jobs exist, `nodes` writes the plan, and `runtime` answers the engine from it.
 
 mod automaton;
-mod caller;
 mod config;
 mod cycles;
 mod duration;
@@ -12,6 +11,7 @@ mod expression;
 mod extends;
 mod include;
 mod inputs;
+mod instances;
 mod job;
 mod limits;
 mod listing;
@@ -25,7 +25,7 @@ mod patterns;
 mod pipeline;
 mod placeholders;
 mod reference;
-mod roster;
+mod request;
 mod rules;
 mod runtime;
 mod settings;
@@ -38,9 +38,9 @@ use crate::error::Result;
 use crate::front_end::FrontEnd;
 use crate::plan::{Listed, Plan};
 use crate::submission::Context;
-use caller::Caller;
 use config::Config;
 use pipeline::Pipeline;
+use request::Request;
 
 pub const CONTEXT_KEYS: &[&str] = &["variables", "inputs", "changes", "paths", "needs_limit"];
 
@@ -56,7 +56,7 @@ pub fn list(workflow: &str, context: &Context, budget: &Budget) -> Result<Vec<Li
 
 /// The includes that the context's `files` lacks, following those that it has, and their wildcards.
 pub fn needed_files(workflow: &str, context: &Context, budget: &Budget) -> Result<Vec<String>> {
-    include::missing(workflow, &Caller::new(context, budget)?)
+    include::missing(workflow, &Request::new(context, budget)?)
 }
 
 /// `context` is the JSON text of `Context::values`.
@@ -70,11 +70,11 @@ fn with_pipeline<T>(
     budget: &Budget,
     finish: fn(&Pipeline) -> Result<T>,
 ) -> Result<T> {
-    let caller = Caller::new(context, budget)?;
-    let document = include::merged(workflow, &caller)?;
+    let request = Request::new(context, budget)?;
+    let document = include::merged(workflow, &request)?;
     let document = extends::resolve(&document, budget)?;
     let document = reference::resolve(&document, budget)?;
-    let config = Config::parse(&document, &caller)?;
+    let config = Config::parse(&document, &request)?;
     context.check_pack(config.jobs.iter().map(|job| &*job.key))?;
-    finish(&Pipeline::build(&config, &caller)?)
+    finish(&Pipeline::build(&config, &request)?)
 }

@@ -3,26 +3,27 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::caller::Caller;
+use super::instances::{Instance, Instances, Targets};
 use super::needs::Needs;
-use super::roster::{Instance, Roster, Targets};
+use super::request::Request;
 use super::value::gather;
 use crate::error::{Error, Result, quote};
 
-/// A definition, one of its rules or none, and the permutation and instance where they matter.
+/// Identifies a list: the definition, the rule whose needs apply, and the permutation and
+/// instance if the needs depend on them.
 type ListKey = (usize, Option<usize>, Option<usize>, Option<usize>);
 
 /// Resolved lists of needs, each made once for all the generated jobs that have the same.
 pub struct Lists<'a> {
-    roster: &'a Roster<'a>,
-    caller: &'a Caller<'a>,
+    instances: &'a Instances<'a>,
+    request: &'a Request<'a>,
     pub lists: Vec<Targets>,
     known: HashMap<ListKey, usize>,
 }
 
 impl<'a> Lists<'a> {
-    pub fn new(roster: &'a Roster<'a>, caller: &'a Caller<'a>) -> Self {
-        Self { roster, caller, lists: Vec::new(), known: HashMap::new() }
+    pub fn new(instances: &'a Instances<'a>, request: &'a Request<'a>) -> Self {
+        Self { instances, request, lists: Vec::new(), known: HashMap::new() }
     }
 
     pub fn resolve(
@@ -31,7 +32,7 @@ impl<'a> Lists<'a> {
         rule: Option<usize>,
         needs: &Needs,
     ) -> Result<usize> {
-        let (budget, (permutation, number)) = (self.caller.budget, instance.coordinates());
+        let (budget, (permutation, number)) = (self.request.budget, instance.coordinates());
         budget.step(needs.entries.len())?;
         let key = (
             instance.first,
@@ -46,7 +47,7 @@ impl<'a> Lists<'a> {
             .uses_matrix
             .then(|| needs.for_permutation(instance.matrix(), budget))
             .transpose()?;
-        self.lists.push(self.roster.needs(
+        self.lists.push(self.instances.needs(
             instance,
             &own.as_ref().unwrap_or(needs).entries,
             budget,
@@ -58,9 +59,9 @@ impl<'a> Lists<'a> {
     /// Resolves what one definition's jobs refer to, whether or not they will exist.
     pub fn validate(&mut self, instances: &[Instance]) -> Result<Vec<Option<usize>>> {
         if let Some(first) = instances.first() {
-            let blame = |error: Error| first.job.merged.place.locate(error).in_job(&first.job.key);
-            self.roster.dependencies(first.job).map_err(blame)?;
-            // A rule's needs that use the matrix have to hold only where the rule matches.
+            let blame = |error: Error| first.job.merged.origin.locate(error).in_job(&first.job.key);
+            self.instances.dependencies(first.job).map_err(blame)?;
+            // If a rule's needs use the matrix, they are checked only for the jobs that the rule matches.
             for (index, rule) in first.job.rules.iter().flatten().enumerate() {
                 if let Some(needs) = rule.needs.as_ref().filter(|needs| !needs.uses_matrix) {
                     self.resolve(first, Some(index), needs).map_err(blame)?;
@@ -82,8 +83,8 @@ impl<'a> Lists<'a> {
     ) -> Result<()> {
         let mut checked = HashSet::new();
         let users = self
-            .roster
             .instances
+            .all
             .iter()
             .zip(needs_of)
             .filter_map(|(instance, list)| Some((instance, (*list)?)));
@@ -101,7 +102,7 @@ impl<'a> Lists<'a> {
         list: &Targets,
         members: &dyn Fn(&Range<usize>) -> Range<usize>,
     ) -> Result<()> {
-        let limit = self.caller.needs_limit;
+        let limit = self.request.needs_limit;
         if list.weight > limit {
             return Err(Error::invalid(format!(
                 "one job can only need {limit} others, but you have listed {}; wait for a stage instead, or raise the context's needs_limit",
@@ -116,8 +117,8 @@ impl<'a> Lists<'a> {
             if let Some(absent) =
                 target.jobs.clone().find(|job| members(&(*job..job + 1)).is_empty())
             {
-                let name = quote(self.roster.name(absent));
-                return Err(target.place.error(format!("it needs {name}, but {name} does not exist in the pipeline: its rules, only or except left it out. To need a job that is sometimes absent, add `optional: true`")));
+                let name = quote(self.instances.name(absent));
+                return Err(target.origin.error(format!("it needs {name}, but {name} does not exist in the pipeline: its rules, only or except left it out. To need a job that is sometimes absent, add `optional: true`")));
             }
         }
         Ok(())

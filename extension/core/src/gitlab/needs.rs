@@ -5,10 +5,10 @@ use std::rc::Rc;
 
 use super::parallel;
 use super::placeholders::{self, Split};
-use super::value::{Data, Place, Value, bare};
-use super::variables::Variables;
+use super::value::{Data, Origin, Value, bare};
 use crate::budget::Budget;
 use crate::error::{Error, Result, quote, suggest};
+use crate::stored::gitlab::Variables;
 
 const INDEX: &str = "count.INDEX";
 
@@ -22,7 +22,7 @@ pub struct Needs {
 }
 
 pub struct Need {
-    pub place: Place,
+    pub origin: Origin,
     pub job: Rc<str>,
     pub artifacts: bool,
     pub optional: bool,
@@ -77,9 +77,9 @@ impl Needs {
         let lookup = |expression: &str| {
             let Some(name) = matrix_key(expression) else { return Ok(None) };
             let Some(variable) = matrix.and_then(|matrix| matrix.get(name)) else {
-                let hint = suggest(name, matrix.into_iter().flatten().map(|(name, _)| &**name));
+                let advice = suggest(name, matrix.into_iter().flatten().map(|(name, _)| &**name));
                 return Err(Error::invalid(format!(
-                    "'{}' does not exist in matrix configuration; {hint}",
+                    "'{}' does not exist in matrix configuration; {advice}",
                     bare(name)
                 )));
             };
@@ -106,7 +106,7 @@ fn without_count(need: &Value) -> Value {
     need.with_map(keys)
 }
 
-/// Notes a use of the matrix, and refuses one of the count, which has a single place.
+/// Notes a use of `$[[ matrix.X ]]`. Refuses `$[[ count.INDEX ]]`, which only a need's `count` may be.
 fn scan(value: &Value, uses_matrix: &Cell<bool>, budget: &Budget) -> Result<()> {
     let note = |expression: &str| {
         if expression.starts_with("count.") {
@@ -145,7 +145,7 @@ impl Need {
         let (matrix, count) = filter.unwrap_or_default();
         let matrix = matrix.map(|matrix| parallel::permutations(matrix, 1, budget)).transpose()?;
         Ok(Self {
-            place: item.place.clone(),
+            origin: item.origin.clone(),
             job: job.clone(),
             artifacts: item.flag("artifacts")?.unwrap_or(true),
             optional: item.flag("optional")?.unwrap_or(false),

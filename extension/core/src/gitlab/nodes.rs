@@ -6,21 +6,20 @@ use std::ops::Range;
 use super::listing::matrix_json;
 use super::pipeline::{Member, Pipeline};
 use super::rules::OVERRIDES;
-use super::runtime::{Head, LegData, ScopeText};
-use super::settings::{self, When};
+use super::settings;
 use super::value::Value;
 use super::variables::{Expansion, Layers};
 use super::waits;
 use crate::error::Result;
 use crate::plan::{Leg, Legs, Node, Plan, Scope};
+use crate::stored;
+use crate::stored::gitlab::{Definition, LegData, ScopeData, When, Workflow};
 use crate::stored::{Allow, Branch, Concurrency, OnNewCommit, Pack, Policy, Queue, Rules, Start};
-use crate::submission::to_json;
 
 pub fn plan(pipeline: &Pipeline) -> Result<Plan> {
-    let names = pipeline.members.iter().map(|member| &*member.instance.identity.name);
-    let text = ScopeText::new(pipeline.name.as_deref(), &pipeline.variables, names);
+    let names = JobNames::new(pipeline);
     let mut writer =
-        Writer { pipeline, text: &text, definitions: Vec::new(), known: HashMap::new() };
+        Writer { pipeline, names: &names, definitions: Vec::new(), known: HashMap::new() };
     let mut nodes = Vec::with_capacity(pipeline.members.len());
     for jobs in pipeline.members.chunk_by(|one, next| one.instance.first == next.instance.first) {
         for (member, number) in jobs.iter().zip(1..) {
@@ -29,6 +28,11 @@ pub fn plan(pipeline: &Pipeline) -> Result<Plan> {
     }
     waits::connect(pipeline, &mut nodes)?;
     let definitions = writer.definitions;
+    let data = ScopeData {
+        workflow: Workflow { name: pipeline.name.clone() },
+        variables: pipeline.variables.clone(),
+        job_names: &names.text,
+    };
     Ok(Plan {
         name: pipeline.name.clone(),
         rules: rules(pipeline),
@@ -37,17 +41,17 @@ pub fn plan(pipeline: &Pipeline) -> Result<Plan> {
             .iter()
             .flat_map(|node| &node.legs.legs)
             .any(|leg| !leg.policy.concurrency.is_empty()),
-        scope: Scope { data: text.data, definitions, nodes },
+        scope: Scope { data: data.write(), definitions, nodes },
     })
 }
 
 fn rules(pipeline: &Pipeline) -> Rules {
     // A run with no jobs is no pipeline, and so supersedes nothing.
     let name =
-        pipeline.caller.variable("CI_COMMIT_REF_NAME").filter(|_| !pipeline.members.is_empty());
+        pipeline.request.variable("CI_COMMIT_REF_NAME").filter(|_| !pipeline.members.is_empty());
     let branch = name.map(|name| Branch {
         name: name.to_owned(),
-        commit: pipeline.caller.variable("CI_COMMIT_SHA").map(str::to_owned),
+        commit: pipeline.request.variable("CI_COMMIT_SHA").map(str::to_owned),
         on_new_commit: pipeline.auto_cancel.on_new_commit.unwrap_or(OnNewCommit::CancelRun),
     });
     Rules {
@@ -59,11 +63,36 @@ fn rules(pipeline: &Pipeline) -> Rules {
     }
 }
 
+/// `ScopeData::job_names`, with the offset of each name and of the end.
+struct JobNames {
+    text: String,
+    starts: Vec<usize>,
+}
+
+impl JobNames {
+    fn new(pipeline: &Pipeline) -> Self {
+        let (mut text, mut starts) = (String::new(), vec![0]);
+        for member in &pipeline.members {
+            text.push_str(&stored::write(&member.instance.identity.name));
+            text.push(',');
+            starts.push(text.len());
+        }
+        Self { text, starts }
+    }
+
+    /// The bytes that name these members.
+    fn span(&self, members: Range<usize>) -> (usize, usize) {
+        let start = |member: usize| self.starts.get(member).copied().unwrap_or_default();
+        (start(members.start), start(members.end))
+    }
+}
+
 struct Writer<'a> {
     pipeline: &'a Pipeline<'a>,
-    text: &'a ScopeText,
+    names: &'a JobNames,
     definitions: Vec<String>,
-    /// By the job, its matching rule, and its permutation where that shows in the definition.
+    /// The index of each definition so far, by its job, its matching rule, and its permutation if
+    /// the definition depends on that.
     known: HashMap<(usize, Option<usize>, Option<usize>), usize>,
 }
 
@@ -75,13 +104,16 @@ impl Writer<'_> {
                 .labels(member, variables)
                 .and_then(|labels| Ok((labels, self.policy(member, variables)?)))
         })?;
-        let dependencies =
-            self.dependencies(member)?.into_iter().map(|members| self.text.span(members)).collect();
-        let data = to_json(&LegData { identity: instance.identity.clone(), dependencies });
-        let matrix = instance.matrix().map(|matrix| to_json(&matrix_json(matrix)));
+        let dependencies = self
+            .dependencies(member)?
+            .into_iter()
+            .map(|members| self.names.span(members))
+            .collect();
+        let data = stored::write(&LegData { identity: instance.identity.clone(), dependencies });
+        let matrix = instance.matrix().map(|matrix| stored::write(&matrix_json(matrix)));
         let texts =
             data.len() + matrix.as_ref().map_or(0, String::len) + 3 * instance.identity.name.len();
-        pipeline.caller.budget.build(size_of::<Node>() + size_of::<Leg>() + texts)?;
+        pipeline.request.budget.build(size_of::<Node>() + size_of::<Leg>() + texts)?;
         let leg = Leg {
             number,
             name: instance.identity.name.to_string(),
@@ -100,19 +132,19 @@ impl Writer<'_> {
     }
 
     fn policy(&self, member: &Member, variables: &Layers) -> Result<Policy> {
-        let (job, rule, caller) =
-            (member.instance.job, member.rule.map(|(_, rule)| rule), self.pipeline.caller);
+        let (job, rule, request) =
+            (member.instance.job, member.rule.map(|(_, rule)| rule), self.pipeline.request);
         let allow = rule
             .and_then(|rule| rule.allow_failure)
             .map_or_else(|| job.allow.clone(), settings::allowed);
         let allowed_codes = if let Allow::ExitCodes(codes) = &allow { codes.len() } else { 0 };
-        caller.budget.build((allowed_codes + job.retry.exit_codes.len()) * size_of::<i64>())?;
+        request.budget.build((allowed_codes + job.retry.exit_codes.len()) * size_of::<i64>())?;
         let interruptible = rule.and_then(|rule| rule.interruptible).unwrap_or(job.interruptible);
         let group = self.pipeline.resource_group(member, variables)?;
-        let pack = caller.context.pack.get(&*job.key).map(|size| {
+        let pack = request.context.pack.get(&*job.key).map(|size| {
             let environment = job
                 .environment()
-                .map(|name| variables.expand(name, Expansion::NAME, caller.budget));
+                .map(|name| variables.expand(name, Expansion::NAME, request.budget));
             environment.transpose().map(|environment| Pack { size: *size, environment })
         });
         Ok(Policy {
@@ -153,10 +185,10 @@ impl Writer<'_> {
             None => std::iter::once(earlier()).collect(),
         };
         if let Some(listed) = &member.dependencies {
-            self.pipeline.caller.budget.step(listed.len() * (1 + offered.len()))?;
+            self.pipeline.request.budget.step(listed.len() * (1 + offered.len()))?;
             let mut taken = Vec::new();
             for listed in listed.iter() {
-                // What is taken leaves the offer, so that a job listed twice is taken once.
+                // Remove what is taken from `offered`, so that a job listed twice is taken once.
                 let mut left = Vec::new();
                 for range in offered {
                     taken.push(range.start.max(listed.start)..range.end.min(listed.end));
@@ -167,7 +199,7 @@ impl Writer<'_> {
                     ];
                     left.extend(outside.into_iter().filter(|part| !part.is_empty()));
                 }
-                self.pipeline.caller.budget.step(left.len())?;
+                self.pipeline.request.budget.step(left.len())?;
                 offered = left;
             }
             offered = taken;
@@ -177,7 +209,7 @@ impl Writer<'_> {
     }
 
     fn definition(&mut self, member: &Member) -> Result<usize> {
-        let (instance, budget) = (&member.instance, self.pipeline.caller.budget);
+        let (instance, budget) = (&member.instance, self.pipeline.request.budget);
         let (job, rule) = (instance.job, member.rule.map(|(_, rule)| rule));
         // The runner follows needs outside the pipeline itself, so it is given their matrix values.
         let needs = rule.and_then(|rule| rule.needs.as_ref()).or(job.needs.as_ref());
@@ -200,7 +232,7 @@ impl Writer<'_> {
                 .insert("needs".into(), needs.for_permutation(instance.matrix(), budget)?.written);
         }
         let merged: Value = job.merged.with_map(merged);
-        let head = Head {
+        let definition = Definition {
             when: when(member),
             has_needs: needs.is_some(),
             stage: job.stage_name.clone(),
@@ -208,8 +240,9 @@ impl Writer<'_> {
             inherit: job.inherited_variables.clone(),
             variables: job.variables.clone(),
             rule_variables: rule.map(|rule| rule.variables.clone()).unwrap_or_default(),
-        };
-        let definition = head.before(&merged);
+            body: &stored::write(&merged),
+        }
+        .write();
         budget.build(definition.len())?;
         self.definitions.push(definition);
         self.known.insert(key, self.definitions.len() - 1);

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use super::caller::Caller;
 use super::expression::Expression;
+use super::request::Request;
 use super::rules::Globs;
 use super::value::Value;
 use super::variables::Layers;
@@ -17,31 +17,31 @@ pub struct Filter {
 
 /// One key, which holds when any of its items does.
 enum Condition {
-    /// The same for every job of a definition, so it is judged as it is read.
+    /// Whether a ref matches. That is the same for every job of a definition, so it is decided once.
     Refs(bool),
     Variables(Vec<Rc<Expression>>),
     Changes(Globs),
 }
 
 impl Filter {
-    /// `ruled` says that the job or the workflow has rules, which lifts the default of `only`.
-    pub fn parse(job: &Value, ruled: bool, caller: &Caller) -> Result<Self> {
-        let read = |key| job.read(key, |policy| conditions(policy, key, caller));
+    /// `ruled` says that the job or the workflow has rules. Then `only` has no default.
+    pub fn parse(job: &Value, ruled: bool, request: &Request) -> Result<Self> {
+        let read = |key| job.read(key, |policy| conditions(policy, key, request));
         let written = read("only")?;
         let takes_default = written
             .as_ref()
             .map_or(!ruled, |only| !only.iter().any(|key| matches!(key, Condition::Refs(_))));
         let mut only = written.unwrap_or_default();
         if takes_default {
-            only.push(Condition::Refs(ref_kind(caller).is_some()));
+            only.push(Condition::Refs(ref_kind(request).is_some()));
         }
         Ok(Self { only, except: read("except")?.unwrap_or_default() })
     }
 
-    pub fn admits(&self, variables: &Layers, caller: &Caller) -> Result<bool> {
+    pub fn admits(&self, variables: &Layers, request: &Request) -> Result<bool> {
         for (conditions, wanted) in [(&self.only, true), (&self.except, false)] {
             for condition in conditions {
-                if condition.holds(variables, caller)? != wanted {
+                if condition.holds(variables, request)? != wanted {
                     return Ok(false);
                 }
             }
@@ -51,24 +51,24 @@ impl Filter {
 }
 
 impl Condition {
-    fn holds(&self, variables: &Layers, caller: &Caller) -> Result<bool> {
+    fn holds(&self, variables: &Layers, request: &Request) -> Result<bool> {
         match self {
             Self::Refs(holds) => Ok(*holds),
-            Self::Changes(globs) => globs.any_changed(variables, caller),
-            Self::Variables(all) => all
-                .iter()
-                .try_fold(false, |any, expression| Ok(any || expression.holds(variables, caller)?)),
+            Self::Changes(globs) => globs.any_changed(variables, request),
+            Self::Variables(all) => all.iter().try_fold(false, |any, expression| {
+                Ok(any || expression.holds(variables, request)?)
+            }),
         }
     }
 }
 
-fn conditions(policy: &Value, what: &str, caller: &Caller) -> Result<Vec<Condition>> {
+fn conditions(policy: &Value, what: &str, request: &Request) -> Result<Vec<Condition>> {
     let refs = |refs: &Value| {
         let any = refs
             .texts(what)?
             .iter()
-            .try_fold(false, |any, item| Ok(ref_holds(item, caller)? || any));
-        any.map(Condition::Refs).map_err(|error| refs.place.locate(error))
+            .try_fold(false, |any, item| Ok(ref_holds(item, request)? || any));
+        any.map(Condition::Refs).map_err(|error| refs.origin.locate(error))
     };
     if policy.as_list().is_some() {
         return Ok(vec![refs(policy)?]);
@@ -81,37 +81,37 @@ fn conditions(policy: &Value, what: &str, caller: &Caller) -> Result<Vec<Conditi
     }
     policy.check_keys(what, &["refs", "variables", "changes"])?;
     let expressions =
-        |all: &Value| all.one_or_many().iter().map(|one| caller.expression(one)).collect();
+        |all: &Value| all.one_or_many().iter().map(|one| request.expression(one)).collect();
     let variables = policy.read("variables", expressions)?.map(Condition::Variables);
     let changes = policy.read("changes", Globs::changes)?.map(Condition::Changes);
     Ok([policy.read("refs", refs)?, variables, changes].into_iter().flatten().collect())
 }
 
-fn source<'a>(caller: &'a Caller) -> &'a str {
-    caller.variable("CI_PIPELINE_SOURCE").unwrap_or("push")
+fn source<'a>(request: &'a Request) -> &'a str {
+    request.variable("CI_PIPELINE_SOURCE").unwrap_or("push")
 }
 
 /// `None` in a merge request pipeline.
-fn ref_kind(caller: &Caller) -> Option<&'static str> {
-    match caller.variable("CI_COMMIT_TAG") {
+fn ref_kind(request: &Request) -> Option<&'static str> {
+    match request.variable("CI_COMMIT_TAG") {
         Some(_) => Some("tags"),
-        None => (source(caller) != "merge_request_event").then_some("branches"),
+        None => (source(request) != "merge_request_event").then_some("branches"),
     }
 }
 
-fn ref_holds(item: &str, caller: &Caller) -> Result<bool> {
+fn ref_holds(item: &str, request: &Request) -> Result<bool> {
     let (word, project) =
         item.split_once('@').map_or((item, None), |(word, project)| (word, Some(project)));
-    let source = source(caller).trim_end_matches("_event");
+    let source = source(request).trim_end_matches("_event");
     let plural = if source == "push" { "es" } else { "s" };
     let names_source =
         word.strip_prefix(source).is_some_and(|ending| ending.is_empty() || ending == plural);
-    let name = caller.variable("CI_COMMIT_REF_NAME").unwrap_or_default();
-    let names_ref = match caller.patterns.slashed(word)? {
-        Some(pattern) => pattern.finds(name, caller.budget)?,
+    let name = request.variable("CI_COMMIT_REF_NAME").unwrap_or_default();
+    let names_ref = match request.patterns.slashed(word)? {
+        Some(pattern) => pattern.finds(name, request.budget)?,
         None => word == name,
     };
-    let in_project = project.is_none() || project == caller.variable("CI_PROJECT_PATH");
+    let in_project = project.is_none() || project == request.variable("CI_PROJECT_PATH");
     Ok(in_project
-        && (names_source || ref_kind(caller).is_some_and(|kind| kind == word || names_ref)))
+        && (names_source || ref_kind(request).is_some_and(|kind| kind == word || names_ref)))
 }

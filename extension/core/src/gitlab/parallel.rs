@@ -5,23 +5,23 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 
 use super::value::{Data, ENTRY_BYTES, Value, bare};
-use super::variables::{Identity, Variable, Variables};
 use super::{limits, settings};
 use crate::budget::Budget;
 use crate::error::{Error, Result, quote};
+use crate::stored::gitlab::{Identity, Variable, Variables};
 
 /// The default is a job without `parallel`.
 #[derive(Default)]
 pub struct Parallel {
-    /// By their values as a name shows them. Equal ones have collapsed into the later.
+    /// Keyed by their values as a job's name shows them. Of two equal permutations, the later is kept.
     pub permutations: IndexMap<String, Permutation>,
-    /// Permutations before any collapsed; 0 without a matrix.
+    /// The number of permutations, counting repeats; 0 without a matrix.
     written: usize,
     pub count: Option<usize>,
 }
 
 pub struct Permutation {
-    /// Its place in the matrix as written, from 0.
+    /// Its index in the matrix as written, from 0.
     index: usize,
     pub variables: Variables,
 }

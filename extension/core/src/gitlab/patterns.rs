@@ -12,7 +12,7 @@ use crate::error::Result;
 
 pub struct Pattern {
     automaton: Automaton,
-    /// Many jobs ask the same question, of a commit message for one.
+    /// Results are kept, since many jobs match the same pattern against the same text.
     answers: RefCell<HashMap<String, bool>>,
 }
 
@@ -148,7 +148,7 @@ fn is_count(rest: &str) -> bool {
         && rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == ',').starts_with('}')
 }
 
-/// A list of the caller's, for `changes` or `exists`.
+/// A list of paths from the context, for `changes` or `exists`.
 pub struct Paths<'a> {
     sorted: Vec<&'a str>,
     answers: RefCell<HashMap<String, bool>>,

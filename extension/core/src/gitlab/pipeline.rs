@@ -6,20 +6,21 @@ use std::rc::Rc;
 
 use indexmap::IndexSet;
 
-use super::caller::Caller;
 use super::config::{AutoCancel, Config};
 use super::cycles;
+use super::instances::{Instance, Instances, Targets};
 use super::limits;
 use super::need_lists::Lists;
-use super::roster::{Instance, Roster, Targets};
+use super::request::Request;
 use super::rules::{self, Rule};
 use super::settings;
 use super::value::{ENTRY_BYTES, gather};
-use super::variables::{Expansion, Layers, Variables};
+use super::variables::{Expansion, Layers};
 use crate::error::{Error, Result, quote};
+use crate::stored::gitlab::Variables;
 
 pub struct Pipeline<'a> {
-    pub caller: &'a Caller<'a>,
+    pub request: &'a Request<'a>,
     pub name: Option<String>,
     pub auto_cancel: AutoCancel,
     /// The top-level variables, under those of the matching workflow rule.
@@ -40,13 +41,13 @@ pub struct Member<'a> {
     pub dependencies: Option<Rc<[Range<usize>]>>,
 }
 
-/// Adjacent members that a job needs; never none.
+/// One or more adjacent members that a job needs.
 pub struct Needed {
     pub members: Range<usize>,
     pub artifacts: bool,
 }
 
-/// What a job that exists was given.
+/// The rule and the list of needs of a job that exists.
 #[derive(Clone, Copy)]
 struct Admission<'a> {
     rule: Option<(usize, &'a Rule)>,
@@ -54,22 +55,22 @@ struct Admission<'a> {
 }
 
 impl<'a> Pipeline<'a> {
-    pub fn build(config: &'a Config, caller: &'a Caller<'a>) -> Result<Self> {
-        let roster = Roster::new(&config.jobs, caller.budget)?;
-        let mut lists = Lists::new(&roster, caller);
-        let by_job = || roster.instances.chunk_by(|one, next| one.first == next.first);
+    pub fn build(config: &'a Config, request: &'a Request<'a>) -> Result<Self> {
+        let instances = Instances::new(&config.jobs, request.budget)?;
+        let mut lists = Lists::new(&instances, request);
+        let by_job = || instances.all.chunk_by(|one, next| one.first == next.first);
         let written = gather(by_job().map(|instances| lists.validate(instances)))?.concat();
-        cycles::check(&roster, &written, &lists.lists, caller.budget)?;
+        cycles::check(&instances, &written, &lists.lists, request.budget)?;
 
-        let (mut pipeline, runs) = Self::from_workflow(config, caller)?;
+        let (mut pipeline, runs) = Self::from_workflow(config, request)?;
         if !runs {
             return Ok(pipeline);
         }
         let admit = |instance: &Instance<'a>| {
             pipeline.admit(instance, &mut lists).map_err(|error| instance.blame(error))
         };
-        let admissions = roster.instances.iter().map(admit).collect::<Result<Vec<_>>>()?;
-        // `ranks[i]` is the number of members before the roster's job `i`.
+        let admissions = instances.all.iter().map(admit).collect::<Result<Vec<_>>>()?;
+        // `ranks[i]` is the number of members before the generated job `i`.
         let mut ranks = vec![0];
         ranks.extend(admissions.iter().scan(0, |members, admission| {
             *members += usize::from(admission.is_some());
@@ -85,17 +86,17 @@ impl<'a> Pipeline<'a> {
             .map(|admission| admission.and_then(|admission| admission.needs))
             .collect();
         lists.check_present(&effective, &members)?;
-        cycles::check(&roster, &effective, &lists.lists, caller.budget)?;
+        cycles::check(&instances, &effective, &lists.lists, request.budget)?;
         pipeline.needs = lists.lists.iter().map(|list| list.present(&members)).collect();
 
         let mut dependencies = HashMap::new();
-        for instance in roster.instances.iter().filter(|instance| instance.offset == 0) {
+        for instance in instances.all.iter().filter(|instance| instance.offset == 0) {
             let present = |all: Vec<Range<usize>>| all.iter().map(members).collect::<Rc<[_]>>();
             dependencies.extend(
-                roster.dependencies(instance.job)?.map(|all| (instance.first, present(all))),
+                instances.dependencies(instance.job)?.map(|all| (instance.first, present(all))),
             );
         }
-        for (instance, admission) in roster.instances.into_iter().zip(admissions) {
+        for (instance, admission) in instances.all.into_iter().zip(admissions) {
             let dependencies = dependencies.get(&instance.first).cloned();
             pipeline.members.extend(admission.map(|Admission { rule, needs }| Member {
                 instance,
@@ -115,13 +116,13 @@ impl<'a> Pipeline<'a> {
     }
 
     /// A pipeline with no jobs yet, and whether `workflow:rules` lets it have any.
-    fn from_workflow(config: &Config, caller: &'a Caller<'a>) -> Result<(Self, bool)> {
+    fn from_workflow(config: &Config, request: &'a Request<'a>) -> Result<(Self, bool)> {
         let (workflow, mut variables) = (&config.workflow, config.variables.clone());
-        let layers = Layers { global: Some(&config.variables), ..Layers::of(&caller.variables) };
+        let layers = Layers { global: Some(&config.variables), ..Layers::of(&request.variables) };
         let rule = workflow
             .rules
             .as_ref()
-            .map(|rules| rules::admitting(rules, &layers, caller))
+            .map(|rules| rules::admitting(rules, &layers, request))
             .transpose()?;
         let mut auto_cancel = workflow.auto_cancel;
         if let Some(Some((_, rule))) = rule {
@@ -132,13 +133,13 @@ impl<'a> Pipeline<'a> {
         let name = workflow
             .name
             .as_ref()
-            .map(|name| layers.expand(name, Expansion::NAME, caller.budget))
+            .map(|name| layers.expand(name, Expansion::NAME, request.budget))
             .transpose()?;
         let name = name
             .map(|name| name.trim().chars().take(limits::NAME_CHARS).collect::<String>())
             .filter(|name| !name.is_empty());
         Ok((
-            Self { caller, name, auto_cancel, variables, members: Vec::new(), needs: Vec::new() },
+            Self { request, name, auto_cancel, variables, members: Vec::new(), needs: Vec::new() },
             !matches!(rule, Some(None)),
         ))
     }
@@ -146,8 +147,8 @@ impl<'a> Pipeline<'a> {
     fn admit(&self, instance: &Instance<'a>, lists: &mut Lists) -> Result<Option<Admission<'a>>> {
         let job = instance.job;
         let rule = self.with_variables(instance, None, |variables| match &job.rules {
-            Some(rules) => Ok(rules::admitting(rules, variables, self.caller)?.map(Some)),
-            None => Ok(job.filter.admits(variables, self.caller)?.then_some(None)),
+            Some(rules) => Ok(rules::admitting(rules, variables, self.request)?.map(Some)),
+            None => Ok(job.filter.admits(variables, self.request)?.then_some(None)),
         })?;
         let Some(rule) = rule else { return Ok(None) };
         let from_rule = rule.and_then(|(index, rule)| Some((Some(index), rule.needs.as_ref()?)));
@@ -158,7 +159,7 @@ impl<'a> Pipeline<'a> {
         }))
     }
 
-    /// Lends a generated job's variables to `read`.
+    /// Calls `read` with a generated job's variables.
     pub fn with_variables<T>(
         &self,
         instance: &Instance,
@@ -174,7 +175,7 @@ impl<'a> Pipeline<'a> {
             job: Some(&job.variables),
             matrix: instance.matrix(),
             rule: rule.map(|(_, rule)| &rule.variables),
-            caller: Some(&self.caller.variables),
+            context: Some(&self.request.variables),
         })
     }
 
@@ -184,7 +185,7 @@ impl<'a> Pipeline<'a> {
 
     /// A member's tags, expanded. GitLab cuts them at commas and drops those that are blank.
     pub fn labels(&self, member: &Member, variables: &Layers) -> Result<Vec<String>> {
-        let (tags, budget) = (&member.instance.job.tags, self.caller.budget);
+        let (tags, budget) = (&member.instance.job.tags, self.request.budget);
         let mut labels = IndexSet::new();
         for tag in tags {
             let expanded = variables.expand(tag, Expansion::TAG, budget)?;
@@ -201,7 +202,7 @@ impl<'a> Pipeline<'a> {
     pub fn resource_group(&self, member: &Member, variables: &Layers) -> Result<Option<String>> {
         let Some(written) = &member.instance.job.resource_group else { return Ok(None) };
         let (group, limit) =
-            (variables.expand(written, Expansion::NAME, self.caller.budget)?, limits::NAME_CHARS);
+            (variables.expand(written, Expansion::NAME, self.request.budget)?, limits::NAME_CHARS);
         if group.chars().count() > limit {
             return Err(Error::invalid(format!(
                 "the resource_group {} is too long (maximum is {limit} characters)",

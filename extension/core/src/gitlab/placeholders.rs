@@ -46,7 +46,7 @@ struct Replacer<'a> {
 
 impl Replacer<'_> {
     fn value(&self, value: &Value, depth: usize) -> Result<Value> {
-        let data = self.data(&value.data, depth).map_err(|error| value.place.locate(error))?;
+        let data = self.data(&value.data, depth).map_err(|error| value.origin.locate(error))?;
         Ok(value.with(data))
     }
 
@@ -68,7 +68,7 @@ impl Replacer<'_> {
             Data::Reference(path) => Data::Reference(items(path)?),
             Data::Map(map) => {
                 let entry = |(key, value): (&Rc<str>, &Value)| {
-                    let key = self.splice(key).map_err(|error| value.place.locate(error))?;
+                    let key = self.splice(key).map_err(|error| value.origin.locate(error))?;
                     Ok((key, self.value(value, depth + 1)?))
                 };
                 Data::Map(Rc::new(map.iter().map(entry).collect::<Result<Map>>()?))

@@ -14,7 +14,7 @@ pub fn resolve(document: &Value, budget: &Budget) -> Result<Value> {
     for (key, value) in &mut resolved {
         let name = |error: Error| if is_keyword(key) { error } else { error.in_job(key) };
         if let Some(changed) =
-            resolver.value(value, 1).map_err(|error| name(value.place.locate(error)))?
+            resolver.value(value, 1).map_err(|error| name(value.origin.locate(error)))?
         {
             *value = changed;
         }
@@ -30,7 +30,7 @@ struct Resolver<'a> {
 }
 
 impl Resolver<'_> {
-    /// `None` if the value holds no reference, so that what jobs inherit stays shared.
+    /// `None` if the value holds no reference, so that values which jobs inherit are not copied.
     fn value(&mut self, value: &Value, depth: usize) -> Result<Option<Value>> {
         check_depth(depth)?;
         self.budget.step(4)?;
@@ -94,10 +94,10 @@ impl Resolver<'_> {
                 found = self.value(&found, depth + 1)?.unwrap_or(found);
             }
             found = found.as_map().and_then(|map| map.get(key)).cloned().ok_or_else(|| {
-                let hint =
+                let advice =
                     suggest(key, found.as_map().into_iter().flatten().map(|(key, _)| &**key));
                 reference.error(format!(
-                    "!reference {} could not be found: there is no key {}; {hint}",
+                    "!reference {} could not be found: there is no key {}; {advice}",
                     written(),
                     bare(key)
                 ))

@@ -2,15 +2,16 @@
 
 use std::rc::Rc;
 
-use super::caller::Caller;
 use super::config::AutoCancel;
 use super::expression::Expression;
 use super::needs::Needs;
 use super::patterns::Paths;
-use super::settings::{self, When};
+use super::request::Request;
+use super::settings;
 use super::value::Value;
-use super::variables::{self, Expansion, Layers, Variables};
+use super::variables::{self, Expansion, Layers};
 use crate::error::Result;
+use crate::stored::gitlab::{Variables, When};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Owner {
@@ -36,23 +37,23 @@ pub struct Rule {
 /// The keys of a job that its matching rule replaces.
 pub const OVERRIDES: [&str; 5] = ["when", "start_in", "allow_failure", "needs", "interruptible"];
 
-pub fn parse(value: &Value, owner: Owner, caller: &Caller) -> Result<Vec<Rule>> {
+pub fn parse(value: &Value, owner: Owner, request: &Request) -> Result<Vec<Rule>> {
     let rules = value.flattened("rules")?;
     if rules.is_empty() && owner != Owner::Include {
         return Err(value.error("rules can't be blank; list a rule, or leave the key out"));
     }
-    caller.budget.build(rules.len() * size_of::<Rule>())?;
-    rules.into_iter().map(|rule| Rule::parse(rule, owner, caller)).collect()
+    request.budget.build(rules.len() * size_of::<Rule>())?;
+    rules.into_iter().map(|rule| Rule::parse(rule, owner, request)).collect()
 }
 
 /// The first rule that holds, and its index; `None` if there is none or it says `never`.
 pub fn admitting<'a>(
     rules: &'a [Rule],
     variables: &Layers,
-    caller: &Caller,
+    request: &Request,
 ) -> Result<Option<(usize, &'a Rule)>> {
     for (index, rule) in rules.iter().enumerate() {
-        if rule.holds(variables, caller).map_err(|error| rule.written.place.locate(error))? {
+        if rule.holds(variables, request).map_err(|error| rule.written.origin.locate(error))? {
             return Ok((rule.when != Some(When::Never)).then_some((index, rule)));
         }
     }
@@ -60,7 +61,7 @@ pub fn admitting<'a>(
 }
 
 impl Rule {
-    fn parse(rule: &Value, owner: Owner, caller: &Caller) -> Result<Self> {
+    fn parse(rule: &Value, owner: Owner, request: &Request) -> Result<Self> {
         const JOB_KEYS: &[&str] =
             &["start_in", "allow_failure", "variables", "needs", "interruptible"];
         const JOB_WHENS: &[&str] = &["on_success", "on_failure", "manual", "delayed"];
@@ -73,31 +74,31 @@ impl Rule {
         rule.check_keys("rule", &[&["if", "changes", "exists", "when"], keys].concat())?;
         Ok(Self {
             written: rule.clone(),
-            condition: rule.read("if", |condition| caller.expression(condition))?,
+            condition: rule.read("if", |condition| request.expression(condition))?,
             changes: rule.read("changes", Globs::changes)?,
             exists: rule.read("exists", Globs::exists)?,
             when: settings::when(rule, barred)?,
             allow_failure: rule.flag("allow_failure")?,
             interruptible: rule.flag("interruptible")?,
             variables: variables::parse(rule, variables::KEYS)?,
-            needs: rule.read("needs", |needs| Needs::parse(needs, caller.budget))?,
+            needs: rule.read("needs", |needs| Needs::parse(needs, request.budget))?,
             auto_cancel: AutoCancel::parse(rule)?,
         })
     }
 
-    fn holds(&self, variables: &Layers, caller: &Caller) -> Result<bool> {
+    fn holds(&self, variables: &Layers, request: &Request) -> Result<bool> {
         Ok(self
             .condition
             .as_ref()
-            .map_or(Ok(true), |condition| condition.holds(variables, caller))?
+            .map_or(Ok(true), |condition| condition.holds(variables, request))?
             && self
                 .changes
                 .as_ref()
-                .map_or(Ok(true), |globs| globs.any_changed(variables, caller))?
+                .map_or(Ok(true), |globs| globs.any_changed(variables, request))?
             && self
                 .exists
                 .as_ref()
-                .map_or(Ok(true), |globs| globs.any_exists(variables, caller))?)
+                .map_or(Ok(true), |globs| globs.any_exists(variables, request))?)
     }
 }
 
@@ -127,15 +128,15 @@ impl Globs {
     }
 
     /// With no diff, everything counts as changed.
-    pub fn any_changed(&self, variables: &Layers, caller: &Caller) -> Result<bool> {
-        caller
+    pub fn any_changed(&self, variables: &Layers, request: &Request) -> Result<bool> {
+        request
             .changed
             .as_ref()
-            .map_or(Ok(true), |changed| self.any_in(changed, "", variables, caller))
+            .map_or(Ok(true), |changed| self.any_in(changed, "", variables, request))
     }
 
-    fn any_exists(&self, variables: &Layers, caller: &Caller) -> Result<bool> {
-        self.any_in(&caller.existing, "**/*", variables, caller)
+    fn any_exists(&self, variables: &Layers, request: &Request) -> Result<bool> {
+        self.any_in(&request.existing, "**/*", variables, request)
     }
 
     /// `in_folder` completes a glob that ends in a slash.
@@ -144,15 +145,15 @@ impl Globs {
         paths: &Paths,
         in_folder: &str,
         variables: &Layers,
-        caller: &Caller,
+        request: &Request,
     ) -> Result<bool> {
-        caller.budget.step(1)?;
+        request.budget.step(1)?;
         for glob in &self.0 {
-            let mut glob = variables.expand(glob, Expansion::PATH, caller.budget)?;
+            let mut glob = variables.expand(glob, Expansion::PATH, request.budget)?;
             if glob.ends_with('/') {
                 glob.push_str(in_folder);
             }
-            if paths.any_matches(glob, &caller.patterns)? {
+            if paths.any_matches(glob, &request.patterns)? {
                 return Ok(true);
             }
         }

@@ -1,77 +1,23 @@
-//! What a run stores, and the engine's questions answered from it.
-//!
-//! Stored texts are lines of JSON, so that a claim splices most of them without parsing.
+//! Answers the engine from what a run stored. Nothing here judges the file again.
 
 use std::cell::OnceCell;
-use std::ops::Range;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use serde_json::value::RawValue;
 
-use super::settings::When;
-use super::value::Value;
-use super::variables::{Identity, Inherit, Layers, Variable, Variables};
+use super::variables::Layers;
 use crate::budget::Budget;
+use crate::dialect::Dialect;
 use crate::error::{Error, Result};
 use crate::front_end::{Ending, FrontEnd, Outcome, Subject, Upstream, Verdict};
+use crate::payload::{Payload, Strategy, raw};
 use crate::stored;
+use crate::stored::gitlab::{
+    self, Admission, Definition, LegData, ScopeData, Variable, Variables, When,
+};
 use crate::submission::to_json;
-
-/// A scope's data has three lines: the workflow, its variables, and `"name",` for every job.
-pub struct ScopeText {
-    pub data: String,
-    /// Where each job's name starts in the last line, and where the line ends.
-    starts: Vec<usize>,
-}
-
-impl ScopeText {
-    pub fn new<'a>(
-        name: Option<&str>,
-        variables: &Variables,
-        jobs: impl Iterator<Item = &'a str>,
-    ) -> Self {
-        let (mut names, mut starts) = (String::new(), vec![0]);
-        for job in jobs {
-            names.push_str(&to_json(&job));
-            names.push(',');
-            starts.push(names.len());
-        }
-        let workflow: IndexMap<&str, &str> = name.map(|name| ("name", name)).into_iter().collect();
-        Self { data: format!("{}\n{}\n{names}", to_json(&workflow), to_json(variables)), starts }
-    }
-
-    /// The bytes of the last line that name these jobs.
-    pub fn span(&self, jobs: Range<usize>) -> (usize, usize) {
-        let start = |job: usize| self.starts.get(job).copied().unwrap_or_default();
-        (start(jobs.start), start(jobs.end))
-    }
-}
-
-/// The first line of a definition. The second is the job as its runner gets it.
-#[derive(Serialize, Deserialize)]
-pub struct Head {
-    pub when: When,
-    pub has_needs: bool,
-    pub stage: Rc<str>,
-    pub environment: Option<Rc<str>>,
-    pub inherit: Inherit,
-    pub variables: Variables,
-    pub rule_variables: Variables,
-}
-
-impl Head {
-    pub fn before(&self, job: &Value) -> String {
-        format!("{}\n{}", to_json(self), to_json(job))
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct LegData {
-    pub identity: Identity,
-    /// Spans of the scope's line of names.
-    pub dependencies: Vec<(usize, usize)>,
-}
 
 pub struct Runtime {
     context: String,
@@ -83,14 +29,11 @@ impl Runtime {
         Self { context, variables: OnceCell::new() }
     }
 
-    fn caller_variables(&self) -> Result<&Variables> {
-        #[derive(Deserialize)]
-        struct Context {
-            #[serde(default)]
-            variables: Texts,
-        }
-        let parse =
-            || stored::read(&self.context).map(|context: Context| from_texts(context.variables));
+    fn context_variables(&self) -> Result<&Variables> {
+        let parse = || {
+            stored::read(&self.context)
+                .map(|context: gitlab::Context| from_texts(context.variables))
+        };
         self.variables.get_or_init(parse).as_ref().map_err(Error::clone)
     }
 }
@@ -103,12 +46,7 @@ impl FrontEnd for Runtime {
         _cancelled: bool,
         _budget: &Budget,
     ) -> Result<Verdict> {
-        #[derive(Deserialize)]
-        struct Gate {
-            when: When,
-            has_needs: bool,
-        }
-        let Gate { when, has_needs } = stored::read(first_line(node.definition)?.0)?;
+        let Admission { when, has_needs } = Admission::read(node.definition)?;
         let subject = if has_needs { "a job that it needs" } else { "a job of an earlier stage" };
         Ok(match (when, upstream.combined.unwrap_or(Ending::Success)) {
             (_, Ending::Cancelled) => Verdict::Skip(format!("{subject} was cancelled")),
@@ -125,63 +63,53 @@ impl FrontEnd for Runtime {
     }
 
     fn payload(&self, node: Subject, leg: &str, matrix: Option<&str>) -> Result<String> {
-        let (head, definition) = first_line(node.definition)?;
-        let (workflow, rest) = first_line(node.scope)?;
-        let (global, names) = first_line(rest)?;
-        let (head, leg, global): (Head, LegData, Variables) =
-            (stored::read(head)?, stored::read(leg)?, stored::read(global)?);
-        let generated = leg.identity.variables(node.key, &head.stage, head.environment.as_ref());
+        let (job, scope) = (Definition::read(node.definition)?, ScopeData::read(node.scope)?);
+        let leg: LegData = stored::read(leg)?;
+        let generated = leg.identity.variables(node.key, &job.stage, job.environment.as_ref());
         let permutation = matrix.map(stored::read).transpose()?.map(from_texts);
         let layers = Layers {
             generated: Some(&generated),
-            global: Some(&global),
-            inherit: Some(&head.inherit),
-            job: Some(&head.variables),
+            global: Some(&scope.variables),
+            inherit: Some(&job.inherit),
+            job: Some(&job.variables),
             matrix: permutation.as_ref(),
-            rule: Some(&head.rule_variables),
-            caller: Some(self.caller_variables()?),
+            rule: Some(&job.rule_variables),
+            context: Some(self.context_variables()?),
         };
         let all = layers.flatten();
-        let variables: IndexMap<&str, &str> =
-            all.iter().map(|(name, variable)| (*name, &*variable.value)).collect();
-        let raw: Vec<&str> =
-            all.iter().filter(|(_, variable)| variable.raw).map(|(name, _)| *name).collect();
-        let dependencies: Option<String> =
-            leg.dependencies.iter().map(|(start, end)| names.get(*start..*end)).collect();
         let (index, total) = leg.identity.node.unwrap_or((1, 1));
-        Ok(format!(
-            concat!(
-                r#"{{"dialect":"gitlab","definition":{},"workflow":{},"matrix":{},"#,
-                r#""strategy":{{"fail-fast":false,"job-index":{},"job-total":{},"max-parallel":{}}},"#,
-                r#""needs":{},"variables":{},"raw_variables":{},"dependencies":[{}],"context":{}}}"#,
-            ),
-            definition,
-            workflow,
-            matrix.unwrap_or("null"),
-            index.saturating_sub(1),
-            total,
-            total,
-            to_json(&needs(node.reads)),
-            to_json(&variables),
-            to_json(&raw),
-            dependencies.ok_or_else(damaged)?.trim_end_matches(','),
-            self.context,
-        ))
+        let (workflow, needs) = (raw(&scope.workflow), raw(&needs(node.reads)));
+        let dependencies = dependencies(&leg, scope.job_names)?;
+
+        let mut payload = Payload::new(Dialect::Gitlab, stored::read_object(job.body)?);
+        payload.workflow = Some(&workflow);
+        payload.matrix = matrix.map(stored::read).transpose()?;
+        payload.strategy = Some(Strategy {
+            fail_fast: false,
+            job_index: index.saturating_sub(1) as u32,
+            job_total: total as u32,
+            max_parallel: total as u32,
+        });
+        payload.needs = Some(&needs);
+        payload.variables = all.iter().map(|(name, variable)| (*name, &*variable.value)).collect();
+        payload.raw_variables =
+            all.iter().filter(|(_, variable)| variable.raw).map(|(name, _)| *name).collect();
+        payload.dependencies = Some(&dependencies);
+        payload.context = Some(stored::read_object(&self.context)?);
+        Ok(to_json(&payload))
     }
 }
 
-type Texts = IndexMap<Rc<str>, Rc<str>>;
-
-fn from_texts(texts: Texts) -> Variables {
+fn from_texts(texts: IndexMap<Rc<str>, Rc<str>>) -> Variables {
     texts.into_iter().map(|(name, value)| (name, Variable::new(value))).collect()
 }
 
-fn damaged() -> Error {
-    Error::invalid("stored state is damaged: a text of this run is cut short")
-}
-
-fn first_line(text: &str) -> Result<(&str, &str)> {
-    text.split_once('\n').ok_or_else(damaged)
+/// The list of the names of the jobs whose artifacts a leg takes.
+fn dependencies(leg: &LegData, job_names: &str) -> Result<Box<RawValue>> {
+    let names: Option<String> =
+        leg.dependencies.iter().map(|&(start, end)| job_names.get(start..end)).collect();
+    let names = names.ok_or_else(|| Error::damaged("the run's list of job names is cut short"))?;
+    RawValue::from_string(["[", names.trim_end_matches(','), "]"].concat()).map_err(Error::damaged)
 }
 
 #[derive(Serialize)]

@@ -2,25 +2,11 @@
 
 use std::rc::Rc;
 
-use serde::{Deserialize, Serialize};
-
 use super::value::{Data, Value};
 use super::{duration, limits};
 use crate::error::{Error, Result};
+use crate::stored::gitlab::When;
 use crate::stored::{Allow, Cause, Retry};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum When {
-    #[default]
-    OnSuccess,
-    OnFailure,
-    Always,
-    Manual,
-    /// With its `start_in`, in seconds.
-    Delayed(u32),
-    Never,
-}
 
 const WHENS: [(&str, When); 6] = [
     ("on_success", When::OnSuccess),
@@ -150,7 +136,7 @@ pub fn bounded<T: TryFrom<i64> + std::fmt::Display + PartialOrd>(
 
 pub fn tags(value: &Value) -> Result<Vec<Rc<str>>> {
     let tags = value.texts("tags")?;
-    check_tag_count(tags.len()).map_err(|error| value.place.locate(error))?;
+    check_tag_count(tags.len()).map_err(|error| value.origin.locate(error))?;
     Ok(tags)
 }
 

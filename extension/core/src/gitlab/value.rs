@@ -14,17 +14,17 @@ pub type Map = IndexMap<Rc<str>, Value>;
 /// About the bytes that one entry of a map takes, its text aside.
 pub const ENTRY_BYTES: usize = 96;
 
-/// For a value in a map, the place of its key.
+/// Where a value was written. For a value in a map, this is where its key was written.
 #[derive(Clone, Debug)]
-pub struct Place {
+pub struct Origin {
     pub file: Option<Rc<str>>,
     pub at: Position,
 }
 
-impl Place {
+impl Origin {
     pub const START: Self = Self { file: None, at: Position { line: 1, column: 1 } };
 
-    /// Places the problems that have no place yet.
+    /// Gives this file and position to the problems that have none yet.
     pub fn locate(&self, mut error: Error) -> Error {
         for problem in error.problems.iter_mut().filter(|problem| problem.at.is_none()) {
             problem.at = Some(self.at);
@@ -41,7 +41,7 @@ impl Place {
 /// Cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Value {
-    pub place: Place,
+    pub origin: Origin,
     pub data: Data,
 }
 
@@ -59,9 +59,9 @@ pub enum Data {
 }
 
 impl Value {
-    /// Other data at the same place.
+    /// Other data with the same origin.
     pub fn with(&self, data: Data) -> Self {
-        Self { place: self.place.clone(), data }
+        Self { origin: self.origin.clone(), data }
     }
 
     pub fn with_map(&self, map: Map) -> Self {
@@ -69,7 +69,7 @@ impl Value {
     }
 
     pub fn error(&self, message: impl Into<String>) -> Error {
-        self.place.error(message)
+        self.origin.error(message)
     }
 
     /// `expected("tags", "an array")` reads: tags should be an array; found a hash.
@@ -158,7 +158,7 @@ impl Value {
         self.as_list().unwrap_or(std::slice::from_ref(self))
     }
 
-    /// A list's items, with those of nested lists in their place.
+    /// A list's items, with nested lists flattened.
     pub fn flattened(&self, what: &str) -> Result<Vec<&Value>> {
         let mut open = vec![self.as_list().ok_or_else(|| self.expected(what, "an array"))?.iter()];
         let mut flat = Vec::new();
@@ -184,9 +184,9 @@ impl Value {
     pub fn check_keys(&self, what: &str, known: &[&str]) -> Result<()> {
         match self.map(what)?.iter().find(|(key, _)| !known.contains(&&***key)) {
             Some((key, value)) => {
-                let hint = suggest(key, known.iter().copied());
+                let advice = suggest(key, known.iter().copied());
                 Err(value
-                    .error(format!("{what} config contains unknown keys: {}; {hint}", bare(key))))
+                    .error(format!("{what} config contains unknown keys: {}; {advice}", bare(key))))
             }
             None => Ok(()),
         }

@@ -2,25 +2,15 @@
 
 use std::rc::Rc;
 
-use indexmap::{IndexMap, IndexSet};
-use serde::{Deserialize, Serialize};
+use indexmap::IndexMap;
 
 use super::value::{ENTRY_BYTES, Value, bare};
 use crate::budget::{self, Budget};
 use crate::error::{Result, quote};
-
-pub type Variables = IndexMap<Rc<str>, Variable>;
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Variable {
-    pub value: Rc<str>,
-    /// It has `expand: false`.
-    #[serde(default, skip_serializing_if = "crate::stored::is_default")]
-    pub raw: bool,
-}
+use crate::stored::gitlab::{Identity, Inherit, Variable, Variables};
 
 impl Variable {
-    pub fn new(value: impl Into<Rc<str>>) -> Self {
+    pub(super) fn new(value: impl Into<Rc<str>>) -> Self {
         Self { value: value.into(), raw: false }
     }
 }
@@ -59,16 +49,8 @@ fn variable(name: &str, written: &Value, keys: &[&str]) -> Result<Variable> {
     Ok(Variable { value, raw: written.flag("expand")? == Some(false) })
 }
 
-/// Which defaults, or which top-level variables, a job takes.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub enum Inherit {
-    #[default]
-    All,
-    Only(IndexSet<Rc<str>>),
-}
-
 impl Inherit {
-    pub fn takes(&self, name: &str) -> bool {
+    pub(super) fn takes(&self, name: &str) -> bool {
         match self {
             Self::All => true,
             Self::Only(names) => names.contains(name),
@@ -87,10 +69,10 @@ pub struct Layers<'a> {
     pub job: Option<&'a Variables>,
     pub matrix: Option<&'a Variables>,
     pub rule: Option<&'a Variables>,
-    pub caller: Option<&'a Variables>,
+    pub context: Option<&'a Variables>,
 }
 
-/// The ways of expanding `$NAME` differ in two things.
+/// How `$NAME` is expanded: whether inside other variables' values too, and whether an unknown name stays.
 #[derive(Clone, Copy)]
 pub struct Expansion {
     into_values: bool,
@@ -105,8 +87,8 @@ impl Expansion {
 }
 
 impl<'a> Layers<'a> {
-    pub fn of(caller: &'a Variables) -> Self {
-        Self { caller: Some(caller), ..Self::default() }
+    pub fn of(context: &'a Variables) -> Self {
+        Self { context: Some(context), ..Self::default() }
     }
 
     fn ranked(&self) -> impl DoubleEndedIterator<Item = (&'a Variables, Option<&'a Inherit>)> {
@@ -116,7 +98,7 @@ impl<'a> Layers<'a> {
             (self.job, None),
             (self.matrix, None),
             (self.rule, None),
-            (self.caller, None),
+            (self.context, None),
         ];
         all.into_iter().filter_map(|(layer, inherit)| Some((layer?, inherit)))
     }
@@ -206,18 +188,13 @@ pub fn split_word(text: &str) -> (&str, &str) {
     text.split_at(text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len()))
 }
 
-/// What tells one generated job from the others of its key.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Identity {
-    pub name: Rc<str>,
-    /// Its index, from 1, and the total, over the whole of `parallel`.
-    pub node: Option<(usize, usize)>,
-    /// The same within its permutation, if the job has both a matrix and a count.
-    pub count: Option<(usize, usize)>,
-}
-
 impl Identity {
-    pub fn variables(&self, key: &str, stage: &str, environment: Option<&Rc<str>>) -> Variables {
+    pub(super) fn variables(
+        &self,
+        key: &str,
+        stage: &str,
+        environment: Option<&Rc<str>>,
+    ) -> Variables {
         let names = [
             ("CI_JOB_NAME", &*self.name),
             ("CI_JOB_GROUP_NAME", group_name(key)),

@@ -11,10 +11,10 @@ use crate::plan::Node;
 
 /// Connects `nodes`, which has one for each member, and adds the barriers after them.
 pub fn connect(pipeline: &Pipeline, nodes: &mut Vec<Node>) -> Result<()> {
-    let budget = pipeline.caller.budget;
+    let budget = pipeline.request.budget;
     let mut barriers = Barriers { first: nodes.len(), nodes: Vec::new(), budget };
     let lists = barriers.for_needs(pipeline)?;
-    // The members before `covered` are behind `stage_barrier`.
+    // `stage_barrier` waits for all members before `covered`.
     let (mut stage_barrier, mut covered, mut stage) = (None, 0, (0, 0));
     for (index, (member, node)) in pipeline.members.iter().zip(nodes.iter_mut()).enumerate() {
         if member.instance.job.stage != stage.0 {

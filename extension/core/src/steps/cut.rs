@@ -5,17 +5,24 @@ use std::collections::BinaryHeap;
 
 use indexmap::IndexMap;
 
-use super::settings::Settings;
 use super::step::{Step, Target, Workspace};
 use crate::budget::{self, Budget};
 use crate::error::Result;
+use crate::stored::steps::{Settings, WorkspaceName};
 use crate::stored::{Piece, Site};
 
-/// A piece's site is also held by its batch, by the index of batches or its labels, and by its payload.
+/// A site is copied into the piece, its batch, its payload, and its labels or the index of batches.
 const SITE_COPIES: usize = 4;
 
 /// The workspaces of one piece, sorted.
 pub type Slice<'a> = Vec<&'a Workspace>;
+
+pub fn names<'a>(slice: &Slice<'a>) -> Vec<WorkspaceName<'a>> {
+    slice
+        .iter()
+        .map(|each| WorkspaceName { dir: (&each.dir).into(), name: (&each.name).into() })
+        .collect()
+}
 
 pub fn within_job_limit(pieces: usize) -> Result<()> {
     budget::within("pieces in one run", pieces, budget::RUN_JOBS)
@@ -108,7 +115,7 @@ fn deal(mut round: Slice<'_>, size: usize) -> Vec<Slice<'_>> {
     slices
 }
 
-/// Each piece's place in the order of offering: costliest first, if the step has costs.
+/// Each piece's index in the order of offering: costliest first, if the step has costs.
 fn ranks(step: &Step, slices: &[Slice]) -> Vec<u32> {
     let mut order: Vec<usize> = (0..slices.len()).collect();
     if is_costed(step) {

@@ -1,44 +1,25 @@
 //! Answers the engine while a run of steps goes on.
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use super::cut::{self, Slice};
 use super::reader::{Json, Path};
-use super::settings::{CapKeys, Settings};
 use super::step::Step;
 use crate::budget::Budget;
+use crate::dialect::Dialect;
 use crate::error::Result;
 use crate::front_end::{Ending, FrontEnd, Outcome, Subject, Upstream, Verdict};
+use crate::payload::Payload;
 use crate::plan::{Leg, Legs, Opaque};
+use crate::stored::steps::{CapKeys, Definition, LegData, Settings};
 use crate::stored::{self, Cause, Piece, Policy, Retry};
 use crate::submission::{Files, to_json};
 
 const TIMEOUT: u32 = 360 * 60;
 
-/// A node's definition: its step as written, to be cut once the cap is known.
-#[derive(Deserialize)]
-struct Definition<'a> {
-    number: u32,
-    #[serde(borrow)]
-    step: &'a RawValue,
-}
-
 pub fn definition(step: &Step, json: &Json) -> Result<Opaque> {
     json.budget.build(json.text.len())?;
-    Ok(format!(r#"{{"number":{},"step":{}}}"#, step.number, json.text))
-}
-
-/// The `definition` of a payload.
-#[derive(Serialize)]
-struct Work<'a> {
-    step: u32,
-    kind: &'static str,
-    r#ref: &'a str,
-    environment: Option<&'a str>,
-    runs_on: &'a [String],
-    workspaces: Slice<'a>,
+    Ok(stored::write(&Definition { number: step.number, step: stored::read(json.text)? }))
 }
 
 pub struct Steps;
@@ -70,9 +51,7 @@ impl FrontEnd for Steps {
     ) -> Result<Legs> {
         let mut settings: Settings = stored::read(node.scope)?;
         settings.generated = generated(node.reads, budget)?.unwrap_or(settings.generated);
-        let Definition { number, step } = stored::read(node.definition)?;
-        let step =
-            Step::read(number, &Json { text: step.get(), path: super::step_path(number), budget })?;
+        let step = Step::restore(&stored::read(node.definition)?, budget)?;
         let pieces = cut::pieces(&step, &settings, budget)?;
         let total = pieces.len();
         let legs = (1..)
@@ -86,8 +65,7 @@ impl FrontEnd for Steps {
     }
 
     fn payload(&self, _: Subject, leg: &str, _: Option<&str>) -> Result<String> {
-        const UNUSED: &str = r#""workflow":{},"matrix":null,"strategy":{},"needs":{},"variables":{},"raw_variables":[],"dependencies":[],"context":{}"#;
-        Ok(format!(r#"{{"dialect":"steps","definition":{leg},{UNUSED}}}"#))
+        Ok(to_json(&Payload::new(Dialect::Steps, stored::read_object(leg)?)))
     }
 }
 
@@ -115,13 +93,13 @@ fn leg(
     workspaces: Slice,
     budget: &Budget,
 ) -> Result<Leg> {
-    let data = to_json(&Work {
+    let data = stored::write(&LegData {
         step: step.number,
-        kind: step.kind.name(),
-        r#ref: &piece.site.git_ref,
-        environment: piece.site.environment.as_deref(),
-        runs_on: &piece.site.runs_on,
-        workspaces,
+        kind: step.kind,
+        r#ref: (&piece.site.git_ref).into(),
+        environment: piece.site.environment.as_deref().map(Into::into),
+        runs_on: (&piece.site.runs_on).into(),
+        workspaces: cut::names(&workspaces),
     });
     budget.build(size_of::<Leg>() - size_of::<Piece>() + data.len())?;
     let causes = vec![Cause::Reported, Cause::TimedOut, Cause::RunnerLost];

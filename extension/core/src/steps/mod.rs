@@ -12,8 +12,7 @@ use serde_json::value::RawValue;
 
 pub use file::spec_from_yaml;
 use reader::{Json, Path};
-use settings::{CapKeys, Settings};
-use step::{Kind, Step};
+use step::Step;
 
 use crate::batching;
 use crate::budget::{self, Budget};
@@ -21,6 +20,7 @@ use crate::error::Result;
 use crate::front_end::FrontEnd;
 use crate::plan::{Leg, Legs, Node, Opaque, Plan, Scope};
 use crate::stored::Rules;
+use crate::stored::steps::{CapKeys, Kind, Settings};
 use crate::submission::to_json;
 
 /// Ends the key of a step that has no piece. Such a step has no job, so its key is never shown.
@@ -47,7 +47,7 @@ pub fn plan_batches(spec: &str, budget: &Budget) -> Result<Vec<PlannedPiece>> {
     let (mut pieces, mut rows) = (Vec::new(), Vec::new());
     read(spec, budget, |settings, step, _| {
         for (piece, slice) in cut::pieces(step, settings, budget)? {
-            let workspaces = to_json(&slice);
+            let workspaces = to_json(&cut::names(&slice));
             budget.build(
                 size_of::<(PlannedPiece, batching::Placement, crate::stored::Load)>()
                     + workspaces.len(),
@@ -90,7 +90,7 @@ pub fn plan(spec: &str, budget: &Budget) -> Result<Plan> {
     Ok(Plan { rules, scope, ..Plan::default() })
 }
 
-/// The node that follows those with `earlier_keys`, and the definition that it calls 0.
+/// The node for a step that follows those with `earlier_keys`, and its definition if it has pieces.
 pub fn append(
     step: &str,
     earlier_keys: &[String],
@@ -154,7 +154,7 @@ impl Earlier {
         }
     }
 
-    /// A step with no piece stands outside the chain: it ends `skipped`, which must not spread.
+    /// A step with no piece ends `skipped`. Nothing waits for it, or later steps would be skipped too.
     fn next(&self, step: &Step, json: &Json, definition: usize) -> Result<(Node, Option<Opaque>)> {
         json.budget
             .build(size_of::<(Node, Leg)>() + size_of_val(self.config_builders.as_slice()))?;

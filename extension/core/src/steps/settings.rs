@@ -1,26 +1,13 @@
 //! `batch_runs`: the cap on a batch, and which kinds of step may join one.
 
-use serde::{Deserialize, Serialize};
-
 use super::reader::Json;
-use super::step::Kind;
 use crate::error::Result;
+use crate::stored::steps::{CapKeys, Kind, Merge, Settings};
 use crate::stored::{Joins, Phase};
 
 const DEFAULT_LINGER: f64 = 30.0;
 /// Ten years: as good as for ever, and a deadline that Postgres can still store.
 const LONGEST_LINGER: f64 = 10.0 * 365.0 * 86_400.0;
-
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Merge {
-    None,
-    #[default]
-    Setup,
-    SetupAndPlan,
-    All,
-    ByPhase,
-}
 
 const MERGES: [(&str, Merge); 5] = [
     ("none", Merge::None),
@@ -30,13 +17,6 @@ const MERGES: [(&str, Merge); 5] = [
     ("by_phase", Merge::ByPhase),
 ];
 
-/// The two keys that a generated configuration may also supply.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub struct CapKeys {
-    enabled: Option<bool>,
-    max_workspaces: Option<u32>,
-}
-
 impl CapKeys {
     fn read(enabled: &Json, max_workspaces: &Json) -> Result<Self> {
         Ok(Self {
@@ -45,7 +25,7 @@ impl CapKeys {
         })
     }
 
-    pub fn generated(config: &Json) -> Result<Self> {
+    pub(super) fn generated(config: &Json) -> Result<Self> {
         let [batch_runs] = config.among(["batch_runs"])?;
         let keys = batch_runs.optional(|batch_runs| {
             let [enabled, max_workspaces] =
@@ -56,17 +36,8 @@ impl CapKeys {
     }
 }
 
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub struct Settings {
-    own: CapKeys,
-    pub generated: CapKeys,
-    merge: Merge,
-    linger: Option<f64>,
-    pub max_concurrent_batches: Option<u32>,
-}
-
 impl Settings {
-    pub fn read(batch_runs: &Json) -> Result<Self> {
+    pub(super) fn read(batch_runs: &Json) -> Result<Self> {
         let [enabled, max_workspaces, merge, linger, concurrent] = batch_runs.only([
             "enabled",
             "max_workspaces_per_batch",
@@ -87,17 +58,17 @@ impl Settings {
         })
     }
 
-    pub fn linger(&self) -> f64 {
+    pub(super) fn linger(&self) -> f64 {
         self.linger.unwrap_or(DEFAULT_LINGER)
     }
 
-    pub fn cap(&self) -> Option<u32> {
+    pub(super) fn cap(&self) -> Option<u32> {
         let enabled = self.own.enabled.or(self.generated.enabled).unwrap_or(false);
         enabled
             .then(|| self.own.max_workspaces.or(self.generated.max_workspaces).unwrap_or(1).max(1))
     }
 
-    pub fn joins(&self, kind: Kind) -> Joins {
+    pub(super) fn joins(&self, kind: Kind) -> Joins {
         match self.merge {
             Merge::ByPhase => Joins::OwnPhase,
             Merge::All => Joins::Any,

@@ -1,28 +1,20 @@
-//! One step of a spec, read and checked.
+//! One step of a spec: read and checked at submission, and restored unchecked when it is cut.
 
 use std::hash::Hash;
 
 use indexmap::IndexSet;
-use serde::Serialize;
 
 use super::reader::{Json, Path};
+use crate::budget::Budget;
 use crate::error::{Error, Result, quote};
+use crate::stored::steps::{self, Kind, read_written};
 use crate::stored::{Phase, Site};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
-    TreeBuilder,
-    ConfigBuilder,
-    Indexer,
-    Plan,
-    Apply,
-}
 
 impl Kind {
     const ALL: [Self; 5] =
         [Self::TreeBuilder, Self::ConfigBuilder, Self::Indexer, Self::Plan, Self::Apply];
 
-    pub fn name(self) -> &'static str {
+    pub(super) fn name(self) -> &'static str {
         match self {
             Self::TreeBuilder => "tree_builder",
             Self::ConfigBuilder => "config_builder",
@@ -32,7 +24,7 @@ impl Kind {
         }
     }
 
-    pub fn phase(self) -> Phase {
+    pub(super) fn phase(self) -> Phase {
         match self {
             Self::TreeBuilder | Self::ConfigBuilder | Self::Indexer => Phase::Setup,
             Self::Plan | Self::Apply => Phase::Layer,
@@ -47,16 +39,12 @@ pub struct Target {
     runs_on: usize,
 }
 
-#[derive(Serialize)]
 pub struct Workspace {
     pub dir: String,
     pub name: String,
-    #[serde(skip)]
     pub target: Target,
-    #[serde(skip)]
     pub cost: Option<f64>,
-    /// Its place in the spec, from 1.
-    #[serde(skip)]
+    /// Its position in the spec, from 1.
     number: usize,
 }
 
@@ -104,23 +92,53 @@ impl Step {
         Ok(step)
     }
 
+    /// A step that was accepted, perhaps by a release with other rules. It is not judged again.
+    pub fn restore(definition: &steps::Definition, budget: &Budget) -> Result<Self> {
+        budget.build(definition.step.get().len())?;
+        let written: steps::Step = read_written(definition.step)?;
+        let mut step = Self {
+            number: definition.number,
+            kind: written.kind,
+            retry: written.retry.map_or(0, |times| times.0 as u32),
+            workspaces: None,
+            git_ref: written.r#ref,
+            environments: IndexSet::from([written.environment]),
+            label_sets: IndexSet::from([sorted(written.runs_on.unwrap_or_default())]),
+        };
+        let Some(listed) = written.workspaces.filter(|_| step.kind.phase() == Phase::Layer) else {
+            return Ok(step);
+        };
+        let mut workspaces = Vec::new();
+        for (number, workspace) in (1..).zip(listed) {
+            budget.build(size_of::<Workspace>())?;
+            let steps::Workspace { dir, name, environment, runs_on, cost } =
+                read_written(workspace)?;
+            let target = step.target(environment, runs_on.map(sorted));
+            workspaces.push(Workspace { dir, name, target, cost: cost.map(|cost| cost.0), number });
+        }
+        sort_by_name(&mut workspaces);
+        Ok(Self { workspaces: Some(workspaces), ..step })
+    }
+
+    fn target(&mut self, environment: Option<String>, runs_on: Option<Vec<String>>) -> Target {
+        Target {
+            environment: intern(&mut self.environments, environment.map(Some)),
+            runs_on: intern(&mut self.label_sets, runs_on),
+        }
+    }
+
     fn read_workspaces(&mut self, list: &Json) -> Result<Vec<Workspace>> {
         let mut number = 0;
         let mut workspaces = list.items("an array of workspaces", |workspace| {
             let [dir, name, environment, runs_on, cost] =
                 workspace.only(["dir", "name", "environment", "runs_on", "cost"])?;
-            let target = Target {
-                environment: intern(
-                    &mut self.environments,
-                    environment.optional(Json::string)?.map(Some),
-                ),
-                runs_on: intern(&mut self.label_sets, runs_on.optional(labels)?),
-            };
+            let target =
+                self.target(environment.optional(Json::string)?, runs_on.optional(labels)?);
             let cost = cost.optional(|cost| cost.number("a number above 0", |cost| cost > 0.0))?;
             number += 1;
             Ok(Workspace { dir: dir.string()?, name: name.string()?, target, cost, number })
         })?;
-        workspaces.sort_by(|a, b| (&a.dir, &a.name).cmp(&(&b.dir, &b.name)));
+        sort_by_name(&mut workspaces);
         let mut neighbours = workspaces.iter().zip(workspaces.iter().skip(1));
         if let Some((first, again)) = neighbours.find(|(a, b)| a.dir == b.dir && a.name == b.name) {
             return Err(Error::invalid(format!(
@@ -152,11 +170,18 @@ impl Step {
     }
 }
 
+fn sort_by_name(workspaces: &mut [Workspace]) {
+    workspaces.sort_by(|a, b| (&a.dir, &a.name).cmp(&(&b.dir, &b.name)));
+}
+
 fn labels(list: &Json) -> Result<Vec<String>> {
-    let mut labels = list.items("an array of strings", |label| label.string())?;
+    list.items("an array of strings", |label| label.string()).map(sorted)
+}
+
+fn sorted(mut labels: Vec<String>) -> Vec<String> {
     labels.sort_unstable();
     labels.dedup();
-    Ok(labels)
+    labels
 }
 
 /// An absent value is the step's own, which comes first.

@@ -25,8 +25,8 @@ impl Status<'_> {
     }
 }
 
-/// Good for one key. What it builds is short-lived, so the run's budget pays for it in steps;
-/// whoever keeps a result pays for its bytes.
+/// Evaluates one key. Its temporary values are charged to the budget as steps, not as memory.
+/// Code that keeps a result must charge for that result's bytes.
 pub struct Evaluator<'a> {
     contexts: &'a [Value],
     pub(super) status: Status<'a>,
@@ -57,7 +57,7 @@ impl<'a> Evaluator<'a> {
         self.budget.step(1)?;
         Ok(match expr {
             Expr::Literal(value) => value.clone(),
-            Expr::Context(place) => self.contexts.get(*place).cloned().unwrap_or_default(),
+            Expr::Context(index) => self.contexts.get(*index).cloned().unwrap_or_default(),
             Expr::Index(target, index) => {
                 self.index(&self.evaluate(target)?, &self.evaluate(index)?)?
             }
@@ -137,7 +137,7 @@ impl<'a> Evaluator<'a> {
         Ok(())
     }
 
-    /// Charges for a value as if none of it were shared.
+    /// Charges for a value at its full size, counting a part each time that it occurs.
     pub fn weigh(&self, value: &Value) -> Result<()> {
         let own = match value {
             Value::Text(text) => text.len(),

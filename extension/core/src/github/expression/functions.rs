@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Comparison, Evaluator, Expr, Value, caseless};
+use super::{Comparison, Evaluator, Expr, Grammar, Value, caseless};
 use crate::budget::{self, Budget};
 use crate::error::{Error, Result, quote, suggest};
 use crate::front_end::Ending;
@@ -41,9 +41,11 @@ static SIGNATURES: [(&str, Function, RangeInclusive<usize>); 12] = [
 ];
 
 impl Function {
-    pub fn named(name: &str, arguments: usize, status_functions: bool) -> Result<Self> {
+    pub fn named(name: &str, arguments: usize, grammar: Grammar) -> Result<Self> {
         let available = || {
-            SIGNATURES.iter().filter(|(_, function, _)| status_functions || !function.is_status())
+            SIGNATURES
+                .iter()
+                .filter(|(_, function, _)| grammar.status_functions || !function.is_status())
         };
         let Some((name, function, takes)) =
             available().find(|(known, ..)| known.eq_ignore_ascii_case(name))
@@ -54,6 +56,9 @@ impl Function {
                 quote(name)
             )));
         };
+        if grammar.accepted {
+            return Ok(*function);
+        }
         budget::within("arguments", arguments, ARGUMENTS)?;
         let expected = match (takes.start(), takes.end()) {
             _ if *function == Self::Case && arguments.is_multiple_of(2) => {
@@ -75,8 +80,8 @@ impl Function {
 
 impl Evaluator<'_> {
     pub(super) fn call(&self, function: Function, arguments: &[Expr]) -> Result<Value> {
-        let argument = |place: usize| {
-            arguments.get(place).map_or(Ok(Value::Null), |argument| self.evaluate(argument))
+        let argument = |index: usize| {
+            arguments.get(index).map_or(Ok(Value::Null), |argument| self.evaluate(argument))
         };
         let status = self.status;
         Ok(match function {
@@ -162,7 +167,7 @@ impl Evaluator<'_> {
         let mut values = vec![None; arguments.len()];
         let (mut text, mut rest) = (String::new(), pattern);
         while let Some((before, brace)) =
-            rest.find(['{', '}']).and_then(|place| rest.split_at_checked(place))
+            rest.find(['{', '}']).and_then(|index| rest.split_at_checked(index))
         {
             self.append(&mut text, before)?;
             if let Some((doubled @ ("{{" | "}}"), after)) = brace.split_at_checked(2) {
@@ -174,13 +179,13 @@ impl Evaluator<'_> {
             let hole = hole
                 .filter(|(digits, _)| !digits.starts_with('+'))
                 .and_then(|(digits, after)| Some((digits.parse::<usize>().ok()?, after)));
-            let (place, after) = hole.ok_or_else(|| {
+            let (index, after) = hole.ok_or_else(|| {
                 wrong("has a stray brace; write {{ or }} for a brace, and {0} for an argument")
             })?;
             let (argument, value) = arguments
-                .get(place)
-                .zip(values.get_mut(place))
-                .ok_or_else(|| wrong(&format!("has no argument for {{{place}}}")))?;
+                .get(index)
+                .zip(values.get_mut(index))
+                .ok_or_else(|| wrong(&format!("has no argument for {{{index}}}")))?;
             let value = match value {
                 Some(value) => value,
                 None => value.insert(self.evaluate(argument)?),
@@ -204,8 +209,8 @@ impl Evaluator<'_> {
                     .as_ref()
                     .filter(|separator| separator.is_scalar())
                     .map_or(",".into(), Value::text);
-                for (place, item) in items.iter().enumerate() {
-                    self.append(&mut text, if place == 0 { "" } else { &separator })?;
+                for (index, item) in items.iter().enumerate() {
+                    self.append(&mut text, if index == 0 { "" } else { &separator })?;
                     self.append(&mut text, &item.text())?;
                 }
             }

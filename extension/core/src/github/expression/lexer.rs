@@ -53,9 +53,9 @@ pub fn is_name(word: &str) -> bool {
 
 fn text(source: &str) -> Result<(Token<'_>, usize)> {
     let mut bytes = source.bytes().enumerate().skip(1).peekable();
-    while let Some((place, byte)) = bytes.next() {
+    while let Some((index, byte)) = bytes.next() {
         if byte == b'\'' && bytes.next_if(|(_, next)| *next == b'\'').is_none() {
-            return Ok((Token::Text(source.get(1..place).unwrap_or_default()), place + 1));
+            return Ok((Token::Text(source.get(1..index).unwrap_or_default()), index + 1));
         }
     }
     Err(Error::invalid("a text has no closing quote"))

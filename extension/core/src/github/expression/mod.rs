@@ -20,7 +20,7 @@ use functions::Function;
 #[derive(Debug)]
 pub enum Expr {
     Literal(Value),
-    /// A place in `Grammar::contexts`.
+    /// An index into `Grammar::contexts`.
     Context(usize),
     Index(Box<Expr>, Box<Expr>),
     /// `a.*`

@@ -1,4 +1,4 @@
-//! Parses one expression, refusing the contexts and functions that its place does not have.
+//! Parses one expression, refusing the contexts and functions that its key does not offer.
 
 use std::rc::Rc;
 
@@ -9,21 +9,23 @@ use crate::budget::{self, Budget};
 use crate::error::{Error, Result, quote, suggest};
 use crate::github::limits;
 
-/// What an expression may name in one place.
+/// What the expressions of one key may name.
 #[derive(Clone, Copy)]
 pub struct Grammar<'a> {
     /// In the order of the values that an `Evaluator` gets.
     pub contexts: &'a [&'a str],
     pub status_functions: bool,
+    /// The expression was accepted earlier, so its length and its numbers of arguments are not judged.
+    pub accepted: bool,
 }
 
 impl<'a> Grammar<'a> {
     pub const fn of(contexts: &'a [&'a str]) -> Self {
-        Self { contexts, status_functions: false }
+        Self { contexts, status_functions: false, accepted: false }
     }
 }
 
-/// What some expressions name, of the things that decide when they can be evaluated.
+/// What some expressions read, as far as that decides when they can be evaluated.
 #[derive(Debug, Default)]
 pub struct Mentions {
     pub needs: bool,
@@ -39,11 +41,13 @@ pub fn parse(
     mentions: &mut Mentions,
     budget: &Budget,
 ) -> Result<Expr> {
-    budget::within(
-        "characters in an expression",
-        source.chars().count(),
-        limits::EXPRESSION_CHARS,
-    )?;
+    if !grammar.accepted {
+        budget::within(
+            "characters in an expression",
+            source.chars().count(),
+            limits::EXPRESSION_CHARS,
+        )?;
+    }
     budget.build(source.len() * size_of::<Expr>() / 2)?;
     let mut parser = Parser {
         rest: source,
@@ -251,7 +255,7 @@ impl Parser<'_> {
     fn context(&mut self, name: &str) -> Result<Parsed> {
         let contexts = self.grammar.contexts;
         self.budget.step(contexts.len())?;
-        let place = contexts.iter().position(|known| known.eq_ignore_ascii_case(name)).ok_or_else(
+        let index = contexts.iter().position(|known| known.eq_ignore_ascii_case(name)).ok_or_else(
             || {
                 let choices = suggest(name, contexts.iter().copied());
                 Error::invalid(format!(
@@ -261,7 +265,7 @@ impl Parser<'_> {
             },
         )?;
         self.mentions.needs |= name.eq_ignore_ascii_case("needs");
-        Ok((Expr::Context(place), 1))
+        Ok((Expr::Context(index), 1))
     }
 
     fn call(&mut self, name: &str) -> Result<Parsed> {
@@ -274,7 +278,7 @@ impl Parser<'_> {
             more = self.eat(",")?;
         }
         self.close(")")?;
-        let function = Function::named(name, arguments.len(), self.grammar.status_functions)?;
+        let function = Function::named(name, arguments.len(), self.grammar)?;
         if function.is_status() {
             self.mentions.status = true;
             self.mentions.jobs.extend(arguments.iter().filter_map(|argument| match argument {

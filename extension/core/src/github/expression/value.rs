@@ -13,7 +13,7 @@ use crate::error::quote;
 
 pub type Object = IndexMap<Key, Value>;
 
-/// Cheap to clone. A collection equals only its own clones.
+/// Cheap to clone. As on GitHub, arrays and objects are compared by identity and not by content.
 #[derive(Clone, Debug, Default)]
 pub enum Value {
     #[default]
@@ -22,7 +22,7 @@ pub enum Value {
     Number(f64),
     Text(Rc<str>),
     Array(Rc<[Value]>),
-    /// What `a.*` gives: an array whose items, not itself, a further index applies to.
+    /// What `a.*` gives. A further index, as in `a.*.b`, applies to each of its items.
     Filtered(Rc<[Value]>),
     Object(Rc<Object>),
 }
@@ -61,8 +61,8 @@ impl Value {
     pub fn index(&self, index: &Value) -> Option<&Value> {
         match self.items() {
             Some(items) => Some(index.number())
-                .filter(|place| *place >= 0.0)
-                .and_then(|place| items.get(place as usize)),
+                .filter(|number| *number >= 0.0)
+                .and_then(|number| items.get(number as usize)),
             None if index.is_scalar() => self.get(&index.text()),
             None => None,
         }

@@ -9,16 +9,16 @@ use std::rc::Rc;
 use super::job::Job;
 use super::needs::{Count, Need};
 use super::parallel::permutation_name;
-use super::value::{ENTRY_BYTES, Place, bare, gather};
-use super::variables::{Identity, Variables};
+use super::value::{ENTRY_BYTES, Origin, bare, gather};
 use crate::budget::{self, Budget};
 use crate::error::{Error, Result, quote, suggest};
+use crate::stored::gitlab::{Identity, Variables};
 
 pub struct Instance<'a> {
     pub job: &'a Job,
     /// The index of its definition's first job.
     pub first: usize,
-    /// Its place among its definition's jobs, from 0.
+    /// Its index among its definition's jobs, from 0.
     pub offset: usize,
     pub identity: Identity,
 }
@@ -35,7 +35,7 @@ impl<'a> Instance<'a> {
     }
 
     pub fn blame(&self, error: Error) -> Error {
-        self.job.merged.place.locate(error).in_job(&self.identity.name)
+        self.job.merged.origin.locate(error).in_job(&self.identity.name)
     }
 }
 
@@ -43,7 +43,7 @@ impl<'a> Instance<'a> {
 #[derive(Clone)]
 pub struct Target {
     pub jobs: Range<usize>,
-    pub place: Place,
+    pub origin: Origin,
     pub artifacts: bool,
     pub optional: bool,
 }
@@ -57,26 +57,28 @@ pub struct Targets {
 }
 
 #[derive(Default)]
-pub struct Roster<'a> {
-    pub instances: Vec<Instance<'a>>,
+pub struct Instances<'a> {
+    pub all: Vec<Instance<'a>>,
     keys: HashMap<&'a str, Range<usize>>,
     names: HashMap<Rc<str>, usize>,
     permutations: HashMap<String, Range<usize>>,
 }
 
-impl<'a> Roster<'a> {
+impl<'a> Instances<'a> {
     pub fn new(jobs: &'a [Job], budget: &Budget) -> Result<Self> {
         let total = jobs.iter().map(|job| job.parallel.jobs()).sum();
         budget::within("jobs in a run", total, budget::RUN_JOBS)?;
-        let mut roster = Self::default();
+        let mut instances = Self::default();
         gather(jobs.iter().map(|job| {
-            roster.add(job, budget).map_err(|error| job.merged.place.locate(error).in_job(&job.key))
+            instances
+                .add(job, budget)
+                .map_err(|error| job.merged.origin.locate(error).in_job(&job.key))
         }))?;
-        Ok(roster)
+        Ok(instances)
     }
 
     fn add(&mut self, job: &'a Job, budget: &Budget) -> Result<()> {
-        let (first, instances) = (self.instances.len(), job.parallel.instances());
+        let (first, instances) = (self.all.len(), job.parallel.instances());
         for offset in 0..job.parallel.jobs() {
             let identity = job.parallel.identity(&job.key, offset)?;
             budget.build(2 * ENTRY_BYTES + identity.name.len())?;
@@ -86,9 +88,9 @@ impl<'a> Roster<'a> {
                     quote(&identity.name)
                 )));
             }
-            self.instances.push(Instance { job, first, offset, identity });
+            self.all.push(Instance { job, first, offset, identity });
         }
-        self.keys.insert(&job.key, first..self.instances.len());
+        self.keys.insert(&job.key, first..self.all.len());
         if job.parallel.count.is_some() {
             for (label, start) in job.parallel.permutations.keys().zip((first..).step_by(instances))
             {
@@ -100,7 +102,7 @@ impl<'a> Roster<'a> {
     }
 
     pub fn name(&self, index: usize) -> &str {
-        self.instances.get(index).map_or("", |instance| &instance.identity.name)
+        self.all.get(index).map_or("", |instance| &instance.identity.name)
     }
 
     /// The jobs that a name refers to, and the first of them.
@@ -108,23 +110,19 @@ impl<'a> Roster<'a> {
         let exact = self.names.get(name).map(|index| *index..index + 1);
         let jobs =
             exact.or_else(|| self.keys.get(name).or(self.permutations.get(name)).cloned())?;
-        self.instances.get(jobs.start).map(|first| (jobs, first))
+        self.all.get(jobs.start).map(|first| (jobs, first))
     }
 
     fn undefined(&self, kind: &str, name: &str, near: Range<usize>) -> Error {
-        let of_job = self
-            .instances
-            .get(near)
-            .unwrap_or_default()
-            .iter()
-            .map(|instance| &*instance.identity.name);
+        let of_job =
+            self.all.get(near).unwrap_or_default().iter().map(|instance| &*instance.identity.name);
         let keys = self
-            .instances
+            .all
             .iter()
             .filter(|instance| instance.offset == 0)
             .map(|instance| &*instance.job.key);
-        let hint = if of_job.len() > 0 { suggest(name, of_job) } else { suggest(name, keys) };
-        Error::invalid(format!("undefined {kind}: {}; {hint}", bare(name)))
+        let advice = if of_job.len() > 0 { suggest(name, of_job) } else { suggest(name, keys) };
+        Error::invalid(format!("undefined {kind}: {}; {advice}", bare(name)))
     }
 
     /// The jobs of the definition that an unknown generated name seems to be meant for.
@@ -143,7 +141,7 @@ impl<'a> Roster<'a> {
         let resolved =
             job.dependencies.as_ref().map(|names| names.iter().map(resolve).collect()).transpose();
         resolved.map_err(|error| {
-            job.merged.get("dependencies").unwrap_or(&job.merged).place.locate(error)
+            job.merged.get("dependencies").unwrap_or(&job.merged).origin.locate(error)
         })
     }
 
@@ -152,7 +150,7 @@ impl<'a> Roster<'a> {
         for need in needs {
             let before = resolved.targets.len();
             self.need(owner, need, &mut resolved, budget)
-                .map_err(|error| need.place.locate(error))?;
+                .map_err(|error| need.origin.locate(error))?;
             budget.build((resolved.targets.len() - before) * size_of::<Target>())?;
         }
         let mut sorted: Vec<&Target> = resolved.targets.iter().collect();
@@ -162,7 +160,7 @@ impl<'a> Roster<'a> {
             .zip(sorted.iter().skip(1))
             .find(|(one, next)| next.jobs.start < one.jobs.end)
         {
-            return Err(again.place.error(format!(
+            return Err(again.origin.error(format!(
                 "it has the following needs duplicated: {}; name each job once",
                 bare(self.name(again.jobs.start))
             )));
@@ -171,12 +169,12 @@ impl<'a> Roster<'a> {
         Ok(resolved)
     }
 
-    /// The instances of a permutation count as one, so that adding a count breaks no need.
+    /// The instances of a permutation count as one need, so adding a count never passes the limit.
     fn weight(&self, sorted: &[&Target], budget: &Budget) -> Result<usize> {
         let (mut weight, mut counted) = (0, None);
         for target in sorted {
             budget.step(target.jobs.len() / 8)?;
-            for instance in self.instances.get(target.jobs.clone()).unwrap_or_default() {
+            for instance in self.all.get(target.jobs.clone()).unwrap_or_default() {
                 let part = instance.matrix().map_or(instance.offset, |_| instance.coordinates().0);
                 let unit = Some((instance.first, part));
                 weight += usize::from(std::mem::replace(&mut counted, unit) != unit);
@@ -235,7 +233,7 @@ impl<'a> Roster<'a> {
             check_stage("need", owner.job, found)?;
             resolved.targets.push(Target {
                 jobs,
-                place: need.place.clone(),
+                origin: need.origin.clone(),
                 artifacts: need.artifacts,
                 optional: need.optional,
             });

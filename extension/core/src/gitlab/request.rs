@@ -1,4 +1,4 @@
-//! What the caller sent with the file, and the caches that last for one expansion.
+//! The context that came with the file, checked, and the caches that last while the file is planned.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -9,13 +9,13 @@ use serde_json::Value as Json;
 use super::expression::Expression;
 use super::limits;
 use super::patterns::{Paths, Patterns};
-use super::value::{Data, Place, Value};
-use super::variables::{Variable, Variables};
+use super::value::{Data, Origin, Value};
 use crate::budget::Budget;
 use crate::error::{Error, Result};
+use crate::stored::gitlab::{Variable, Variables};
 use crate::submission::Context;
 
-pub struct Caller<'a> {
+pub struct Request<'a> {
     pub context: &'a Context,
     pub budget: &'a Budget,
     pub variables: Variables,
@@ -28,7 +28,7 @@ pub struct Caller<'a> {
     expressions: RefCell<HashMap<Rc<str>, Rc<Expression>>>,
 }
 
-impl<'a> Caller<'a> {
+impl<'a> Request<'a> {
     pub fn new(context: &'a Context, budget: &'a Budget) -> Result<Self> {
         let variables: Option<indexmap::IndexMap<&str, &str>> =
             field(context, "variables", "map names to strings")?;
@@ -53,7 +53,7 @@ impl<'a> Caller<'a> {
         })
     }
 
-    /// A variable of the caller's, if it is set and not empty.
+    /// A variable of the context, if it is set and not empty.
     pub fn variable(&self, name: &str) -> Option<&str> {
         self.variables.get(name).map(|variable| &*variable.value).filter(|value| !value.is_empty())
     }
@@ -70,7 +70,7 @@ impl<'a> Caller<'a> {
             return Ok(known.clone());
         }
         let parsed =
-            Rc::new(Expression::parse(text, self).map_err(|error| value.place.locate(error))?);
+            Rc::new(Expression::parse(text, self).map_err(|error| value.origin.locate(error))?);
         self.expressions.borrow_mut().insert(text.clone(), parsed.clone());
         Ok(parsed)
     }
@@ -103,5 +103,5 @@ fn from_json(json: &Json) -> Value {
             entries.iter().map(|(key, value)| (key.as_str().into(), from_json(value))).collect(),
         )),
     };
-    Value { place: Place::START, data }
+    Value { origin: Origin::START, data }
 }
