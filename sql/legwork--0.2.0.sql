@@ -83,7 +83,9 @@ CREATE TABLE legwork._runs (
     request text,
     error text,
     -- A hash of the branch, for a run that a newer one may supersede.
-    branch text
+    branch text,
+    -- How its texts are laid out. 0.1.0 wrote format 1.
+    format int NOT NULL
 ) WITH (fillfactor = 70);
 CREATE UNIQUE INDEX _runs_by_request ON legwork._runs (project, request) WHERE request IS NOT NULL;
 -- Always true, the condition keeps a plan made on an empty table from walking this index to find an id.
@@ -121,7 +123,7 @@ CREATE TABLE legwork._nodes (
     fail_fast boolean NOT NULL,
     definition int,
     phase text NOT NULL,
-    upstream text,
+    combined text,
     result text NOT NULL,
     slots text NOT NULL,
     key text NOT NULL,
@@ -133,7 +135,7 @@ CREATE TABLE legwork._nodes (
     CONSTRAINT max_parallel_holds CHECK (active <= cap)
 ) WITH (fillfactor = 70);
 
--- Jobs, and calls (`call` is set), which are not listed. A running job is `queued` here and has a
+-- Jobs, and callers (`scope` is set), which are not listed. A running job is `queued` here and has a
 -- row in _attempts. No index holds a column that changes, so updates stay on their page.
 CREATE TABLE legwork._jobs (
     id bigint PRIMARY KEY,
@@ -169,7 +171,11 @@ CREATE TABLE legwork._jobs (
     reason text,
     queued_at timestamptz,
     started_at timestamptz,
-    finished_at timestamptz
+    finished_at timestamptz,
+    -- Postgres reads a constraint's text again for every statement, so this is one short expression.
+    CONSTRAINT status_fits_wait CHECK (wait || ' ' || status = ANY ('{needs blocked, delay blocked, optional manual,
+        person manual, group manual, group queued, ticket manual, ticket queued, scope queued,
+        nothing success, nothing failure, nothing cancelled, nothing skipped}'))
 ) WITH (fillfactor = 70);
 CREATE INDEX _jobs_by_node ON legwork._jobs (run, node);
 
@@ -245,6 +251,8 @@ CREATE TABLE legwork._attempts (
     token text NOT NULL,
     runner text NOT NULL,
     request text,
+    -- Set if the claim could not read the job back. No runner got it, and the next sweep fails it.
+    damage text,
     PRIMARY KEY (run, job)
 ) WITH (fillfactor = 70);
 CREATE UNIQUE INDEX _attempts_by_request ON legwork._attempts (runner, request, ordinal) WHERE request IS NOT NULL;
@@ -272,7 +280,7 @@ CREATE TABLE legwork._past_attempts (
 CREATE INDEX _past_attempts_by_job ON legwork._past_attempts (run, job);
 ALTER TABLE legwork._past_attempts REPLICA IDENTITY FULL;
 
--- The line for each concurrency group. Its first row holds the group.
+-- Who has joined each concurrency group. The first holds it, and the others are pending.
 CREATE TABLE legwork._group_waiters (
     project bigint NOT NULL,
     place bigint GENERATED ALWAYS AS IDENTITY,
@@ -296,7 +304,8 @@ CREATE TABLE legwork._batches (
     last_job bigint,
     reserved bigint,
     idle_since timestamptz,
-    expires_at timestamptz
+    expires_at timestamptz,
+    workspaces int NOT NULL
 ) WITH (fillfactor = 70);
 CREATE INDEX _batches_by_run ON legwork._batches (run, closed);
 
@@ -408,7 +417,7 @@ CREATE VIEW legwork.batches AS
 SELECT b.id, b.run, coalesce(a.runner, b.runner) AS runner,
        CASE WHEN b.closed THEN 'closed' WHEN a.job IS NOT NULL THEN 'running'
             WHEN b.idle_since IS NOT NULL THEN 'waiting' ELSE 'queued' END AS status,
-       b.jobs, coalesce((b.load::json ->> 'workspaces')::int, 0) AS workspaces
+       b.jobs, b.workspaces
 FROM legwork._batches b
 LEFT JOIN legwork._attempts a ON a.run = b.run AND a.batch = b.id;
 
@@ -793,16 +802,16 @@ WITH RECURSIVE tickets AS (
     SELECT run, job, node, label_set, 'throttled' AS place FROM legwork._throttled
     UNION ALL SELECT run, job, node, label_set, CASE WHEN label_set = 0 THEN 'reserved' ELSE 'offered' END FROM legwork._ready
     UNION ALL SELECT run, job, NULL, NULL, 'running' FROM legwork._attempts
-), lines AS (
-    SELECT run, job, place = first_value(place) OVER line AS holds, first_value(run) OVER line AS holder
-    FROM legwork._group_waiters WINDOW line AS (PARTITION BY project, name ORDER BY place)
+), waiters AS (
+    SELECT run, job, place = first_value(place) OVER one_group AS holds, first_value(run) OVER one_group AS holder
+    FROM legwork._group_waiters WINDOW one_group AS (PARTITION BY project, name ORDER BY place)
 ), jobs AS (
-    SELECT j.id, j.run, j.node, j.status, j.wait, j.groups_asked, j.batch, j.cancel_requested, j.scope::json AS scope,
+    SELECT j.id, j.run, j.node, j.status, j.wait, j.groups_asked, j.batch, j.cancel_requested, j.scope,
            j.placement IS NOT NULL AS is_piece, coalesce(t.tickets, 0) AS tickets, t.place,
-           coalesce(l.lines, 0) AS lines, coalesce(l.holds, true) AS holds_groups
+           coalesce(l.groups_joined, 0) AS groups_joined, coalesce(l.holds, true) AS holds_groups
     FROM legwork._jobs j
     LEFT JOIN (SELECT job, count(*) AS tickets, min(place) AS place FROM tickets GROUP BY job) t ON t.job = j.id
-    LEFT JOIN (SELECT job, count(*) AS lines, bool_and(holds) AS holds FROM lines GROUP BY job) l ON l.job = j.id
+    LEFT JOIN (SELECT job, count(*) AS groups_joined, bool_and(holds) AS holds FROM waiters GROUP BY job) l ON l.job = j.id
 ), legs AS (
     SELECT run, node, bool_or(is_piece) AS pieces,
            count(*) FILTER (WHERE wait NOT IN ('nothing', 'optional')) AS open,
@@ -842,7 +851,7 @@ WITH RECURSIVE tickets AS (
     LEFT JOIN (SELECT DISTINCT run FROM legwork._batches WHERE expires_at IS NOT NULL) b ON b.run = r.id
 ), moving AS (
     SELECT id FROM runs WHERE moves
-    UNION SELECT l.run FROM lines l JOIN moving m ON m.id = l.holder
+    UNION SELECT l.run FROM waiters l JOIN moving m ON m.id = l.holder
 ), projects AS (
     SELECT p.id, p.name, p.capped, c.max_running, c.running, coalesce(r.running, 0) AS attempts
     FROM legwork._projects p
@@ -857,12 +866,10 @@ WITH RECURSIVE tickets AS (
 SELECT 'ticket', run, id, format('it waits for %s and has %s tickets', wait, tickets)
 FROM jobs WHERE tickets <> (wait = 'ticket')::int
 UNION ALL
-SELECT 'status', run, id, format('it is %s and waits for %s', status, wait) FROM jobs
-WHERE CASE WHEN wait IN ('needs', 'delay') THEN status <> 'blocked' WHEN wait IN ('person', 'optional') THEN status <> 'manual'
-           WHEN wait = 'nothing' THEN status IN ('blocked', 'manual', 'queued')
-           WHEN wait = 'group' OR place = 'throttled' THEN status NOT IN ('queued', 'manual') ELSE status <> 'queued' END
+SELECT 'status', run, id, format('it is %s, and its ticket is %s', status, place) FROM jobs
+WHERE status <> 'queued' AND place <> 'throttled'
 UNION ALL
-SELECT 'status', id, NULL, format('the run is %s, and its root call is %s', status, coalesce(root_status, 'missing')) FROM runs
+SELECT 'status', id, NULL, format('the run is %s, and its root is %s', status, coalesce(root_status, 'missing')) FROM runs
 WHERE finished = (status IN ('queued', 'manual')) OR root_status IS DISTINCT FROM CASE WHEN finished THEN status ELSE 'queued' END
 UNION ALL
 SELECT 'status', j.run, j.id, 'the job and its attempt disagree on whether it must stop'
@@ -881,11 +888,11 @@ UNION ALL
 SELECT 'counter', run, NULL, format('%s counts %s throttled legs, and has %s', key, throttled, legs_throttled)
 FROM nodes WHERE slots <> 'mixed' AND throttled <> legs_throttled
 UNION ALL
-SELECT 'counter', j.run, j.id, format('the call counts %s open nodes of %s, and has %s of %s',
-                                      j.scope -> 'open_nodes', j.scope -> 'nodes', coalesce(n.open, 0), coalesce(n.nodes, 0))
-FROM jobs j
+SELECT 'counter', j.run, j.id, format('the caller counts %s open nodes of %s, and has %s of %s',
+                                      s.open_nodes, s.nodes, coalesce(n.open, 0), coalesce(n.nodes, 0))
+FROM jobs j CROSS JOIN LATERAL legwork._scope(j.scope) s
 LEFT JOIN (SELECT caller, count(*) AS nodes, count(*) FILTER (WHERE phase <> 'ended') AS open FROM nodes GROUP BY caller) n ON n.caller = j.id
-WHERE (j.scope ->> 'open_nodes')::int <> coalesce(n.open, 0) OR (j.scope ->> 'nodes')::int <> coalesce(n.nodes, 0)
+WHERE s.open_nodes <> coalesce(n.open, 0) OR s.nodes <> coalesce(n.nodes, 0)
 UNION ALL
 SELECT 'counter', NULL, NULL, format('project %s counts %s running jobs, and has %s', name, running, attempts)
 FROM projects WHERE running <> attempts
@@ -934,9 +941,9 @@ SELECT 'finished_run', b.run, NULL, format('batch %s is open', b.id)
 FROM batches b JOIN runs r ON r.id = b.run WHERE r.finished AND NOT b.closed
 
 UNION ALL
-SELECT 'group', run, id, format('it waits for %s, has asked for %s groups, and stands in %s lines, %s', wait, groups_asked, lines,
+SELECT 'group', run, id, format('it waits for %s, has asked for %s groups, and has joined %s, %s', wait, groups_asked, groups_joined,
                                 CASE WHEN holds_groups THEN 'first in each' ELSE 'behind another' END)
-FROM jobs WHERE lines <> groups_asked OR holds_groups = (wait = 'group') OR lines > 0 AND wait NOT IN ('group', 'person', 'ticket', 'scope')
+FROM jobs WHERE groups_joined <> groups_asked OR holds_groups = (wait = 'group') OR groups_joined > 0 AND wait NOT IN ('group', 'person', 'ticket', 'scope')
 
 UNION ALL
 SELECT 'batch', run, NULL, format('batch %s runs %s jobs, and nothing else will close it', id, running)
@@ -948,8 +955,18 @@ FULL JOIN (SELECT run, reserved FROM batches WHERE reserved IS NOT NULL) b ON b.
 WHERE t.job IS NULL OR b.reserved IS NULL
 
 UNION ALL
+SELECT 'damage', d.run, d.job, format('%s: %s', d.shape, d.damage)
+FROM (SELECT t.run, t.job, t.shape, legwork._damage(t.shape, t.body) AS damage
+      FROM (SELECT j.run, j.id AS job, t.* FROM legwork._jobs j, unnest('{policy, scope, outputs, matrix}'::text[],
+                   ARRAY[j.policy, j.scope, j.outputs, j.matrix]) AS t (shape, body)
+            UNION ALL SELECT id, NULL, 'rules', rules FROM legwork._runs
+            UNION ALL SELECT run, NULL, 'outputs', outputs FROM legwork._nodes
+            UNION ALL SELECT run, NULL, 'load', load FROM legwork._batches) t) d
+WHERE d.damage IS NOT NULL
+
+UNION ALL
 SELECT 'orphan', o.run, o.job, format('%s has no job', o.what)
-FROM (SELECT 'a ticket' AS what, run, job FROM tickets UNION ALL SELECT 'a place in line', run, job FROM lines
+FROM (SELECT 'a ticket' AS what, run, job FROM tickets UNION ALL SELECT 'a waiter of a group', run, job FROM waiters
       UNION ALL SELECT 'a node', run, caller FROM nodes) o
 WHERE NOT EXISTS (SELECT FROM jobs j WHERE j.id = o.job AND j.run = o.run)
 UNION ALL
@@ -1073,7 +1090,7 @@ BEGIN
         CASE WHEN is_throttled THEN format('; %s is %s, which puts it behind %s', setting, node.cap, legwork._quoted(VARIADIC ahead)) END);
 END $$;
 
--- For a job or a call that has not started.
+-- For a job or a caller that has not started.
 CREATE FUNCTION legwork._why_waiting(job legwork._jobs) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -1090,7 +1107,7 @@ BEGIN
         JOIN legwork._jobs j ON j.run = job.run AND j.node = n.id
         WHERE j.wait NOT IN ('nothing', 'optional'))
     WHEN 'delay' THEN 'is delayed until ' || to_char(
-        job.queued_at + (job.policy::json -> 'start' ->> 'after')::float8 * interval '1 second', 'YYYY-MM-DD HH24:MI:SSOF')
+        job.queued_at + legwork._delay_seconds(job.policy) * interval '1 second', 'YYYY-MM-DD HH24:MI:SSOF')
     WHEN 'person' THEN 'is manual and waits for approval: legwork.play(' || job.id || ') starts it'
     WHEN 'optional' THEN 'is manual, and nothing waits for its approval: legwork.play(' || job.id || ') starts it'
     WHEN 'group' THEN (
@@ -1216,13 +1233,12 @@ LANGUAGE sql IMMUTABLE AS $$
     FROM string_to_table(legwork._printable(name), NULL) WITH ORDINALITY AS letters (letter, place)
 $$;
 
--- One call's nodes, then their edges. A matrix and a call are boxes around their jobs; a barrier is a dot.
+-- One scope's nodes, then their edges. A matrix and a caller are boxes around their jobs; a barrier is a dot.
 CREATE FUNCTION legwork._mermaid_scope(run bigint, caller bigint, indent text) RETURNS SETOF text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    -- A call's nodes have consecutive ids.
-    scope json := (SELECT j.scope::json FROM legwork._jobs j WHERE j.id = caller);
-    ids int4range := int4range((scope ->> 'first_node')::int, (scope ->> 'first_node')::int + (scope ->> 'nodes')::int);
+    ids int4range := (SELECT int4range(s.first_node, s.first_node + s.nodes)
+                      FROM legwork._jobs j, legwork._scope(j.scope) s WHERE j.id = caller);
     leg record;
 BEGIN
     FOR leg IN SELECT n.id AS node, n.key, j.id, j.name, j.scope IS NOT NULL AS is_caller,
@@ -1331,6 +1347,52 @@ CREATE  FUNCTION "_client_projects"(
 STABLE
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', '_client_projects_wrapper';
+
+-- legwork::functions::stored::_commit
+CREATE  FUNCTION "_commit"(
+	"rules" TEXT /* & str */
+) RETURNS TEXT /* Option < String > */
+IMMUTABLE STRICT PARALLEL SAFE
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', '_commit_wrapper';
+
+-- legwork::functions::stored::_damage
+CREATE  FUNCTION "_damage"(
+	"shape" TEXT, /* & str */
+	"text" TEXT /* & str */
+) RETURNS TEXT /* Option < String > */
+IMMUTABLE STRICT PARALLEL SAFE
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', '_damage_wrapper';
+
+-- legwork::functions::stored::_delay_seconds
+CREATE  FUNCTION "_delay_seconds"(
+	"policy" TEXT /* & str */
+) RETURNS bigint /* Option < i64 > */
+IMMUTABLE STRICT PARALLEL SAFE
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', '_delay_seconds_wrapper';
+
+-- legwork::functions::stored::_same_pack
+CREATE  FUNCTION "_same_pack"(
+	"policy" TEXT, /* & str */
+	"other" TEXT /* & str */
+) RETURNS bool /* bool */
+IMMUTABLE STRICT PARALLEL SAFE
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', '_same_pack_wrapper';
+
+-- legwork::functions::stored::_scope
+CREATE  FUNCTION "_scope"(
+	"scope" TEXT /* & str */
+) RETURNS TABLE (
+	"first_node" INT,  /* i32 */
+	"nodes" INT,  /* i32 */
+	"open_nodes" INT  /* i32 */
+)
+IMMUTABLE STRICT PARALLEL SAFE
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', '_scope_wrapper';
 
 -- legwork::feed::_settled_position
 CREATE  FUNCTION "_settled_position"(

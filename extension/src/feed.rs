@@ -1,12 +1,12 @@
-//! Places in the feed of events.
+//! Positions in the feed of events.
 //!
-//! A feed position is an epoch above a transaction id. Ids mean nothing on another cluster, so the first
+//! A position is an epoch, then a transaction id. Ids mean nothing on another cluster, so the first
 //! write after a restore begins a new epoch, which sorts after all that was restored.
 
 use legwork_core::engine::state::{Event, ProjectId, Time};
 use pgrx::pg_extern;
 
-use crate::pg::{self, one_or_many, record};
+use crate::pg::{self, give, one_or_many};
 
 const XID_BITS: u32 = 48;
 const EPOCH_MASK: i64 = (1 << (63 - XID_BITS)) - 1;
@@ -36,7 +36,8 @@ pub fn position() -> i64 {
     epoch << XID_BITS | pg::transaction_id()
 }
 
-/// Events below this feed position can gain no neighbour, given the oldest transaction still open.
+/// No open transaction can still write an event below this position, so readers may read up to it.
+/// The Rust name is the symbol that the install script of 0.1.0 looks for.
 #[pg_extern(name = "_settled_position")]
 fn _settled_mark(xmin: i64) -> i64 {
     epoch().0 << XID_BITS | xmin
@@ -47,17 +48,15 @@ fn new_epoch() {
     begin(epoch().0 + 1);
 }
 
-pub fn append(at: Time, events: &[(&Event, ProjectId, i64)]) {
-    pg::write(one_or_many!("runs/add_event"), events, |(event, project, feed_position)| {
-        record![
-            feed_position,
-            at,
-            project,
-            event.run,
-            event.job,
-            event.attempt,
-            event.change,
-            event.detail
-        ]
+pub struct Entry {
+    pub event: Event,
+    pub project: ProjectId,
+    pub position: i64,
+}
+
+pub fn append(at: Time, entries: &[Entry]) {
+    one_or_many!("runs/add_event").write(entries, |Entry { event, project, position }, wanted| {
+        give!(wanted; feed_position: *position, at: at, project: *project, run: event.run, job: event.job,
+              attempt: event.attempt, change: event.change, detail: event.detail);
     });
 }

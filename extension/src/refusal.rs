@@ -30,6 +30,18 @@ impl Refusal {
         }
     }
 
+    /// The library is of one version, and the extension's tables and functions of another.
+    pub fn needs_update(installed: &str) -> Self {
+        let library = env!("CARGO_PKG_VERSION");
+        Self {
+            code: ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+            message: format!(
+                "the extension legwork is at version {installed}, and this connection has the library \
+                 of {library}; as a superuser, run ALTER EXTENSION legwork UPDATE, then connect again"
+            ),
+        }
+    }
+
     /// Postgres packs the five characters into six bits each.
     pub fn sqlstate(&self) -> String {
         (0..5)

@@ -8,16 +8,16 @@ WITH RECURSIVE tickets AS (
     SELECT run, job, node, label_set, 'throttled' AS place FROM legwork._throttled
     UNION ALL SELECT run, job, node, label_set, CASE WHEN label_set = 0 THEN 'reserved' ELSE 'offered' END FROM legwork._ready
     UNION ALL SELECT run, job, NULL, NULL, 'running' FROM legwork._attempts
-), lines AS (
-    SELECT run, job, place = first_value(place) OVER line AS holds, first_value(run) OVER line AS holder
-    FROM legwork._group_waiters WINDOW line AS (PARTITION BY project, name ORDER BY place)
+), waiters AS (
+    SELECT run, job, place = first_value(place) OVER one_group AS holds, first_value(run) OVER one_group AS holder
+    FROM legwork._group_waiters WINDOW one_group AS (PARTITION BY project, name ORDER BY place)
 ), jobs AS (
-    SELECT j.id, j.run, j.node, j.status, j.wait, j.groups_asked, j.batch, j.cancel_requested, j.scope::json AS scope,
+    SELECT j.id, j.run, j.node, j.status, j.wait, j.groups_asked, j.batch, j.cancel_requested, j.scope,
            j.placement IS NOT NULL AS is_piece, coalesce(t.tickets, 0) AS tickets, t.place,
-           coalesce(l.lines, 0) AS lines, coalesce(l.holds, true) AS holds_groups
+           coalesce(l.groups_joined, 0) AS groups_joined, coalesce(l.holds, true) AS holds_groups
     FROM legwork._jobs j
     LEFT JOIN (SELECT job, count(*) AS tickets, min(place) AS place FROM tickets GROUP BY job) t ON t.job = j.id
-    LEFT JOIN (SELECT job, count(*) AS lines, bool_and(holds) AS holds FROM lines GROUP BY job) l ON l.job = j.id
+    LEFT JOIN (SELECT job, count(*) AS groups_joined, bool_and(holds) AS holds FROM waiters GROUP BY job) l ON l.job = j.id
 ), legs AS (
     SELECT run, node, bool_or(is_piece) AS pieces,
            count(*) FILTER (WHERE wait NOT IN ('nothing', 'optional')) AS open,
@@ -57,7 +57,7 @@ WITH RECURSIVE tickets AS (
     LEFT JOIN (SELECT DISTINCT run FROM legwork._batches WHERE expires_at IS NOT NULL) b ON b.run = r.id
 ), moving AS (
     SELECT id FROM runs WHERE moves
-    UNION SELECT l.run FROM lines l JOIN moving m ON m.id = l.holder
+    UNION SELECT l.run FROM waiters l JOIN moving m ON m.id = l.holder
 ), projects AS (
     SELECT p.id, p.name, p.capped, c.max_running, c.running, coalesce(r.running, 0) AS attempts
     FROM legwork._projects p
@@ -72,12 +72,10 @@ WITH RECURSIVE tickets AS (
 SELECT 'ticket', run, id, format('it waits for %s and has %s tickets', wait, tickets)
 FROM jobs WHERE tickets <> (wait = 'ticket')::int
 UNION ALL
-SELECT 'status', run, id, format('it is %s and waits for %s', status, wait) FROM jobs
-WHERE CASE WHEN wait IN ('needs', 'delay') THEN status <> 'blocked' WHEN wait IN ('person', 'optional') THEN status <> 'manual'
-           WHEN wait = 'nothing' THEN status IN ('blocked', 'manual', 'queued')
-           WHEN wait = 'group' OR place = 'throttled' THEN status NOT IN ('queued', 'manual') ELSE status <> 'queued' END
+SELECT 'status', run, id, format('it is %s, and its ticket is %s', status, place) FROM jobs
+WHERE status <> 'queued' AND place <> 'throttled'
 UNION ALL
-SELECT 'status', id, NULL, format('the run is %s, and its root call is %s', status, coalesce(root_status, 'missing')) FROM runs
+SELECT 'status', id, NULL, format('the run is %s, and its root is %s', status, coalesce(root_status, 'missing')) FROM runs
 WHERE finished = (status IN ('queued', 'manual')) OR root_status IS DISTINCT FROM CASE WHEN finished THEN status ELSE 'queued' END
 UNION ALL
 SELECT 'status', j.run, j.id, 'the job and its attempt disagree on whether it must stop'
@@ -96,11 +94,11 @@ UNION ALL
 SELECT 'counter', run, NULL, format('%s counts %s throttled legs, and has %s', key, throttled, legs_throttled)
 FROM nodes WHERE slots <> 'mixed' AND throttled <> legs_throttled
 UNION ALL
-SELECT 'counter', j.run, j.id, format('the call counts %s open nodes of %s, and has %s of %s',
-                                      j.scope -> 'open_nodes', j.scope -> 'nodes', coalesce(n.open, 0), coalesce(n.nodes, 0))
-FROM jobs j
+SELECT 'counter', j.run, j.id, format('the caller counts %s open nodes of %s, and has %s of %s',
+                                      s.open_nodes, s.nodes, coalesce(n.open, 0), coalesce(n.nodes, 0))
+FROM jobs j CROSS JOIN LATERAL legwork._scope(j.scope) s
 LEFT JOIN (SELECT caller, count(*) AS nodes, count(*) FILTER (WHERE phase <> 'ended') AS open FROM nodes GROUP BY caller) n ON n.caller = j.id
-WHERE (j.scope ->> 'open_nodes')::int <> coalesce(n.open, 0) OR (j.scope ->> 'nodes')::int <> coalesce(n.nodes, 0)
+WHERE s.open_nodes <> coalesce(n.open, 0) OR s.nodes <> coalesce(n.nodes, 0)
 UNION ALL
 SELECT 'counter', NULL, NULL, format('project %s counts %s running jobs, and has %s', name, running, attempts)
 FROM projects WHERE running <> attempts
@@ -149,9 +147,9 @@ SELECT 'finished_run', b.run, NULL, format('batch %s is open', b.id)
 FROM batches b JOIN runs r ON r.id = b.run WHERE r.finished AND NOT b.closed
 
 UNION ALL
-SELECT 'group', run, id, format('it waits for %s, has asked for %s groups, and stands in %s lines, %s', wait, groups_asked, lines,
+SELECT 'group', run, id, format('it waits for %s, has asked for %s groups, and has joined %s, %s', wait, groups_asked, groups_joined,
                                 CASE WHEN holds_groups THEN 'first in each' ELSE 'behind another' END)
-FROM jobs WHERE lines <> groups_asked OR holds_groups = (wait = 'group') OR lines > 0 AND wait NOT IN ('group', 'person', 'ticket', 'scope')
+FROM jobs WHERE groups_joined <> groups_asked OR holds_groups = (wait = 'group') OR groups_joined > 0 AND wait NOT IN ('group', 'person', 'ticket', 'scope')
 
 UNION ALL
 SELECT 'batch', run, NULL, format('batch %s runs %s jobs, and nothing else will close it', id, running)
@@ -163,8 +161,18 @@ FULL JOIN (SELECT run, reserved FROM batches WHERE reserved IS NOT NULL) b ON b.
 WHERE t.job IS NULL OR b.reserved IS NULL
 
 UNION ALL
+SELECT 'damage', d.run, d.job, format('%s: %s', d.shape, d.damage)
+FROM (SELECT t.run, t.job, t.shape, legwork._damage(t.shape, t.body) AS damage
+      FROM (SELECT j.run, j.id AS job, t.* FROM legwork._jobs j, unnest('{policy, scope, outputs, matrix}'::text[],
+                   ARRAY[j.policy, j.scope, j.outputs, j.matrix]) AS t (shape, body)
+            UNION ALL SELECT id, NULL, 'rules', rules FROM legwork._runs
+            UNION ALL SELECT run, NULL, 'outputs', outputs FROM legwork._nodes
+            UNION ALL SELECT run, NULL, 'load', load FROM legwork._batches) t) d
+WHERE d.damage IS NOT NULL
+
+UNION ALL
 SELECT 'orphan', o.run, o.job, format('%s has no job', o.what)
-FROM (SELECT 'a ticket' AS what, run, job FROM tickets UNION ALL SELECT 'a place in line', run, job FROM lines
+FROM (SELECT 'a ticket' AS what, run, job FROM tickets UNION ALL SELECT 'a waiter of a group', run, job FROM waiters
       UNION ALL SELECT 'a node', run, caller FROM nodes) o
 WHERE NOT EXISTS (SELECT FROM jobs j WHERE j.id = o.job AND j.run = o.run)
 UNION ALL

@@ -8,13 +8,12 @@ LANGUAGE sql IMMUTABLE AS $$
     FROM string_to_table(legwork._printable(name), NULL) WITH ORDINALITY AS letters (letter, place)
 $$;
 
--- One call's nodes, then their edges. A matrix and a call are boxes around their jobs; a barrier is a dot.
+-- One scope's nodes, then their edges. A matrix and a caller are boxes around their jobs; a barrier is a dot.
 CREATE FUNCTION legwork._mermaid_scope(run bigint, caller bigint, indent text) RETURNS SETOF text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    -- A call's nodes have consecutive ids.
-    scope json := (SELECT j.scope::json FROM legwork._jobs j WHERE j.id = caller);
-    ids int4range := int4range((scope ->> 'first_node')::int, (scope ->> 'first_node')::int + (scope ->> 'nodes')::int);
+    ids int4range := (SELECT int4range(s.first_node, s.first_node + s.nodes)
+                      FROM legwork._jobs j, legwork._scope(j.scope) s WHERE j.id = caller);
     leg record;
 BEGIN
     FOR leg IN SELECT n.id AS node, n.key, j.id, j.name, j.scope IS NOT NULL AS is_caller,

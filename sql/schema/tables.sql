@@ -80,7 +80,9 @@ CREATE TABLE legwork._runs (
     request text,
     error text,
     -- A hash of the branch, for a run that a newer one may supersede.
-    branch text
+    branch text,
+    -- How its texts are laid out. 0.1.0 wrote format 1.
+    format int NOT NULL
 ) WITH (fillfactor = 70);
 CREATE UNIQUE INDEX _runs_by_request ON legwork._runs (project, request) WHERE request IS NOT NULL;
 -- Always true, the condition keeps a plan made on an empty table from walking this index to find an id.
@@ -118,7 +120,7 @@ CREATE TABLE legwork._nodes (
     fail_fast boolean NOT NULL,
     definition int,
     phase text NOT NULL,
-    upstream text,
+    combined text,
     result text NOT NULL,
     slots text NOT NULL,
     key text NOT NULL,
@@ -130,7 +132,7 @@ CREATE TABLE legwork._nodes (
     CONSTRAINT max_parallel_holds CHECK (active <= cap)
 ) WITH (fillfactor = 70);
 
--- Jobs, and calls (`call` is set), which are not listed. A running job is `queued` here and has a
+-- Jobs, and callers (`scope` is set), which are not listed. A running job is `queued` here and has a
 -- row in _attempts. No index holds a column that changes, so updates stay on their page.
 CREATE TABLE legwork._jobs (
     id bigint PRIMARY KEY,
@@ -166,7 +168,11 @@ CREATE TABLE legwork._jobs (
     reason text,
     queued_at timestamptz,
     started_at timestamptz,
-    finished_at timestamptz
+    finished_at timestamptz,
+    -- Postgres reads a constraint's text again for every statement, so this is one short expression.
+    CONSTRAINT status_fits_wait CHECK (wait || ' ' || status = ANY ('{needs blocked, delay blocked, optional manual,
+        person manual, group manual, group queued, ticket manual, ticket queued, scope queued,
+        nothing success, nothing failure, nothing cancelled, nothing skipped}'))
 ) WITH (fillfactor = 70);
 CREATE INDEX _jobs_by_node ON legwork._jobs (run, node);
 
@@ -242,6 +248,8 @@ CREATE TABLE legwork._attempts (
     token text NOT NULL,
     runner text NOT NULL,
     request text,
+    -- Set if the claim could not read the job back. No runner got it, and the next sweep fails it.
+    damage text,
     PRIMARY KEY (run, job)
 ) WITH (fillfactor = 70);
 CREATE UNIQUE INDEX _attempts_by_request ON legwork._attempts (runner, request, ordinal) WHERE request IS NOT NULL;
@@ -269,7 +277,7 @@ CREATE TABLE legwork._past_attempts (
 CREATE INDEX _past_attempts_by_job ON legwork._past_attempts (run, job);
 ALTER TABLE legwork._past_attempts REPLICA IDENTITY FULL;
 
--- The line for each concurrency group. Its first row holds the group.
+-- Who has joined each concurrency group. The first holds it, and the others are pending.
 CREATE TABLE legwork._group_waiters (
     project bigint NOT NULL,
     place bigint GENERATED ALWAYS AS IDENTITY,
@@ -293,7 +301,8 @@ CREATE TABLE legwork._batches (
     last_job bigint,
     reserved bigint,
     idle_since timestamptz,
-    expires_at timestamptz
+    expires_at timestamptz,
+    workspaces int NOT NULL
 ) WITH (fillfactor = 70);
 CREATE INDEX _batches_by_run ON legwork._batches (run, closed);
 

@@ -33,7 +33,7 @@ CREATE VIEW legwork.batches AS
 SELECT b.id, b.run, coalesce(a.runner, b.runner) AS runner,
        CASE WHEN b.closed THEN 'closed' WHEN a.job IS NOT NULL THEN 'running'
             WHEN b.idle_since IS NOT NULL THEN 'waiting' ELSE 'queued' END AS status,
-       b.jobs, coalesce((b.load::json ->> 'workspaces')::int, 0) AS workspaces
+       b.jobs, b.workspaces
 FROM legwork._batches b
 LEFT JOIN legwork._attempts a ON a.run = b.run AND a.batch = b.id;
 

@@ -82,7 +82,7 @@ BEGIN
         CASE WHEN is_throttled THEN format('; %s is %s, which puts it behind %s', setting, node.cap, legwork._quoted(VARIADIC ahead)) END);
 END $$;
 
--- For a job or a call that has not started.
+-- For a job or a caller that has not started.
 CREATE FUNCTION legwork._why_waiting(job legwork._jobs) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -99,7 +99,7 @@ BEGIN
         JOIN legwork._jobs j ON j.run = job.run AND j.node = n.id
         WHERE j.wait NOT IN ('nothing', 'optional'))
     WHEN 'delay' THEN 'is delayed until ' || to_char(
-        job.queued_at + (job.policy::json -> 'start' ->> 'after')::float8 * interval '1 second', 'YYYY-MM-DD HH24:MI:SSOF')
+        job.queued_at + legwork._delay_seconds(job.policy) * interval '1 second', 'YYYY-MM-DD HH24:MI:SSOF')
     WHEN 'person' THEN 'is manual and waits for approval: legwork.play(' || job.id || ') starts it'
     WHEN 'optional' THEN 'is manual, and nothing waits for its approval: legwork.play(' || job.id || ') starts it'
     WHEN 'group' THEN (

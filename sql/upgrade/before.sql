@@ -33,3 +33,15 @@ ALTER TABLE legwork._horizons RENAME mark TO feed_position;
 
 ALTER TABLE legwork._label_sets REPLICA IDENTITY FULL;
 ALTER TABLE legwork._past_attempts REPLICA IDENTITY FULL;
+
+ALTER TABLE legwork._nodes RENAME upstream TO combined;
+ALTER TABLE legwork._runs ADD format int NOT NULL DEFAULT 1;
+ALTER TABLE legwork._runs ALTER format DROP DEFAULT;
+ALTER TABLE legwork._attempts ADD damage text;
+ALTER TABLE legwork._batches ADD workspaces int NOT NULL DEFAULT 0;
+UPDATE legwork._batches SET workspaces = substring(load FROM '"workspaces":(\d+),"last_step":\d+}$')::int
+WHERE load ~ '"workspaces":\d+,"last_step":\d+}$';
+ALTER TABLE legwork._batches ALTER workspaces DROP DEFAULT;
+ALTER TABLE legwork._jobs ADD CONSTRAINT status_fits_wait CHECK (wait || ' ' || status = ANY ('{needs blocked,
+    delay blocked, optional manual, person manual, group manual, group queued, ticket manual, ticket queued,
+    scope queued, nothing success, nothing failure, nothing cancelled, nothing skipped}'));

@@ -1,6 +1,7 @@
 //! The promises under races, faults, limits and roles.
 
 mod caps;
+mod claim_bytes;
 mod complete_many;
 mod events;
 mod fair_share;

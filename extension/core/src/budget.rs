@@ -23,6 +23,8 @@ pub const RUN_JOBS: usize = 100_000;
 pub const JOB_OUTPUT_BYTES: usize = MIB;
 /// Bytes of all outputs of one run.
 pub const RUN_OUTPUT_BYTES: usize = 50 * MIB;
+/// Bytes of payloads after which a claim takes no further job.
+pub const CLAIM_BYTES: usize = 16 * MIB;
 /// Bytes that one call may build for one run: trees, values, texts and legs, added up.
 pub const BUILT_BYTES: usize = 128 * MIB;
 /// Steps that one call may take for one run. A step is about one comparison of short values.

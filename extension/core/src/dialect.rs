@@ -7,7 +7,7 @@ use crate::error::{Error, Result, quote};
 use crate::front_end::FrontEnd;
 use crate::plan::{Listed, Plan};
 use crate::submission::Context;
-use crate::{github, gitlab, steps};
+use crate::{github, gitlab, steps, stored};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
@@ -33,6 +33,17 @@ impl FromStr for Dialect {
 }
 
 impl Dialect {
+    /// The dialect of a stored run, if this release can read the run.
+    pub fn stored(name: &str, format: i32) -> Result<Self> {
+        if !(1..=stored::FORMAT).contains(&format) {
+            return Err(Error::damaged(format!(
+                "its run has format {format}, and this release reads 1 to {}",
+                stored::FORMAT
+            )));
+        }
+        name.parse().map_err(Error::damaged)
+    }
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Github => "github",

@@ -14,7 +14,7 @@ use pgrx::pg_sys::Oid;
 
 use super::Runner;
 use super::queue::{Order, Queue};
-use crate::pg::{self, Snapshot, query};
+use crate::pg::{self, Columns, Snapshot, query};
 use legwork_core::stored::Labels;
 
 /// Starting afresh now and then bounds the memory, and picks up rows that a restore copied in.

@@ -1,10 +1,11 @@
 //! The counters that some claims must also take a slot from: a node's, when its legs differ in
 //! labels, and a project's, when it has a cap.
 
+use legwork_core::engine::claim_mixed_slot;
 use legwork_core::engine::state::{JobId, NodeId, ProjectId, RunId};
 
-use crate::pg::{self, query};
-use crate::store::caps;
+use crate::pg::{self, columns, query};
+use crate::store::{Tables, caps};
 
 #[derive(Clone, Copy)]
 pub struct Guards {
@@ -14,6 +15,8 @@ pub struct Guards {
     pub mixed: bool,
     pub capped: bool,
 }
+
+columns!(Guards { run, node, project, mixed, capped });
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Taken {
@@ -37,12 +40,8 @@ impl Guards {
     /// Every rival writes the rows locked here, so a stale snapshot fails rather than miscounts.
     pub fn around(self, take_ticket: impl FnOnce() -> bool) -> Taken {
         let Self { run, node, project, mixed, capped } = self;
-        if mixed {
-            if query!("claims/try_lock_run").value(&[&run]) != Some(capped) {
-                return Taken::Busy;
-            } else if !query!("claims/has_slot").is_true(&[&run, &node]) {
-                return Taken::NodeFull;
-            }
+        if mixed && query!("claims/try_lock_run").value(&[&run]) != Some(capped) {
+            return Taken::Busy;
         }
         if capped {
             match query!("caps/try_lock").value(&[&project]) {
@@ -51,11 +50,14 @@ impl Guards {
                 Some(true) => {}
             }
         }
-        if !take_ticket() {
-            return Taken::Busy;
-        }
-        if mixed && query!("claims/take_slot").is_true(&[&run, &node]) {
-            query!("tickets/retract_mixed").run(&[&run, &node]);
+        let taken = match mixed {
+            true => claim_mixed_slot(&Tables, (run, node), take_ticket),
+            false => Some(take_ticket()),
+        };
+        match taken {
+            None => return Taken::NodeFull,
+            Some(false) => return Taken::Busy,
+            Some(true) => {}
         }
         if capped {
             caps::count(project, 1);

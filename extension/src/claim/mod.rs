@@ -8,16 +8,18 @@ mod payload;
 mod queue;
 mod start;
 
-use legwork_core::engine::state::{Batch, BatchId, JobId, Run, RunId};
+use legwork_core::engine::Wanted;
+use legwork_core::engine::state::{Attempt, BatchId, JobId, RunId};
 
 pub use guards::patiently;
 pub use named::{by_id, locate};
-pub use payload::{Claimed, ClaimedRow, rows};
+pub use start::{Claimed, ClaimedRow};
 
 use crate::pg::{self, Advisory, query};
 use bookmarks::Bookmarks;
 use guards::{Guards, Taken};
 use legwork_core::stored::{self, Labels};
+use payload::Handout;
 use queue::Offer;
 
 #[derive(Clone, PartialEq, Eq)]
@@ -46,25 +48,24 @@ pub fn next(runner: &Runner, terms: &Terms, max_jobs: usize) -> Vec<Claimed> {
 fn claim(
     runner: &Runner,
     terms: &Terms,
-    take: impl FnOnce(&mut Bookmarks) -> Vec<JobId>,
+    take: impl FnOnce(&mut Bookmarks) -> Handout,
 ) -> Vec<Claimed> {
     if let Some(request) = &terms.request {
         // A repeat that overtakes the first call waits for it here.
         pg::lock_until_commit(stored::hash([runner.name.as_str(), request]));
-        let earlier =
-            query!("attempts/by_request").rows(&[&runner.name, request], start::Started::read);
+        let earlier: Vec<Attempt> = query!("attempts/by_request").load(&[&runner.name, request]);
         if !earlier.is_empty() {
             return start::resume(earlier);
         }
     }
     Bookmarks::with(|bookmarks| {
-        let jobs = take(bookmarks);
-        // Only a claim that has work to do is worth sparing the query.
-        if jobs.is_empty() || bookmarks.noted.get(&runner.name) != Some(runner) {
+        let handout = take(bookmarks);
+        // A runner with work is known from its attempts, so this is skipped once it has been noted.
+        if handout.jobs.is_empty() || bookmarks.noted.get(&runner.name) != Some(runner) {
             note(runner);
             bookmarks.noted.insert(runner.name.clone(), runner.clone());
         }
-        start::start(&jobs, &runner.name, terms, None)
+        start::start(handout, &runner.name, terms, None)
     })
 }
 
@@ -84,24 +85,23 @@ fn sighting_lock(runner: &str) -> i64 {
 }
 
 /// Starts the batch's reserved piece, or else a leg like `last`. The caller holds the run's lock.
-pub fn in_batch(run: &Run, batch: &Batch, last: JobId) -> Option<JobId> {
+pub fn in_batch(Wanted { batch, project, capped }: Wanted, last: JobId) -> Option<Vec<Claimed>> {
     let take = |&(job, guards): &(JobId, Guards)| guards.take_offer(job) == Taken::Yes;
     let candidates = match batch.reserved {
         // The batch has its slot already.
         Some(job) => {
-            let Run { id: run, project, capped, .. } = *run;
-            vec![(job, Guards { run, node: batch.node, project, mixed: false, capped })]
+            vec![(job, Guards { run: batch.run, node: batch.node, project, mixed: false, capped })]
         }
-        None => query!("claims/next_packed").rows(&[&last], |row| {
-            let offer = Offer::read(row);
-            (offer.order.job, offer.guards)
-        }),
+        None => {
+            let offers = query!("claims/next_packed").load::<Offer>(&[&last]).into_iter();
+            offers.map(|offer| (offer.order.job, offer.guards)).collect()
+        }
     };
     let offered = candidates.into_iter().find(take).map(|(job, _)| job);
-    let job = offered.or_else(|| batch.load.is_none().then(|| take_throttled_like(last))?)?;
-    let terms = Terms { request: None, lease: batch.lease };
-    start::start(&[job], batch.runner.as_deref().unwrap_or_default(), &terms, Some(batch.id));
-    Some(job)
+    let job = offered.or_else(|| batch.is_packed().then(|| take_throttled_like(last))?)?;
+    let (runner, terms) =
+        (batch.runner.unwrap_or_default(), Terms { request: None, lease: batch.lease });
+    Some(start::start(Handout::of(&[job]), &runner, &terms, Some(batch.id)))
 }
 
 /// The free slots of `max-parallel` may all be on offer to legs of another environment.
@@ -110,8 +110,7 @@ fn take_throttled_like(last: JobId) -> Option<JobId> {
     (locate(job)?.take_ticket(job) == Ok(Taken::Yes)).then_some(job)
 }
 
-/// Knowing the job spares a search among the run's attempts.
-pub fn running_in(run: RunId, batch: BatchId, job: Option<JobId>) -> Vec<Claimed> {
-    let from = job.unwrap_or_default();
-    start::resume(query!("attempts/by_batch").rows(&[&run, &batch, &from], start::Started::read))
+/// The answer to a `next_in_batch` that was made before.
+pub fn running_in(run: RunId, batch: BatchId) -> Vec<Claimed> {
+    start::resume(query!("attempts/by_batch").load(&[&run, &batch]))
 }

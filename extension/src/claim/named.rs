@@ -4,18 +4,19 @@ use legwork_core::engine::state::{JobId, LabelSet, RESERVED, Slots};
 use legwork_core::error::{Error, Kind, quote};
 
 use super::guards::{Guards, Taken, patiently};
+use super::payload::Handout;
 use super::{Claimed, Runner, Terms};
-use crate::pg::query;
+use crate::pg::{columns, query};
 use crate::refusal::{not_found, raise};
-use crate::store::rows::word;
+
 use legwork_core::stored::Labels;
 
 /// Where a job stands, as one snapshot shows it.
-pub struct Place {
+pub struct Located {
     pub guards: Guards,
-    pub project: String,
+    project_name: String,
     turn: f64,
-    labels: Labels,
+    labels: Vec<String>,
     status: String,
     slots: Slots,
     running: bool,
@@ -24,44 +25,37 @@ pub struct Place {
     node_has_offer: bool,
 }
 
-pub fn locate(job: JobId) -> Option<Place> {
-    query!("jobs/locate").first(&[&job], |row| {
-        let (run, node, turn, labels, status) =
-            (row.next(), row.next(), row.next(), row.next::<Vec<String>>(), row.next());
-        let (project_id, project, capped, slots) = (row.next(), row.next(), row.next(), word(row));
-        Place {
-            guards: Guards { run, node, project: project_id, mixed: slots == Slots::Mixed, capped },
-            project,
-            turn,
-            labels: Labels::new(&labels),
-            status,
-            slots,
-            running: row.next(),
-            offered_in: row.next(),
-            throttled: row.next(),
-            node_has_offer: row.next(),
-        }
-    })
+columns!(Located {
+    project_name, turn, labels, status, slots, running, offered_in, throttled, node_has_offer,
+    ..guards: Guards,
+});
+
+pub fn locate(job: JobId) -> Option<Located> {
+    query!("jobs/locate").load(&[&job]).pop()
 }
 
 /// The job, or a sentence on why it cannot be had.
 pub fn by_id(job: JobId, runner: &Runner, terms: &Terms) -> Result<Vec<Claimed>, String> {
-    let visible = |place: &Place| {
-        runner.projects.as_ref().is_none_or(|projects| projects.contains(&place.project))
+    let visible = |located: &Located| {
+        runner.projects.as_ref().is_none_or(|projects| projects.contains(&located.project_name))
     };
-    let place = || locate(job).filter(visible).unwrap_or_else(|| raise(not_found("job", job)));
+    let located = || locate(job).filter(visible).unwrap_or_else(|| raise(not_found("job", job)));
     let mut outcome = Ok(());
     let mut claimed = super::claim(runner, terms, |_| {
         outcome = patiently(|| {
-            let taken = place().take(job, runner);
+            let taken = located().take(job, runner);
             let busy = taken == Ok(Taken::Busy);
             (taken.and_then(explain), busy)
         });
-        outcome.iter().map(|()| job).collect()
+        let handout = Handout::of(outcome.as_ref().ok().map(|()| job).as_slice());
+        if let Some((_, damage)) = handout.damaged.first() {
+            outcome = Err(damage.clone());
+        }
+        handout
     });
-    claimed.retain(|claimed| claimed.started.job == job);
+    claimed.retain(|claimed| claimed.attempt.job == job);
     if outcome.is_ok() && claimed.is_empty() {
-        place();
+        located();
         let message = format!("this request holds another job; use a new one to claim job {job}");
         raise(Error::new(Kind::Conflict, message));
     }
@@ -77,15 +71,17 @@ fn explain(taken: Taken) -> Result<(), String> {
     }
 }
 
-impl Place {
+impl Located {
     fn take(&self, job: JobId, runner: &Runner) -> Result<Taken, String> {
         if self.running || self.status != "queued" {
             return Err(format!(
                 "its status is {}",
                 if self.running { "running" } else { &self.status }
             ));
-        } else if !runner.labels.covers(&self.labels) {
-            return Err(format!("it needs the labels {}", quote(&self.labels.0.join(", "))));
+        }
+        let labels = Labels::new(&self.labels);
+        if !runner.labels.covers(&labels) {
+            return Err(format!("it needs the labels {}", quote(&labels.0.join(", "))));
         }
         self.take_ticket(job)
     }

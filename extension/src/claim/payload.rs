@@ -1,136 +1,157 @@
-//! Turns claims into rows of `claimed`, one payload at a time, so many large ones fit in memory.
+//! Reads the jobs that a claim has taken and builds their payloads, up to a total of bytes.
 
 use std::collections::HashMap;
+use std::ops::ControlFlow::{Break, Continue};
+use std::rc::Rc;
 
+use legwork_core::budget::CLAIM_BYTES;
 use legwork_core::dialect::Dialect;
 use legwork_core::engine::state::*;
-use legwork_core::engine::store::Store;
+use legwork_core::error::{Error, Kind, Result};
 use legwork_core::front_end::{Outcome, Subject};
-use legwork_core::stored::Policy;
-use pgrx::datum::{Interval, TimestampWithTimeZone};
+use legwork_core::stored::{self, Policy};
 
-use super::start::Started;
-use crate::pg::{AsJson, Json, Row};
-use crate::refusal::OrRaise;
-use crate::store::Tables;
+use crate::pg::{columns, query};
 
-pub struct Claimed {
-    pub(super) started: Started,
-    pub(super) job: Described,
-}
-
-pub type ClaimedRow = (
-    i64,
-    String,
-    i32,
-    i64,
-    String,
-    String,
-    String,
-    Option<i64>,
-    Option<TimestampWithTimeZone>,
-    Json,
-    Interval,
-);
-
+/// A job as a claim needs to know it.
 pub struct Described {
     pub id: JobId,
     pub run: RunId,
     pub node: NodeId,
-    pub attempts: i32,
-    name: String,
-    pub policy: Policy,
+    pub key: String,
+    pub name: String,
+    /// Claims before this one.
+    pub attempt: i32,
+    pub policy: Rc<Policy>,
     pub batch: Option<BatchId>,
-    queued_at: Time,
-    pub project_id: ProjectId,
-    project: String,
-    dialect: Dialect,
+    pub queued_at: Time,
+    pub project: ProjectId,
+    pub project_name: String,
     pub feed_position: i64,
     pub run_attempt: i32,
     /// No attempt of the run has ended yet.
     pub run_is_fresh: bool,
-    key: String,
+}
+
+/// What a payload is made from. A piece's `data` holds all of it, so its texts are empty.
+struct Sources {
+    dialect: String,
+    format: i32,
     reads: Vec<NodeId>,
-    text_ids: [TextId; 3],
     matrix: Option<String>,
     data: String,
-    /// The context, the scope and the definition, except those that are large.
-    texts: [Option<String>; 3],
+    context: Option<String>,
+    scope: Option<String>,
+    definition: Option<String>,
+    job: Described,
 }
 
-impl Described {
-    pub fn read(row: &mut Row) -> Self {
-        Self {
-            id: row.next(),
-            run: row.next(),
-            node: row.next(),
-            attempts: row.next(),
-            name: row.next(),
-            policy: row.next::<AsJson<_>>().0,
-            batch: row.next(),
-            queued_at: row.next(),
-            project_id: row.next(),
-            project: row.next(),
-            dialect: row.next::<String>().parse().or_raise(),
-            feed_position: row.next(),
-            run_attempt: row.next(),
-            run_is_fresh: row.next(),
-            key: row.next(),
-            reads: row.next(),
-            text_ids: [CONTEXT, row.next(), row.next()],
-            matrix: row.next(),
-            data: row.next(),
-            texts: [row.next(), row.next(), row.next()],
-        }
+columns!(Described {
+    id,
+    run,
+    node,
+    key,
+    name,
+    attempt,
+    policy,
+    batch,
+    queued_at,
+    project,
+    project_name,
+    feed_position,
+    run_attempt,
+    run_is_fresh,
+});
+columns!(Sources {
+    dialect, format, reads, matrix, data, context, scope, definition, ..job: Described,
+});
+
+/// The jobs of one answer.
+#[derive(Default)]
+pub struct Handout {
+    pub jobs: Vec<(Described, String)>,
+    /// Jobs that could not be read back, each with the reason.
+    pub damaged: Vec<(Described, String)>,
+    bytes: usize,
+    /// The legs of one node read the same outcomes.
+    last_reads: Option<(NodeKey, Vec<Outcome>)>,
+}
+
+impl Handout {
+    pub fn is_full(&self) -> bool {
+        self.bytes >= CLAIM_BYTES
     }
 
-    fn outcomes(&self) -> Vec<Outcome> {
-        if self.reads.is_empty() || self.policy.piece.is_some() {
-            return Vec::new();
-        }
-        let outcomes: HashMap<NodeId, Outcome> =
-            Tables.outcomes(self.run, &self.reads).into_iter().collect();
-        self.reads.iter().map(|id| outcomes.get(id).cloned().unwrap_or_default()).collect()
-    }
-
-    /// A job whose payload cannot be built is still handed out, or it would block its label set for good.
-    fn payload(&mut self, reads: &[Outcome]) -> String {
-        let [context, scope, definition] = [0, 1, 2].map(|which| match self.texts[which].take() {
-            None if self.policy.piece.is_none() => {
-                Tables.text(self.run, self.text_ids[which]).unwrap_or_default()
-            }
-            text => text.unwrap_or_default(),
+    /// Adds jobs in this order until it is full, but always the first. Returns those left over.
+    pub fn add<'a>(&mut self, jobs: &'a [JobId]) -> &'a [JobId] {
+        let mut last = None;
+        query!("claims/describe").visit(&[&jobs], |sources: Sources| {
+            last = Some(sources.job.id);
+            self.add_one(sources);
+            if self.is_full() { Break(()) } else { Continue(()) }
         });
-        let node = Subject { key: &self.key, scope: &scope, definition: &definition, reads };
-        let payload = self.dialect.open(context).payload(node, &self.data, self.matrix.as_deref());
-        payload.unwrap_or_else(|error| {
-            serde_json::json!({"dialect": self.dialect.as_str(), "error": error.to_string()})
-                .to_string()
-        })
+        let reached = jobs.iter().position(|&job| Some(job) == last).filter(|_| self.is_full());
+        reached.and_then(|reached| jobs.get(reached + 1..)).unwrap_or_default()
+    }
+
+    /// For jobs that an earlier answer held, and so are known to fit.
+    pub fn of(mut jobs: &[JobId]) -> Self {
+        let mut handout = Self::default();
+        while !jobs.is_empty() {
+            jobs = handout.add(jobs);
+        }
+        handout
+    }
+
+    fn add_one(&mut self, mut sources: Sources) {
+        // So that one claim passes over at most about a thousand damaged jobs.
+        const DAMAGED_JOB_BYTES: usize = CLAIM_BYTES / 1000;
+        let payload = self.payload(&mut sources);
+        let job = sources.job;
+        self.bytes += job.key.len() + job.name.len();
+        match payload {
+            Ok(payload) => {
+                self.bytes += payload.len();
+                self.jobs.push((job, payload));
+            }
+            Err(error) => {
+                self.bytes += DAMAGED_JOB_BYTES;
+                self.damaged.push((job, error.to_string()));
+            }
+        }
+    }
+
+    fn payload(&mut self, sources: &mut Sources) -> Result<String> {
+        let job = &sources.job;
+        if let Some(damage) = &job.policy.damage {
+            return Err(Error::new(Kind::Damaged, damage));
+        }
+        let (Some(context), Some(scope), Some(definition)) =
+            (sources.context.take(), &sources.scope, &sources.definition)
+        else {
+            return Err(Error::damaged("a text is missing"));
+        };
+        let key = (job.run, job.node);
+        if self.last_reads.take_if(|(node, _)| *node != key).is_some() || self.last_reads.is_none()
+        {
+            self.last_reads = Some((key, outcomes(job.run, &sources.reads)?));
+        }
+        let reads = self.last_reads.as_ref().map(|(_, reads)| &reads[..]).unwrap_or_default();
+        let node = Subject { key: &job.key, scope, definition, reads };
+        let front_end = Dialect::stored(&sources.dialect, sources.format)?.open(context);
+        front_end.payload(node, &sources.data, sources.matrix.as_deref())
     }
 }
 
-pub fn rows(claims: Vec<Claimed>) -> impl Iterator<Item = ClaimedRow> {
-    let (mut last_node, mut reads) = (None, Vec::new());
-    claims.into_iter().map(move |Claimed { started, mut job }| {
-        if last_node.replace((job.run, job.node)) != Some((job.run, job.node)) {
-            reads = job.outcomes();
-        }
-        let payload = Json(job.payload(&reads));
-        let lease_until = started.lease_until.and_then(|time| time.0.try_into().ok());
-        let waited = Interval::from_micros((started.started_at.0 - job.queued_at.0).max(0));
-        (
-            job.id,
-            started.token,
-            started.attempt,
-            job.run,
-            job.project,
-            job.key,
-            job.name,
-            started.batch,
-            lease_until,
-            payload,
-            waited,
-        )
-    })
+fn outcomes(run: RunId, nodes: &[NodeId]) -> Result<Vec<Outcome>> {
+    if nodes.is_empty() {
+        return Ok(Vec::new());
+    }
+    let found = query!("nodes/outcomes").rows(&[&run, &nodes], |row| {
+        let (id, key, result): (NodeId, _, _) = (row.next(), row.next(), row.next());
+        let outputs = row.next::<Option<String>>().map(|text| stored::read(&text)).transpose()?;
+        Ok((id, Outcome { key, result, outputs: outputs.unwrap_or_default() }))
+    });
+    let found = found.into_iter().collect::<Result<HashMap<_, _>>>()?;
+    Ok(nodes.iter().map(|id| found.get(id).cloned().unwrap_or_default()).collect())
 }

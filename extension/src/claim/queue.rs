@@ -2,13 +2,15 @@
 //! reading each one without locks and only when its bookmark says that it may come next.
 
 use std::cmp::Ordering;
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 
-use legwork_core::engine::state::{JobId, LabelSet, ProjectId};
+use legwork_core::engine::state::{JobId, LabelSet, ProjectId, Time};
 
 use super::bookmarks::Bookmarks;
 use super::guards::{Guards, Taken, patiently};
-use crate::pg::{Row, query};
+use super::payload::Handout;
+use crate::pg::{self, Columns, columns, give, query};
+use crate::wakeups;
 use legwork_core::stored::Labels;
 
 /// A place in the order of claims.
@@ -22,10 +24,6 @@ pub struct Order {
 impl Order {
     pub const FRONT: Self = Self { rank: i32::MIN, turn: f64::NEG_INFINITY, job: 0 };
     const END: Self = Self { rank: i32::MAX, turn: f64::INFINITY, job: 0 };
-
-    pub fn read(row: &mut Row) -> Self {
-        Self { rank: row.next(), turn: row.next(), job: row.next() }
-    }
 
     fn compare(&self, other: &Self) -> Ordering {
         self.rank
@@ -46,23 +44,11 @@ impl Order {
 pub struct Offer {
     pub order: Order,
     pub guards: Guards,
+    since: Time,
 }
 
-impl Offer {
-    pub fn read(row: &mut Row) -> Self {
-        let order = Order::read(row);
-        Self {
-            order,
-            guards: Guards {
-                run: row.next(),
-                node: row.next(),
-                project: row.next(),
-                mixed: row.next(),
-                capped: row.next(),
-            },
-        }
-    }
-}
+columns!(Order { rank, turn, job });
+columns!(Offer { since, ..order: Order, ..guards: Guards });
 
 /// A stretch of an index. It is within a project if the runner is limited to some.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -76,22 +62,21 @@ impl Queue {
     fn heads(self, Order { rank, turn, job }: Order, count: usize) -> Vec<Offer> {
         let (Self { label_set, guarded, .. }, count) = (self, count as i64);
         match self.project {
-            None => query!("claims/heads")
-                .rows(&[&label_set, &guarded, &count, &rank, &turn, &job], Offer::read),
+            None => {
+                query!("claims/heads").load(&[&label_set, &guarded, &count, &rank, &turn, &job])
+            }
             Some(project) => query!("claims/heads_of_project")
-                .rows(&[&label_set, &guarded, &count, &rank, &turn, &job, &project], Offer::read),
+                .load(&[&label_set, &guarded, &count, &rank, &turn, &job, &project]),
         }
     }
 
     /// Takes offers that need no counter, passing over those that rivals hold.
-    fn take(self, Order { rank, turn, job }: Order, count: usize) -> Vec<Order> {
+    fn take(self, Order { rank, turn, job }: Order, count: usize) -> Vec<Offer> {
         let (label_set, count) = (self.label_set, count as i64);
         match self.project {
-            None => {
-                query!("claims/take").rows(&[&label_set, &count, &rank, &turn, &job], Order::read)
-            }
+            None => query!("claims/take").load(&[&label_set, &count, &rank, &turn, &job]),
             Some(project) => query!("claims/take_of_project")
-                .rows(&[&label_set, &count, &rank, &turn, &job, &project], Order::read),
+                .load(&[&label_set, &count, &rank, &turn, &job, &project]),
         }
     }
 }
@@ -104,7 +89,7 @@ struct Cursor {
     /// Where reading goes on.
     unread: Order,
     /// How many to take from it, as the merge has found so far.
-    share: usize,
+    quota: usize,
 }
 
 impl Cursor {
@@ -132,7 +117,7 @@ pub fn take(
     labels: &Labels,
     projects: &[Option<ProjectId>],
     wanted: usize,
-) -> Vec<JobId> {
+) -> Handout {
     patiently(|| {
         bookmarks.look();
         let mut cursors = Vec::new();
@@ -146,17 +131,18 @@ pub fn take(
                     start,
                     read: VecDeque::new(),
                     unread: start,
-                    share: 0,
+                    quota: 0,
                 }));
             }
         }
-        let mut search = Search { bookmarks, cursors, wanted, taken: Vec::new(), busy: false };
+        let handout = Handout::default();
+        let mut search =
+            Search { bookmarks, cursors, wanted, handout, orders: HashMap::new(), busy: false };
         search.run();
-        search.taken.sort_by(Order::compare);
-        (
-            search.taken.iter().map(|order| order.job).collect(),
-            search.busy && search.taken.is_empty(),
-        )
+        let Search { mut handout, orders, busy, .. } = search;
+        let order = |job: JobId| orders.get(&job).unwrap_or(&Order::END);
+        handout.jobs.sort_by(|(a, _), (b, _)| order(a.id).compare(order(b.id)));
+        (handout, busy && orders.is_empty())
     })
 }
 
@@ -164,7 +150,8 @@ struct Search<'a> {
     bookmarks: &'a mut Bookmarks,
     cursors: Vec<Cursor>,
     wanted: usize,
-    taken: Vec<Order>,
+    handout: Handout,
+    orders: HashMap<JobId, Order>,
     /// A rival's lock kept it from some offer's counter.
     busy: bool,
 }
@@ -172,31 +159,52 @@ struct Search<'a> {
 impl Search<'_> {
     fn run(&mut self) {
         // One queue needs no merge. It is still read now and then, to move its bookmark on.
-        if let [only] = &mut self.cursors[..]
-            && !only.queue.guarded
+        if let [Cursor { queue, start, .. }] = self.cursors[..]
+            && !queue.guarded
             && !self.bookmarks.looks.is_multiple_of(4)
         {
-            self.taken = only.queue.take(only.start, self.wanted);
+            while self.missing() > 0 && self.take(queue, start, self.missing()) {}
             return;
         }
-        while self.taken.len() < self.wanted && self.merge() {
-            for cursor in self.cursors.iter_mut().filter(|cursor| cursor.share > 0) {
-                let share = std::mem::take(&mut cursor.share);
-                let taken = cursor.queue.take(cursor.start, share);
-                if taken.len() < share {
-                    cursor.skip_to(Order::END);
+        while self.missing() > 0 && self.merge() {
+            for index in 0..self.cursors.len() {
+                let Cursor { queue, start, quota, .. } = self.cursors[index];
+                self.cursors[index].quota = 0;
+                if quota > 0 && !self.handout.is_full() && !self.take(queue, start, quota) {
+                    self.cursors[index].skip_to(Order::END);
                 }
-                self.taken.extend(taken);
             }
         }
     }
 
+    fn missing(&self) -> usize {
+        if self.handout.is_full() { 0 } else { self.wanted - self.handout.jobs.len() }
+    }
+
+    /// Offers whose payloads do not fit the answer are put back. False if the queue ran out.
+    fn take(&mut self, queue: Queue, start: Order, count: usize) -> bool {
+        let mut offers = queue.take(start, count);
+        offers.sort_by(|a, b| a.order.compare(&b.order));
+        let jobs = Vec::from_iter(offers.iter().map(|offer| offer.order.job));
+        let kept = if jobs.is_empty() { 0 } else { jobs.len() - self.handout.add(&jobs).len() };
+        let (kept, left) = offers.split_at(kept);
+        self.orders.extend(kept.iter().map(|offer| (offer.order.job, offer.order)));
+        if !left.is_empty() {
+            query!("claims/put_back").write_many(left, |offer, wanted| {
+                give!(wanted; label_set: queue.label_set, writer: pg::transaction_id());
+                offer.give(wanted);
+            });
+            wakeups::announce();
+        }
+        offers.len() == count
+    }
+
     /// Goes through the best offers: takes guarded ones at once, and counts the others into their
-    /// queues' shares. False if no queue got one.
+    /// queues' quotas. False if no queue got one.
     fn merge(&mut self) -> bool {
         const GUARDED_PAGE: usize = 16;
-        let mut shared = 0;
-        while let missing @ 1.. = self.wanted - self.taken.len() - shared {
+        let mut allotted = 0;
+        while let missing @ 1.. = self.missing().saturating_sub(allotted) {
             let best = self.cursors.iter_mut().min_by(|a, b| a.next().compare(&b.next()));
             let Some(cursor) = best.filter(|cursor| cursor.next() != Order::END) else { break };
             match cursor.read.pop_front() {
@@ -205,11 +213,12 @@ impl Search<'_> {
                     self.bookmarks,
                 ),
                 Some(_) if !cursor.queue.guarded => {
-                    (cursor.share, shared) = (cursor.share + 1, shared + 1)
+                    (cursor.quota, allotted) = (cursor.quota + 1, allotted + 1)
                 }
                 Some(offer) => match offer.guards.take_offer(offer.order.job) {
                     Taken::Yes => {
-                        self.taken.push(offer.order);
+                        self.handout.add(&[offer.order.job]);
+                        self.orders.insert(offer.order.job, offer.order);
                         // That may have retracted offers, or put a capped project's next one on show.
                         cursor.skip_to(offer.order.successor());
                         if offer.guards.mixed && offer.guards.capped {
@@ -223,6 +232,6 @@ impl Search<'_> {
                 },
             }
         }
-        shared > 0
+        allotted > 0
     }
 }

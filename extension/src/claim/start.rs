@@ -1,146 +1,151 @@
 //! Starts the jobs whose tickets a claim has taken: an attempt, a token and an event for each.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::panic::AssertUnwindSafe;
 
-use legwork_core::engine::state::{Batch, BatchId, Event, JobId, Time};
+use legwork_core::engine::state::{Attempt, Batch, BatchId, Event, JobId};
 use legwork_core::engine::store::Store;
+use pgrx::datum::{Interval, TimestampWithTimeZone};
 use pgrx::{PgSqlErrorCode, PgTryBuilder};
 
 use super::Terms;
-use super::payload::{Claimed, Described};
+use super::payload::{Described, Handout};
 use crate::feed;
-use crate::pg::{self, Row, one_or_many, query, record};
+use crate::pg::{self, Columns, Json, give, one_or_many, query};
 use crate::store::{self, Tables};
 use crate::token::Token;
 
-/// A runner's hold on a job.
-pub struct Started {
-    pub job: JobId,
-    pub token: String,
-    pub attempt: i32,
-    pub batch: Option<BatchId>,
-    pub started_at: Time,
-    pub lease_until: Option<Time>,
+pub struct Claimed {
+    pub attempt: Attempt,
+    job: Described,
+    payload: String,
 }
 
-impl Started {
-    pub fn read(row: &mut Row) -> Self {
-        Self {
-            job: row.next(),
-            token: row.next(),
-            attempt: row.next(),
-            batch: row.next(),
-            started_at: row.next(),
-            lease_until: row.next(),
-        }
+/// The columns of the SQL type `claimed`.
+pub type ClaimedRow = (
+    i64,
+    String,
+    i32,
+    i64,
+    String,
+    String,
+    String,
+    Option<i64>,
+    Option<TimestampWithTimeZone>,
+    Json,
+    Interval,
+);
+
+impl Claimed {
+    pub fn into_row(self) -> ClaimedRow {
+        let Self { attempt, job, payload } = self;
+        (
+            job.id,
+            attempt.token,
+            attempt.number,
+            job.run,
+            job.project_name,
+            job.key,
+            job.name,
+            attempt.batch,
+            attempt.lease_until.and_then(|time| time.0.try_into().ok()),
+            Json(payload),
+            Interval::from_micros((attempt.started_at.0 - job.queued_at.0).max(0)),
+        )
     }
-}
-
-/// In the order given.
-fn describe(jobs: &[JobId]) -> Vec<Described> {
-    const INLINE_BYTES: usize = 8 << 20;
-    let each = (INLINE_BYTES / jobs.len().max(1)) as i32;
-    let mut described: HashMap<JobId, Described> = query!("claims/describe")
-        .rows(&[&jobs, &each], Described::read)
-        .into_iter()
-        .map(|job| (job.id, job))
-        .collect();
-    jobs.iter().filter_map(|job| described.remove(job)).collect()
 }
 
 /// The answer to a call that was made before.
-pub fn resume(attempts: Vec<Started>) -> Vec<Claimed> {
-    let jobs: Vec<JobId> = attempts.iter().map(|started| started.job).collect();
-    attempts
-        .into_iter()
-        .zip(describe(&jobs))
-        .map(|(started, job)| Claimed { started, job })
-        .collect()
+pub fn resume(attempts: Vec<Attempt>) -> Vec<Claimed> {
+    let ids: Vec<JobId> = attempts.iter().map(|attempt| attempt.job).collect();
+    let mut attempts = attempts.into_iter();
+    let claimed = |(job, payload): (Described, String)| {
+        Some(Claimed { attempt: attempts.find(|attempt| attempt.job == job.id)?, job, payload })
+    };
+    Handout::of(&ids).jobs.into_iter().filter_map(claimed).collect()
 }
 
-pub fn start(jobs: &[JobId], runner: &str, terms: &Terms, batch: Option<BatchId>) -> Vec<Claimed> {
-    if jobs.is_empty() {
+/// A claim may not wait for a run's lock, so it cannot fail a damaged job itself. It gives the job
+/// an attempt that has already run out, and the next `sweep` ends that.
+pub fn start(
+    handout: Handout,
+    runner: &str,
+    terms: &Terms,
+    batch: Option<BatchId>,
+) -> Vec<Claimed> {
+    if handout.jobs.is_empty() && handout.damaged.is_empty() {
         return Vec::new();
     }
-    let (now, feed_position) = (pg::now(), feed::position());
-    let lease_until = terms.lease.map(|lease| now.after(lease));
-    let mut events = Vec::new();
-    let mut fresh_runs = HashSet::new();
-    let mut claims = Vec::new();
-    for mut job in describe(jobs) {
-        job.feed_position = job.feed_position.max(feed_position);
+    let (now, position) = (pg::now(), feed::position());
+    let attempt = |job: &Described| Attempt {
+        job: job.id,
+        number: job.attempt + 1,
+        token: Token::mint(job.run, job.id),
+        runner: runner.to_owned(),
+        batch: batch.or(job.batch).or_else(|| open_pack(job, runner)),
+        acknowledged: false,
+        feed_position: job.feed_position.max(position),
+        lease: terms.lease,
+        started_at: now,
+        lease_until: terms.lease.map(|lease| now.after(lease)),
+        deadline: job.policy.timeout.map(|timeout| now.after(timeout)),
+        damage: None,
+    };
+    let claimed = |(job, payload)| Claimed { attempt: attempt(&job), job, payload };
+    let claims: Vec<Claimed> = handout.jobs.into_iter().map(claimed).collect();
+    let events = events(&claims);
+    insert(&claims, terms.request.as_deref());
+    feed::append(now, &events);
+
+    let run_out = |(job, damage): (Described, String)| {
+        let attempt = Attempt { deadline: Some(now), damage: Some(damage), ..attempt(&job) };
+        Claimed { attempt, job, payload: String::new() }
+    };
+    insert(&Vec::from_iter(handout.damaged.into_iter().map(run_out)), None);
+    claims
+}
+
+/// Must come before the attempts are inserted, to tell which runs start with them.
+fn events(claims: &[Claimed]) -> Vec<feed::Entry> {
+    let (mut events, mut fresh_runs) = (Vec::new(), HashSet::new());
+    for Claimed { attempt, job, .. } in claims {
+        let mut add = |id, number, detail| {
+            let event = Event { run: job.run, job: id, change: "running", attempt: number, detail };
+            events.push(feed::Entry {
+                event,
+                project: job.project,
+                position: attempt.feed_position,
+            });
+        };
         if job.run_is_fresh
             && fresh_runs.insert(job.run)
             && !query!("attempts/any_in_run").is_true(&[&job.run])
         {
-            let event = Event {
-                run: job.run,
-                job: None,
-                change: "running",
-                attempt: job.run_attempt,
-                detail: None,
-            };
-            events.push((event, job.project_id, job.feed_position));
+            add(None, job.run_attempt, None);
         }
-        let attempt = job.attempts + 1;
-        let event = Event {
-            run: job.run,
-            job: Some(job.id),
-            change: "running",
-            attempt,
-            detail: Some(runner.to_owned()),
-        };
-        events.push((event, job.project_id, job.feed_position));
-        let batch = batch.or(job.batch).or_else(|| open_pack(&job, runner));
-        let started = Started {
-            job: job.id,
-            token: Token::mint(job.run, job.id),
-            attempt,
-            batch,
-            started_at: now,
-            lease_until,
-        };
-        claims.push((claims.len() as i32, Claimed { started, job }));
+        add(Some(job.id), attempt.number, Some(attempt.runner.clone()));
     }
+    events
+}
+
+fn insert(claims: &[Claimed], request: Option<&str>) {
+    let numbered = Vec::from_iter((0..).zip(claims));
     let insert = || {
-        pg::write(
-            one_or_many!("attempts/insert"),
-            &claims,
-            |(ordinal, Claimed { started, job })| {
-                let deadline = job.policy.timeout.map(|timeout| now.after(timeout));
-                let attempt = record![
-                    job.run,
-                    job.id,
-                    job.feed_position,
-                    started.attempt,
-                    ordinal,
-                    started.batch,
-                    deadline,
-                    started.token
-                ];
-                [attempt, record![now, terms.lease, lease_until, runner, terms.request]].concat()
-            },
-        )
+        one_or_many!("attempts/insert").write(&numbered, |(ordinal, claimed): &(i32, _), wanted| {
+            give!(wanted; run: claimed.job.run, ordinal: *ordinal, request: request);
+            claimed.attempt.give(wanted);
+        })
     };
     // Above READ COMMITTED, a snapshot can miss the first call with this request.
     PgTryBuilder::new(AssertUnwindSafe(insert))
         .catch_when(PgSqlErrorCode::ERRCODE_UNIQUE_VIOLATION, |error| {
-            if terms.request.is_some() {
+            if request.is_some() {
                 let code = PgSqlErrorCode::ERRCODE_T_R_SERIALIZATION_FAILURE;
                 pgrx::ereport!(ERROR, code, "a concurrent claim used the same request; try again");
             }
             error.rethrow()
         })
         .execute();
-    feed::append(
-        now,
-        &events
-            .iter()
-            .map(|(event, project, feed_position)| (event, *project, *feed_position))
-            .collect::<Vec<_>>(),
-    );
-    claims.into_iter().map(|(_, claimed)| claimed).collect()
 }
 
 /// Claiming a leg that may be packed opens a batch for it.

@@ -64,7 +64,7 @@ macro_rules! returns_claimed {
             name!(key, String), name!(name, String), name!(batch, Option<i64>),
             name!(lease_until, Option<TimestampWithTimeZone>), name!(payload, Json), name!(waited, Interval),
         )> {
-            TableIterator::new(claim::rows($claims))
+            TableIterator::new($claims.into_iter().map(Claimed::into_row))
         }
     };
 }
@@ -129,12 +129,21 @@ fn follow(token: &str, runner: Option<&str>) -> (&'static str, Option<ClaimedRow
         (row.next::<String>(), row.next::<Option<BatchId>>()).1
     });
     let Some(batch) = batch.flatten() else { return ("done", None) };
-    match with_engine(|engine| engine.next_in_batch(run, batch, job)) {
-        Next::Work { started } => claim::rows(claim::running_in(run, batch, started))
-            .next()
-            .map_or(("done", None), |row| ("work", Some(row))),
+    let mut started = None;
+    let next = with_engine(|engine| match engine.next_in_batch(run, batch, job)? {
+        Next::Start(wanted) => {
+            started = claim::in_batch(wanted, job);
+            engine.tried_next(batch, started.is_some())
+        }
+        next => Ok(next),
+    });
+    match next {
         Next::Wait => ("wait", None),
         Next::Done => ("done", None),
+        Next::Work | Next::Start(_) => {
+            let claimed = started.unwrap_or_else(|| claim::running_in(run, batch)).pop();
+            claimed.map_or(("done", None), |claimed| ("work", Some(claimed.into_row())))
+        }
     }
 }
 

@@ -12,9 +12,9 @@ use pgrx::prelude::*;
 
 use crate::claim::patiently;
 use crate::keys::Key;
-use crate::pg::{self, Jsonb, one_or_many, query, record};
+use crate::pg::{self, Jsonb, give, one_or_many, query};
 use crate::refusal::{OrRaise, Refusal, raise, required};
-use crate::store::{rows, with_engine};
+use crate::store::with_engine;
 use crate::token::Token;
 
 /// The most attempts that one call ends, which bounds how long it holds its locks.
@@ -103,10 +103,11 @@ fn record(completions: &[&Completion]) -> Vec<bool> {
             .zip(completions)
             .filter_map(|(token, completion)| Some((token.as_ref()?, completion)))
             .collect();
-        let record = |(token, completion): &(&Token, &&Completion)| {
-            record![token.run, token.job, token.text, completion.runner, None::<Time>]
-        };
-        let removed = pg::exchange(one_or_many!("attempts/end"), &asked, record, rows::attempt);
+        let removed: Vec<Attempt> =
+            one_or_many!("attempts/end").exchange(&asked, |(token, completion), wanted| {
+                give!(wanted; run: token.run, job: token.job, token: token.text,
+                      runner: completion.runner, expired_by: None::<Time>);
+            });
         let mut removed: HashMap<String, Attempt> =
             removed.into_iter().map(|attempt| (attempt.token.clone(), attempt)).collect();
         // A token that is named twice goes to the first completion that may use it.
@@ -121,8 +122,12 @@ fn record(completions: &[&Completion]) -> Vec<bool> {
         engine.end_attempts(ended.into_iter().flatten().collect()).map(|()| ended_now)
     });
     let ended_before = |token: &Token, completion: &Completion| {
-        let reported = query!("attempts/reported")
-            .first(&[&token.run, &token.job, &token.text, &completion.runner], rows::word);
+        let reported = query!("attempts/reported").value(&[
+            &token.run,
+            &token.job,
+            &token.text,
+            &completion.runner,
+        ]);
         reported == Some(completion.report.ending)
     };
     let answers = ended_now.into_iter().zip(&tokens).zip(completions);
@@ -232,12 +237,11 @@ fn sweep() -> i32 {
         due.iter().copied().partition(|(_, job)| job.is_some());
     with_engine(|engine| {
         engine.lock(&due.iter().map(|(run, _)| *run).collect::<Vec<_>>());
-        let ended = pg::exchange(
-            one_or_many!("attempts/end"),
-            &expired,
-            |(run, job)| record![run, job, None::<&str>, None::<&str>, now],
-            |row| Ended { attempt: rows::attempt(row), report: None },
-        );
+        let removed = one_or_many!("attempts/end").exchange(&expired, |&(run, job), wanted| {
+            give!(wanted; run: run, job: job, token: None::<&str>, runner: None::<&str>, expired_by: now);
+        });
+        let ended =
+            Vec::from_iter(removed.into_iter().map(|attempt| Ended { attempt, report: None }));
         let lost = ended.iter().filter(|ended| ended.attempt.lease_ran_out()).count() as i32;
         if lost > 0 {
             query!("attempts/count_lost_leases").run(&[&lost]);

@@ -17,7 +17,7 @@ fn locate(job: Option<JobId>) -> (RunId, JobId) {
     (claim::locate(job).unwrap_or_else(|| raise(not_found("job", job))).guards.run, job)
 }
 
-/// A finished run is about to go again. `configure` passed it by, so it learns of a cap here.
+/// `configure` updates only unfinished runs, so copy the project's cap before this run restarts.
 /// New files may bring concurrency groups that it did not have.
 fn revive(run: RunId, new_files: bool) {
     let found = query!("runs/project").first(&[&run], |row| (row.next::<String>(), row.next()));

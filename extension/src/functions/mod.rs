@@ -4,4 +4,5 @@ mod claiming;
 mod completing;
 mod control;
 mod planning;
+mod stored;
 mod submitting;

@@ -2,18 +2,18 @@
 
 use legwork_core::budget::Budget;
 use legwork_core::dialect::Dialect;
-use legwork_core::engine::state::RunId;
+use legwork_core::engine::state::{Run, RunId};
 use legwork_core::error::Error;
 use legwork_core::plan::Plan;
 use legwork_core::steps;
-use legwork_core::stored::OnNewCommit;
+use legwork_core::stored::{self, OnNewCommit};
 use legwork_core::submission::Context;
 use pgrx::prelude::*;
 
 use crate::feed;
-use crate::pg::{self, AsJson, Json, Jsonb, query};
+use crate::pg::{self, Json, Jsonb, give, query};
 use crate::refusal::{self, OrRaise, raise, required};
-use crate::store::{self, Project, caps, rows, with_engine};
+use crate::store::{self, Project, caps, with_engine};
 
 struct Submission {
     project: String,
@@ -48,27 +48,15 @@ impl Submission {
             .unwrap_or_default();
         let yields_on = branch
             .filter(|branch| branch.on_new_commit != OnNewCommit::Nothing)
-            .map(|branch| &branch.name);
-        let (rules, turn_step) = (AsJson(&plan.rules), 1.0 / f64::from(project.weight));
-        let run = query!("runs/insert").first(
-            &[
-                &project.id,
-                &name,
-                &dialect.as_str(),
-                &plan.name,
-                &request,
-                &priority,
-                &rules,
-                &uses_groups,
-                &project.capped,
-                &sealed,
-                &turn_step,
-                &yields_on,
-                &feed::position(),
-            ],
-            rows::run,
-        );
-        let run = required("run", run);
+            .map(|branch| branch.name.as_str());
+        let mut inserted = query!("runs/insert").exchange(|wanted| {
+            give!(wanted; project: project.id, project_name: name, dialect: dialect.as_str(),
+                  format: stored::FORMAT, name: plan.name, request: request, priority: priority,
+                  rules: stored::write(&plan.rules), uses_groups: uses_groups, capped: project.capped,
+                  sealed: sealed, turn_step: 1.0 / f64::from(project.weight), branch: yields_on,
+                  feed_position: feed::position());
+        });
+        let run: Run = required("run", inserted.pop());
         let id = run.id;
         with_engine(|engine| {
             engine.lock(&older);

@@ -1,8 +1,11 @@
 //! Postgres's C interface behind safe calls. No other module has `unsafe`.
 #![allow(unsafe_code)]
 
+mod columns;
 mod json;
+mod planner;
 mod query;
+mod text;
 mod transaction;
 mod value;
 
@@ -12,11 +15,13 @@ use std::ffi::CStr;
 use legwork_core::engine::state::Time;
 use pgrx::{IntoDatum, direct_function_call, pg_sys};
 
+pub use columns::{Columns, Row, Wanted};
+pub(crate) use columns::{columns, give};
 pub use json::{Json, Jsonb};
-pub use query::{Query, Records, Row, chunks, exchange, light_chunks, write};
-pub(crate) use query::{one_or_many, query, record};
+pub use query::{OneOrMany, Query, light_chunks};
+pub(crate) use query::{one_or_many, query};
 pub use transaction::{Snapshot, has_written, rolled_back_since_asked, transaction_id};
-pub use value::{AsJson, Bind, Word};
+pub use value::AsText;
 
 pub fn interrupt() {
     pgrx::check_for_interrupts!();

@@ -3,22 +3,39 @@
 use std::rc::Rc;
 
 use legwork_core::engine::state::Time;
-use legwork_core::stored;
-use legwork_core::submission::to_json;
 use pgrx::pg_sys::{self, Datum, Oid};
 use pgrx::{FromDatum, IntoDatum};
-use serde::Serialize;
-use serde::de::{DeserializeOwned, IntoDeserializer};
 
-use crate::refusal::{OrRaise, raise};
+/// The values of one execution of a query. Only this module can put a datum in, always with its
+/// true type, and a `Parameters` never outlives the memory that they point to.
+pub struct Parameters {
+    pub(super) types: Vec<Oid>,
+    pub(super) values: Vec<Datum>,
+    pub(super) nulls: Vec<bool>,
+}
+
+impl Parameters {
+    pub(super) fn with_capacity(count: usize) -> Self {
+        Self {
+            types: Vec::with_capacity(count),
+            values: Vec::with_capacity(count),
+            nulls: Vec::with_capacity(count),
+        }
+    }
+
+    pub(super) fn push(&mut self, oid: Oid, datum: Option<Datum>) {
+        self.types.push(oid);
+        self.values.push(datum.unwrap_or(Datum::null()));
+        self.nulls.push(datum.is_none());
+    }
+}
 
 pub trait Typed {
     const OID: Oid;
 }
 
 pub trait Bind {
-    /// The SQL type and the value, allocated in the current memory context.
-    fn bind(&self) -> (Oid, Option<Datum>);
+    fn bind(&self, to: &mut Parameters);
 }
 
 pub trait Read: Typed + Sized {
@@ -27,28 +44,25 @@ pub trait Read: Typed + Sized {
     unsafe fn read(datum: Datum) -> Self;
 
     fn null() -> Self {
-        pgrx::error!("stored state is damaged: a column is null")
+        crate::refusal::raise(legwork_core::error::Error::damaged("a column is null"))
     }
 }
 
-/// A plain enum, stored as its name.
-pub struct Word<T>(pub T);
-/// A structure, stored as JSON text.
-pub struct AsJson<T>(pub T);
+/// A value that is stored as text.
+pub trait AsText: Sized {
+    fn to_text(&self) -> String;
+    fn from_text(text: &str) -> Self;
+}
 
 macro_rules! typed {
     ($($type:ty => $oid:ident),*) => { $(impl Typed for $type { const OID: Oid = pg_sys::$oid; })* };
 }
-typed!(bool => BOOLOID, i32 => INT4OID, i64 => INT8OID, f64 => FLOAT8OID, Time => TIMESTAMPTZOID, [u8] => BYTEAOID);
-typed!(str => TEXTOID, String => TEXTOID, Rc<str> => TEXTOID);
-typed!([i32] => INT4ARRAYOID, [i64] => INT8ARRAYOID, [String] => TEXTARRAYOID);
+typed!(bool => BOOLOID, i32 => INT4OID, i64 => INT8OID, f64 => FLOAT8OID, Time => TIMESTAMPTZOID);
+typed!(&[u8] => BYTEAOID, &str => TEXTOID, String => TEXTOID, Rc<str> => TEXTOID);
+typed!(&[i32] => INT4ARRAYOID, &[i64] => INT8ARRAYOID, &[String] => TEXTARRAYOID);
 typed!(Vec<i32> => INT4ARRAYOID, Vec<i64> => INT8ARRAYOID, Vec<String> => TEXTARRAYOID);
 
-impl<T> Typed for Word<T> {
-    const OID: Oid = pg_sys::TEXTOID;
-}
-
-impl<T> Typed for AsJson<T> {
+impl<T: AsText> Typed for T {
     const OID: Oid = pg_sys::TEXTOID;
 }
 
@@ -56,49 +70,35 @@ impl<T: Typed> Typed for Option<T> {
     const OID: Oid = T::OID;
 }
 
-impl<T: Typed + ?Sized> Typed for &T {
-    const OID: Oid = T::OID;
-}
-
 macro_rules! bind {
     ($($($type:ty),+ => |$value:ident| $datum:expr;)*) => {
         $($(impl Bind for $type {
-            fn bind(&self) -> (Oid, Option<Datum>) {
+            fn bind(&self, to: &mut Parameters) {
                 let $value = self;
-                (Self::OID, $datum.into_datum())
+                to.push(Self::OID, $datum.into_datum());
             }
         })+)*
     };
 }
 bind! {
-    bool, i32, i64, f64 => |value| *value;
+    bool, i32, i64, f64, &str, &[u8], &[i32], &[i64] => |value| *value;
     Time => |time| time.0;
-    str, [u8], [i32], [i64] => |value| value;
     String, Rc<str>, Vec<i32>, Vec<i64> => |value| &value[..];
-    [String], Vec<String> => |texts| texts.iter().map(String::as_str).collect::<Vec<_>>();
+    &[String], Vec<String> => |texts| texts.iter().map(String::as_str).collect::<Vec<_>>();
 }
 
-impl<T: Serialize> Bind for Word<T> {
-    fn bind(&self) -> (Oid, Option<Datum>) {
-        to_json(&self.0).trim_matches('"').bind()
-    }
-}
-
-impl<T: Serialize> Bind for AsJson<T> {
-    fn bind(&self) -> (Oid, Option<Datum>) {
-        to_json(&self.0).bind()
+impl<T: AsText> Bind for T {
+    fn bind(&self, to: &mut Parameters) {
+        self.to_text().bind(to);
     }
 }
 
 impl<T: Bind + Typed> Bind for Option<T> {
-    fn bind(&self) -> (Oid, Option<Datum>) {
-        self.as_ref().map_or((T::OID, None), Bind::bind)
-    }
-}
-
-impl<T: Bind + ?Sized> Bind for &T {
-    fn bind(&self) -> (Oid, Option<Datum>) {
-        (**self).bind()
+    fn bind(&self, to: &mut Parameters) {
+        match self {
+            Some(value) => value.bind(to),
+            None => to.push(T::OID, None),
+        }
     }
 }
 
@@ -127,18 +127,9 @@ impl Read for Rc<str> {
     }
 }
 
-impl<T: DeserializeOwned> Read for Word<T> {
+impl<T: AsText> Read for T {
     unsafe fn read(datum: Datum) -> Self {
-        let word = T::deserialize(unsafe { String::read(datum) }.into_deserializer());
-        Self(word.unwrap_or_else(|error: serde::de::value::Error| {
-            raise(legwork_core::error::Error::invalid(error.to_string()))
-        }))
-    }
-}
-
-impl<T: DeserializeOwned> Read for AsJson<T> {
-    unsafe fn read(datum: Datum) -> Self {
-        Self(stored::read(&unsafe { String::read(datum) }).or_raise())
+        Self::from_text(&unsafe { String::read(datum) })
     }
 }
 

@@ -7,7 +7,7 @@
 pub mod caps;
 pub mod label_sets;
 mod projects;
-pub mod rows;
+mod rows;
 mod tickets;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,13 +16,14 @@ use legwork_core::engine::Engine;
 use legwork_core::engine::state::*;
 use legwork_core::engine::store::{Changes, Offer, Store};
 use legwork_core::error::Result;
-use legwork_core::front_end::Outcome;
+use legwork_core::stored::{Labels, Wait};
 
 pub use projects::Project;
 
-use crate::pg::{self, Records, one_or_many, query, record};
+use crate::feed;
+use crate::pg::{self, Columns, give, one_or_many, query};
 use crate::refusal::OrRaise;
-use crate::{claim, feed};
+use rows::WithId;
 
 pub struct Tables;
 
@@ -39,7 +40,18 @@ pub fn lock_project(project: ProjectId) {
 }
 
 pub fn save_batch(batch: &Batch) {
-    query!("batches/save").run_with(&|| rows::batch_state(batch));
+    query!("batches/save").write(|wanted| {
+        give!(wanted; workspaces: batch.load.as_ref().map_or(0, |load| load.workspaces as i32));
+        batch.give(wanted);
+    });
+}
+
+/// A damaged scope holds nothing that its nodes do not, so it is counted again from them.
+fn with_sound_scopes(mut jobs: Vec<Job>) -> Vec<Job> {
+    for job in jobs.iter_mut().filter(|job| job.scope.is_some_and(|scope| scope.text == CONTEXT)) {
+        job.scope = query!("jobs/recount_scope").load(&[&job.run, &job.id]).pop();
+    }
+    jobs
 }
 
 impl Store for Tables {
@@ -50,9 +62,9 @@ impl Store for Tables {
     fn lock_runs(&self, ids: &[RunId]) -> Vec<Run> {
         let feed_position = feed::position();
         let lock = |projects_locked: bool| {
-            query!("runs/lock").rows(&[&ids, &feed_position, &projects_locked], rows::run)
+            query!("runs/lock").load::<Run>(&[&ids, &feed_position, &projects_locked])
         };
-        // Most calls name one run that shares nothing, and need only this statement.
+        // Most calls name one run that uses no groups, and need only this statement.
         let mut runs = if ids.len() == 1 { lock(false) } else { Vec::new() };
         if runs.is_empty() {
             query!("runs/projects_with_groups").column(&[&ids]).into_iter().for_each(lock_project);
@@ -68,25 +80,25 @@ impl Store for Tables {
     }
 
     fn nodes(&self, keys: &[NodeKey]) -> Vec<Node> {
-        pg::exchange(one_or_many!("nodes/load"), keys, |(run, id)| record![run, id], rows::node)
+        one_or_many!("nodes/load")
+            .exchange(keys, |&(run, id), wanted| give!(wanted; run: run, id: id))
     }
 
     fn links(&self, run: RunId, ids: &[NodeId]) -> Vec<(NodeId, Links)> {
-        query!("nodes/links").rows(&[&run, &ids], |row| {
-            (row.next(), Links { waits_for: row.next(), dependents: row.next(), reads: row.next() })
-        })
+        let found = query!("nodes/links").load(&[&run, &ids]);
+        found.into_iter().map(|WithId(id, links)| (id, links)).collect()
     }
 
-    fn outcomes(&self, run: RunId, ids: &[NodeId]) -> Vec<(NodeId, Outcome)> {
-        query!("nodes/outcomes").rows(&[&run, &ids], rows::outcome)
+    fn outputs(&self, run: RunId, ids: &[NodeId]) -> Vec<(NodeId, String)> {
+        query!("nodes/outputs").rows(&[&run, &ids], |row| (row.next(), row.next()))
     }
 
     fn jobs(&self, ids: &[JobId]) -> Vec<Job> {
-        query!("jobs/load").rows(&[&ids], rows::job)
+        with_sound_scopes(query!("jobs/load").load(&[&ids]))
     }
 
     fn legs(&self, run: RunId, nodes: &[NodeId]) -> Vec<Job> {
-        query!("jobs/legs").rows(&[&run, &nodes], rows::job)
+        with_sound_scopes(query!("jobs/legs").load(&[&run, &nodes]))
     }
 
     fn text(&self, run: RunId, id: TextId) -> Option<String> {
@@ -94,11 +106,11 @@ impl Store for Tables {
     }
 
     fn batch(&self, id: BatchId) -> Option<Batch> {
-        query!("batches/load").first(&[&id], rows::batch)
+        query!("batches/load").load(&[&id]).pop()
     }
 
     fn open_batches(&self, run: RunId) -> Vec<Batch> {
-        query!("batches/open").rows(&[&run], rows::batch)
+        query!("batches/open").load(&[&run])
     }
 
     fn running(&self, run: RunId) -> Vec<JobId> {
@@ -109,7 +121,7 @@ impl Store for Tables {
 
     fn timed_jobs(&self, run: RunId) -> Vec<(JobId, Wait, Time)> {
         let mut jobs =
-            query!("jobs/timed").rows(&[&run], |row| (row.next(), rows::word(row), row.next()));
+            query!("jobs/timed").rows(&[&run], |row| (row.next(), row.next(), row.next()));
         jobs.sort_by_key(|(id, ..)| *id);
         jobs
     }
@@ -135,7 +147,7 @@ impl Store for Tables {
     }
 
     fn label_set(&self, labels: &[String]) -> LabelSet {
-        label_sets::intern(&legwork_core::stored::Labels::new(labels))
+        label_sets::intern(&Labels::new(labels))
     }
 
     fn first_turn(&self, run: &Run, label_sets: &[LabelSet]) -> f64 {
@@ -164,8 +176,8 @@ impl Store for Tables {
         tickets::withdraw(ticket, stop_by)
     }
 
-    fn start_in_batch(&self, run: &Run, batch: &Batch, last: JobId) -> Option<JobId> {
-        claim::in_batch(run, batch, last)
+    fn retract_mixed(&self, (run, node): NodeKey) {
+        query!("tickets/retract_mixed").run(&[&run, &node]);
     }
 
     fn group_waiters(&self, project: ProjectId, group: &str, limit: u32) -> Vec<(RunId, JobId)> {
@@ -177,9 +189,8 @@ impl Store for Tables {
         query!("groups/join").run(&[&project, &group, &job.run, &job.id]);
     }
 
-    fn leave_group(&self, project: ProjectId, group: &str, job: &Job) -> Option<(RunId, JobId)> {
-        query!("groups/leave")
-            .first(&[&project, &group, &job.run, &job.id], |row| (row.next(), row.next()))
+    fn leave_groups(&self, job: &Job) -> Vec<(RunId, JobId)> {
+        query!("groups/leave").rows(&[&job.run, &job.id], |row| (row.next(), row.next()))
     }
 
     fn pending(&self, run: RunId) -> Vec<(JobId, (RunId, JobId))> {
@@ -187,8 +198,11 @@ impl Store for Tables {
     }
 
     fn save(&self, changes: &Changes) {
-        for past in changes.past_attempts {
-            query!("jobs/keep_past_attempt").run_with(&|| rows::past_attempt(past));
+        for PastAttempt { job, ending, run_attempt } in changes.past_attempts {
+            query!("jobs/keep_past_attempt").write(|wanted| {
+                give!(wanted; status: *ending, run_attempt: *run_attempt);
+                job.give(wanted);
+            });
         }
         for job in changes.removed_jobs {
             query!("jobs/remove").run(&[job]);
@@ -199,10 +213,11 @@ impl Store for Tables {
         for (run, id, text) in &changes.texts {
             query!("runs/save_text").run(&[run, id, text]);
         }
-        for nodes in pg::chunks(&changes.new_nodes) {
-            query!("nodes/insert").run(&[&Records(nodes, rows::new_node)]);
-        }
-        pg::write(one_or_many!("nodes/update"), &changes.nodes, |node| rows::node_state(node));
+        query!("nodes/insert").write_many(&changes.new_nodes, |(node, links), wanted| {
+            node.give(wanted);
+            links.give(wanted);
+        });
+        one_or_many!("nodes/update").write(&changes.nodes, |node, wanted| node.give(wanted));
         for ((run, node), links) in &changes.links {
             query!("nodes/update_dependents").run(&[run, node, &links.dependents]);
         }
@@ -210,26 +225,27 @@ impl Store for Tables {
             query!("nodes/update_outputs").run(&[run, node, outputs]);
         }
         for jobs in pg::light_chunks(&changes.new_jobs, |(_, listing)| listing.bytes()) {
-            query!("jobs/insert").run(&[&Records(jobs, rows::new_job)]);
+            query!("jobs/insert").write_many(jobs, |(job, listing), wanted| {
+                job.give(wanted);
+                listing.give(wanted);
+            });
         }
         let outputs = |job: &&Job| job.outputs.as_deref().map_or(0, str::len);
         for jobs in pg::light_chunks(&changes.jobs, outputs) {
-            pg::write(one_or_many!("jobs/update"), jobs, |job| rows::job_state(job));
+            one_or_many!("jobs/update").write(jobs, |job, wanted| job.give(wanted));
         }
         changes.batches.iter().copied().for_each(save_batch);
         for &(project, ended) in &changes.caps {
             caps::count(project, -ended);
         }
         for run in &changes.runs {
-            query!("runs/update").run_with(&|| rows::run_state(run));
+            query!("runs/update").write(|wanted| run.give(wanted));
         }
-        feed::append(
-            pg::now(),
-            &changes
-                .events
-                .iter()
-                .map(|(event, run)| (*event, run.project, run.feed_position))
-                .collect::<Vec<_>>(),
-        );
+        let entry = |&(event, run): &(&Event, &Run)| feed::Entry {
+            event: event.clone(),
+            project: run.project,
+            position: run.feed_position,
+        };
+        feed::append(pg::now(), &Vec::from_iter(changes.events.iter().map(entry)));
     }
 }

@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 
 use legwork_core::engine::state::*;
 use legwork_core::engine::store::Offer;
+use legwork_core::error::Error;
 
-use crate::pg::{self, Records, one_or_many, query, record};
+use crate::pg::{self, Columns, give, one_or_many, query};
+use crate::refusal::raise;
 use crate::wakeups;
 
-/// Each miss means that a rival's trade committed in between, so this many mean damage.
+/// A ticket is missed only if a rival's `claim_job` moved it just then, so this many misses mean damage.
 const TRIES: usize = 1000;
 
 pub fn rank(run: &Run) -> i32 {
@@ -17,28 +19,17 @@ pub fn rank(run: &Run) -> i32 {
 }
 
 pub fn throttle(tickets: &[(Ticket, Slots)]) {
-    let record = |(t, slots): &(Ticket, Slots)| {
-        record![t.run, t.node, t.job, t.label_set, t.turn, *slots == Slots::Mixed]
-    };
-    for tickets in pg::chunks(tickets) {
-        query!("tickets/throttle").run(&[&Records(tickets, record)]);
-    }
+    query!("tickets/throttle").write_many(tickets, |(ticket, slots), wanted| {
+        give!(wanted; mixed: *slots == Slots::Mixed);
+        ticket.give(wanted);
+    });
 }
 
 pub fn offer(offers: &[Offer]) {
-    pg::write(one_or_many!("tickets/offer"), offers, |Offer { ticket: t, run }| {
-        record![
-            t.run,
-            t.node,
-            t.job,
-            t.label_set,
-            t.turn,
-            run.project,
-            rank(run),
-            pg::now(),
-            pg::transaction_id(),
-            run.capped
-        ]
+    one_or_many!("tickets/offer").write(offers, |Offer { ticket, run }, wanted| {
+        give!(wanted; project: run.project, rank: rank(run), since: pg::now(),
+              writer: pg::transaction_id(), capped: run.capped);
+        ticket.give(wanted);
     });
     if offers.iter().any(|offer| !offer.run.capped) {
         wakeups::announce();
@@ -61,28 +52,23 @@ pub fn offer_mixed(run: &Run, node: NodeId, free: i32) {
     }
 }
 
-pub fn pop_throttled(mut wanted: BTreeMap<NodeKey, i32>) -> Vec<Ticket> {
-    let read = |row: &mut pg::Row| Ticket {
-        run: row.next(),
-        node: row.next(),
-        job: row.next(),
-        label_set: row.next(),
-        turn: row.next(),
-    };
+pub fn pop_throttled(mut counts: BTreeMap<NodeKey, i32>) -> Vec<Ticket> {
     let mut tickets = Vec::new();
     for _ in 0..TRIES {
-        let asked: Vec<_> = wanted.iter().filter(|(_, count)| **count > 0).collect();
+        let asked: Vec<_> = counts.iter().filter(|(_, count)| **count > 0).collect();
         if asked.is_empty() {
             return tickets;
         }
-        let record =
-            |((run, node), count): &(&NodeKey, &i32)| record![run, node, i64::from(**count)];
-        for ticket in pg::exchange(one_or_many!("tickets/pop_throttled"), &asked, record, read) {
-            wanted.entry((ticket.run, ticket.node)).and_modify(|count| *count -= 1);
+        let popped: Vec<Ticket> =
+            one_or_many!("tickets/pop_throttled").exchange(&asked, |&(key, &count), wanted| {
+                give!(wanted; run: key.0, node: key.1, count: i64::from(count));
+            });
+        for ticket in popped {
+            counts.entry((ticket.run, ticket.node)).and_modify(|count| *count -= 1);
             tickets.push(ticket);
         }
     }
-    pgrx::error!("a run has lost a throttled job; see legwork.check()")
+    raise(Error::damaged("a run has lost a throttled job; see legwork.check()"))
 }
 
 pub fn withdraw(Ticket { run, node, job, turn, .. }: Ticket, stop_by: Time) -> Found {
@@ -97,5 +83,5 @@ pub fn withdraw(Ticket { run, node, job, turn, .. }: Ticket, stop_by: Time) -> F
             return Found::Claimed(feed_position);
         }
     }
-    pgrx::error!("job {job} is queued but has no ticket; see legwork.check()")
+    raise(Error::damaged(format!("job {job} is queued but has no ticket; see legwork.check()")))
 }

@@ -1,4 +1,5 @@
--- $1 run, $2 job. Ends the attempt with the token $3 (held by $4, if given), or one that ran out by $5.
+-- Ends the attempt if it has this token (and this runner, if one is given), or has run out by a time.
 DELETE FROM legwork._attempts
-WHERE run = $1 AND job = $2 AND (token = $3 AND runner = coalesce($4, runner) OR least(lease_until, deadline) <= $5)
-RETURNING job, number, token, runner, batch, acknowledged, feed_position, lease, started_at, lease_until, deadline
+WHERE run = :run AND job = :job
+  AND (token = :token AND runner = coalesce(:runner, runner) OR least(lease_until, deadline) <= :expired_by)
+RETURNING job, number, token, runner, batch, acknowledged, feed_position, lease, started_at, lease_until, deadline, damage

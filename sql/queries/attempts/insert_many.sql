@@ -1,5 +1,5 @@
 INSERT INTO legwork._attempts (run, job, feed_position, number, ordinal, batch, deadline, token, started_at, lease, lease_until,
-                               runner, request)
+                               runner, request, damage)
 SELECT * FROM unnest($1) AS a (run bigint, job bigint, feed_position bigint, number int, ordinal int, batch bigint,
                                deadline timestamptz, token text, started_at timestamptz, lease float8,
-                               lease_until timestamptz, runner text, request text)
+                               lease_until timestamptz, runner text, request text, damage text)

@@ -3,5 +3,5 @@ SELECT h.job
 FROM legwork._jobs last,
      LATERAL (SELECT job, label_set FROM legwork._throttled WHERE run = last.run AND node = last.node ORDER BY turn, job OFFSET 0) h
 WHERE last.id = $1 AND h.label_set = last.label_set
-  AND (SELECT j.policy::jsonb -> 'pack' = last.policy::jsonb -> 'pack' FROM legwork._jobs j WHERE j.id = h.job)
+  AND (SELECT legwork._same_pack(j.policy, last.policy) FROM legwork._jobs j WHERE j.id = h.job)
 LIMIT 1

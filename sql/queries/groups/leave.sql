@@ -1,8 +1,8 @@
--- $1 project, $2 name, $3 run, $4 job. Gives the next in line if the job was the first.
+-- $1 run, $2 job. For each group that the job held, gives the next waiter, which now holds it.
 WITH gone AS (
-    DELETE FROM legwork._group_waiters WHERE run = $3 AND job = $4 AND name || '' = $2 RETURNING place
+    DELETE FROM legwork._group_waiters WHERE run = $1 AND job = $2 RETURNING project, name, place
 )
 SELECT heir.run, heir.job FROM gone, LATERAL (
-    SELECT run, job, place FROM legwork._group_waiters WHERE project = $1 AND name = $2 AND place <> gone.place
-    ORDER BY place LIMIT 1) heir
+    SELECT run, job, place FROM legwork._group_waiters
+    WHERE project = gone.project AND name = gone.name AND place <> gone.place ORDER BY place LIMIT 1) heir
 WHERE heir.place > gone.place

@@ -1,5 +1,7 @@
 UPDATE legwork._jobs
-SET scope = $2, status = $3, wait = $4, groups_asked = $5, played = $6, cancel_requested = $7, allowed_failure = $8,
-    attempt = $9, retries = $10, bounces = $11, batch = $12, placement = $13, runner = $14, token = $15, reported = $16,
-    exit_code = $17, outputs = $18, error = $19, reason = $20, queued_at = $21, started_at = $22, finished_at = $23
-WHERE id = $1
+SET scope = :scope, status = :status, wait = :wait, groups_asked = :groups_asked, played = :played,
+    cancel_requested = :cancel_requested, allowed_failure = :allowed_failure, attempt = :attempt,
+    retries = :retries, bounces = :bounces, batch = :batch, placement = :placement, runner = :runner,
+    token = :token, reported = :reported, exit_code = :exit_code, outputs = :outputs, error = :error,
+    reason = :reason, queued_at = :queued_at, started_at = :started_at, finished_at = :finished_at
+WHERE id = :id

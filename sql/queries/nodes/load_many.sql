@@ -1,4 +1,4 @@
 SELECT n.* FROM unnest($1) AS wanted (run bigint, id int), LATERAL (
     SELECT run, id, key, caller, scope_text, definition, skips_early, outlives_cancel, late, phase, unexpanded, waits_left,
-           upstream, any_unsuccessful, any_failed, open_legs, result, has_outputs, fail_fast, slots, cap, active, throttled
+           combined, any_unsuccessful, any_failed, open_legs, result, has_outputs, fail_fast, slots, cap, active, throttled
     FROM legwork._nodes WHERE run = wanted.run AND id = wanted.id OFFSET 0) n

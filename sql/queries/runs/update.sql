@@ -1,5 +1,7 @@
 UPDATE legwork._runs
-SET feed_position = $2, status = $3, error = $4, attempt = $5, sealed = $6, next_node = $7, next_text = $8, last_turn = $9,
-    jobs = $10, output_bytes = $11, has_manual = $12, has_batches = $13, forecast_fresh = $14, started_at = $15,
-    finished_at = $16, review_at = $17, oldest_offer = $18
-WHERE id = $1
+SET feed_position = :feed_position, status = :status, error = :error, attempt = :attempt, sealed = :sealed,
+    next_node = :next_node, next_text = :next_text, last_turn = :last_turn, jobs = :jobs,
+    output_bytes = :output_bytes, has_manual = :has_manual, has_batches = :has_batches,
+    forecast_fresh = :forecast_fresh, started_at = :started_at, finished_at = :finished_at, review_at = :review_at,
+    oldest_offer = :oldest_offer
+WHERE id = :id

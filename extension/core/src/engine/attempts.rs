@@ -1,13 +1,14 @@
 //! The end of an attempt: reported by its runner, or run out.
 
 use super::Engine;
+use super::job_state::Transition;
 use super::jobs::Finish;
 use super::state::*;
 use crate::error::Result;
 use crate::front_end::Ending;
 use crate::stored::{Allow, Cause};
 
-/// Claims that may go unacknowledged before the job is taken to be what kills its runners.
+/// After this many claims with no heartbeat the job fails, as it may be what kills its runners.
 const BOUNCES: i32 = 5;
 
 /// An attempt whose row was just removed, under its run's lock.
@@ -46,6 +47,9 @@ impl Engine<'_> {
             (job.attempt, job.batch, job.started_at) =
                 (attempt.number, attempt.batch, Some(attempt.started_at));
             (job.runner, job.token) = (Some(attempt.runner.clone()), Some(attempt.token.clone()));
+            if !job.state.told_to_stop() {
+                self.transition(id, Transition::KeepSlot)?;
+            }
             self.attempt_left_batch(id, &attempt, report.is_some())?;
             let goes_again = match report {
                 Some(report) => self.reported(id, report)?,
@@ -54,9 +58,9 @@ impl Engine<'_> {
             retries.extend(goes_again.then_some(id));
         }
         for id in retries {
-            if self.rows.job(id)?.wait == Wait::Needs {
+            if !self.rows.job(id)?.state.has_ended() {
                 self.open_own_batch(id)?;
-                self.enqueue(id)?;
+                self.move_to_queue(id)?;
             }
         }
         Ok(())
@@ -71,6 +75,7 @@ impl Engine<'_> {
         } else {
             Finish::plain(report.ending)
         };
+        let finish = job.policy.damage.clone().map_or(finish, Finish::failed);
         let refused =
             report.outputs.map(|outputs| self.keep_outputs(id, outputs)).transpose()?.flatten();
         self.conclude(id, refused.unwrap_or(finish), Cause::Reported)
@@ -78,11 +83,13 @@ impl Engine<'_> {
 
     fn ran_out(&mut self, id: JobId, attempt: &Attempt) -> Result<bool> {
         let job = self.rows.job(id)?;
-        if job.cancel_requested {
+        if job.state.told_to_stop() {
             let finish = Finish::like(job);
             let error =
                 finish.error.clone().or_else(|| Some("its runner did not stop in time".to_owned()));
             self.conclude(id, Finish { error, ..finish }, Cause::RunnerLost)
+        } else if let Some(damage) = attempt.damage.clone().or_else(|| job.policy.damage.clone()) {
+            self.end_job(id, Finish::failed(damage)).map(|()| false)
         } else if !attempt.lease_ran_out() {
             let ending =
                 if job.policy.timeout_cancels { Ending::Cancelled } else { Ending::Failure };
@@ -105,7 +112,7 @@ impl Engine<'_> {
             let error = format!(
                 "it was claimed {BOUNCES} times, and each lease ran out unacknowledged, with no heartbeat"
             );
-            self.fail_unstarted(id, error, true).map(|()| false)
+            self.fail_unstarted(id, error).map(|()| false)
         } else {
             job.bounces += 1;
             self.set_aside(
@@ -121,15 +128,13 @@ impl Engine<'_> {
         let listed = |codes: &[i32]| job.exit_code.is_some_and(|code| codes.contains(&code));
         let (retry, failed) = (&job.policy.retry, finish.ending == Ending::Failure);
         if failed
-            && !job.cancel_requested
+            && !job.state.told_to_stop()
             && (job.retries as u32) < retry.max
             && (retry.causes.contains(&cause) || listed(&retry.exit_codes))
         {
             job.retries += 1;
             self.set_aside(id, finish)?;
-            self.leave_groups(id)?;
-            self.leave_slot(id, true)?;
-            return Ok(true);
+            return self.start_over(id);
         }
         let allowed = match &job.policy.allow {
             Allow::Nothing => false,
@@ -137,37 +142,37 @@ impl Engine<'_> {
             Allow::FailureOrCancel => finish.ending > Ending::Success,
             Allow::ExitCodes(codes) => failed && listed(codes),
         };
-        self.end_job(id, Finish { allowed, ..finish }, true).map(|()| false)
+        self.end_job(id, Finish { allowed, ..finish }).map(|()| false)
     }
 
     /// Work that never began goes back on offer, and keeps its concurrency groups.
     fn bounce(&mut self, id: JobId) -> Result<bool> {
         let job = self.rows.job(id)?;
-        if job.groups_asked == 0 {
-            self.leave_slot(id, true)?;
-            return Ok(true);
+        if job.state.groups() == 0 {
+            return self.start_over(id);
         }
         self.announce(id, Status::Queued.as_str())?;
-        self.proceed(id).map(|()| false)
+        self.move_to_offer(id).map(|()| false)
+    }
+
+    /// Makes the job give up its slot and its groups, so that it can be queued again.
+    fn start_over(&mut self, id: JobId) -> Result<bool> {
+        let former = self.rows.job(id)?.state;
+        self.transition(id, Transition::LoseSlot)?;
+        self.give_back(id, former).map(|()| true)
     }
 
     /// Moves the attempt that just ended into the job's history.
     fn set_aside(&mut self, id: JobId, finish: Finish) -> Result<()> {
         let now = self.now();
         let job = self.rows.job(id)?;
-        let past = Job {
-            status: Status::Ended(finish.ending),
-            error: finish.error,
-            finished_at: Some(now),
-            ..job.clone()
-        };
+        let past = Job { error: finish.error, finished_at: Some(now), ..job.clone() };
         (job.runner, job.token, job.reported, job.exit_code, job.outputs, job.started_at) =
             (None, None, None, None, None, None);
-        job.wait = Wait::Needs;
-        if job.policy.piece.is_none() {
+        if !job.slot_is_its_batchs() {
             job.batch = None;
         }
         self.rows.job_event(&past, "retried", past.error.clone());
-        self.rows.keep_past_attempt(past)
+        self.rows.keep_past_attempt(past, finish.ending)
     }
 }

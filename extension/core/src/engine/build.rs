@@ -13,18 +13,18 @@ use crate::plan::{self, Leg, Legs, Plan};
 use crate::stored::Policy;
 use crate::submission::{Context, to_json};
 
-/// What one act of building draws on.
+/// The ids and rows that new legs are made from.
 #[derive(Default)]
 struct Supplies {
     ids: std::vec::IntoIter<JobId>,
     label_sets: HashMap<Vec<String>, LabelSet>,
-    /// Rows that new legs take over, by call, key and leg, so that a job keeps its id.
+    /// Rows that new legs take over, by caller, key and leg, so that a job keeps its id.
     former: HashMap<(JobId, String, i32), Job>,
-    /// New calls whose placeholders had been cancelled.
-    cancelled_calls: Vec<(JobId, Finish)>,
+    /// New callers whose placeholders had been cancelled.
+    cancelled_callers: Vec<(JobId, Finish)>,
 }
 
-/// Every leg under these, calls and their legs included.
+/// Every leg under these, callers and the legs of their scopes included.
 fn all_legs<'a>(legs: impl IntoIterator<Item = &'a Leg>) -> Vec<&'a Leg> {
     let mut all = Vec::from_iter(legs);
     let mut visited = 0;
@@ -45,7 +45,7 @@ impl Engine<'_> {
         self.rows.set_text(id, CONTEXT, to_json(&context.values));
         let legs = all_legs(plan.scope.nodes.iter().flat_map(|node| &node.legs.legs));
         let mut supplies = self.supplies(id, &legs, 0)?;
-        // Only calls are expanded from files again, and they may hide behind a late node.
+        // Only callers read the files again, and a late node may turn out to be one.
         if !context.files.is_empty()
             && (plan.scope.nodes.iter().any(|node| node.late)
                 || legs.iter().any(|leg| leg.scope.is_some()))
@@ -78,11 +78,11 @@ impl Engine<'_> {
     ) -> Result<()> {
         let row = self.rows.run(run)?;
         let (root, sealed) = (row.root, row.sealed);
-        let call = *self.scope(root)?;
-        self.rows.load_nodes(run, &call.node_ids());
+        let scope = *self.scope(root)?;
+        self.rows.load_nodes(run, &scope.node_ids());
         let mut keys = Vec::new();
-        let mut doomed = self.rows.job(root)?.cancel_requested;
-        for id in call.node_ids() {
+        let mut doomed = self.rows.job(root)?.state.told_to_stop();
+        for id in scope.node_ids() {
             let node = self.rows.node((run, id))?;
             doomed |= node.result > Ending::Success;
             keys.push(node.key.clone());
@@ -97,17 +97,17 @@ impl Engine<'_> {
         let (mut node, definition) = plan(&keys, &Budget::new(self.interrupt))?;
         let mut supplies = self.supplies(run, &all_legs(&node.legs.legs), 0)?;
         let definition = definition.map(|text| self.add_text(run, text)).transpose()?;
-        let key = (run, call.first_node + call.nodes);
-        let links = links(&node, call.first_node);
+        let key = (run, scope.first_node + scope.nodes);
+        let links = links(&node, scope.first_node);
         for &earlier in &links.waits_for {
             self.rows.links((run, earlier))?.dependents.push(key.1);
         }
         let legs = std::mem::take(&mut node.legs);
-        self.rows.add_node(Node::new(key, root, call.text, definition, node), links);
+        self.rows.add_node(Node::new(key, root, scope.text, definition, node), links);
         self.add_legs(key, legs, &mut supplies)?;
-        let call = self.scope(root)?;
-        call.nodes += 1;
-        call.open_nodes += 1;
+        let scope = self.scope(root)?;
+        scope.nodes += 1;
+        scope.open_nodes += 1;
         let row = self.rows.run(run)?;
         row.next_node += 1;
         row.forecast_fresh = false;
@@ -120,7 +120,7 @@ impl Engine<'_> {
     pub fn seal(&mut self, run: RunId) -> Result<()> {
         let run = self.rows.run(run)?;
         run.sealed = true;
-        self.tasks.push_back(Task::CloseCall(run.root));
+        self.tasks.push_back(Task::CloseScope(run.root));
         Ok(())
     }
 
@@ -130,17 +130,17 @@ impl Engine<'_> {
         let mut visited = 0;
         while let Some(&node) = nodes.get(visited) {
             for leg in self.rows.legs(node) {
-                let call = self.rows.job(leg)?.scope;
-                nodes.extend(call.iter().flat_map(|call| call.node_ids()).map(|id| (key.0, id)));
+                let scope = self.rows.job(leg)?.scope;
+                nodes.extend(scope.iter().flat_map(|scope| scope.node_ids()).map(|id| (key.0, id)));
                 let node = self.rows.node(node)?;
                 jobs.push((leg, node.caller, node.key.clone()));
             }
             visited += 1;
         }
         let mut supplies = self.supplies(key.0, &all_legs(&legs.legs), jobs.len())?;
-        for (id, scope, key) in jobs {
+        for (id, caller, key) in jobs {
             let job = self.rows.job(id)?.clone();
-            supplies.former.insert((scope, key, job.leg), job);
+            supplies.former.insert((caller, key, job.leg), job);
         }
         nodes.into_iter().skip(1).for_each(|node| self.rows.remove_node(node));
         self.add_legs(key, legs, &mut supplies)?;
@@ -148,11 +148,14 @@ impl Engine<'_> {
         gone.sort_by_key(|job| job.id);
         for job in gone {
             self.rows.remove_job(job.id)?;
-            if job.scope.is_none() {
+            if !job.is_caller() {
                 self.rows.job_event(&job, "replaced", None);
             }
         }
-        supplies.cancelled_calls.iter().try_for_each(|(call, finish)| self.stop(&[*call], finish))
+        supplies
+            .cancelled_callers
+            .iter()
+            .try_for_each(|(caller, finish)| self.stop(&[*caller], finish))
     }
 
     fn supplies(&mut self, run: RunId, legs: &[&Leg], replaced: usize) -> Result<Supplies> {
@@ -160,8 +163,7 @@ impl Engine<'_> {
         let jobs = (run.jobs as usize + legs.len()).saturating_sub(replaced);
         budget::within("jobs in the run", jobs, budget::RUN_JOBS)?;
         run.jobs = jobs as i32;
-        run.has_batches |=
-            legs.iter().any(|leg| leg.policy.pack.is_some() || leg.policy.piece.is_some());
+        run.has_batches |= legs.iter().any(|leg| leg.policy.pack.is_some() || leg.is_piece());
         let labels: HashSet<&Vec<String>> = legs.iter().map(|leg| &leg.labels).collect();
         let label_sets = labels
             .into_iter()
@@ -185,7 +187,7 @@ impl Engine<'_> {
     fn add_scope(
         &mut self,
         run: RunId,
-        call: JobId,
+        caller: JobId,
         scope: plan::Scope,
         supplies: &mut Supplies,
     ) -> Result<Scope> {
@@ -210,7 +212,7 @@ impl Engine<'_> {
             (self.interrupt)();
             let definition = node.definition.and_then(|index| definitions.get(index)).copied();
             let legs = std::mem::take(&mut node.legs);
-            self.rows.add_node(Node::new((run, id), call, text, definition, node), links);
+            self.rows.add_node(Node::new((run, id), caller, text, definition, node), links);
             self.add_legs((run, id), legs, supplies)?;
         }
         Ok(Scope { text, first_node, nodes, open_nodes: nodes, result: Ending::Skipped })
@@ -218,7 +220,7 @@ impl Engine<'_> {
 
     fn add_legs(&mut self, key: NodeKey, legs: Legs, supplies: &mut Supplies) -> Result<()> {
         let node = self.rows.node(key)?;
-        let (scope, node_key) = (node.caller, node.key.clone());
+        let (caller, node_key) = (node.caller, node.key.clone());
         node.fail_fast = legs.fail_fast;
         node.cap = legs.max_parallel.map_or(0, |cap| i32::try_from(cap).unwrap_or(i32::MAX));
         node.slots = slots(&legs, &supplies.label_sets);
@@ -228,7 +230,7 @@ impl Engine<'_> {
 
         let mut ids = Vec::with_capacity(legs.legs.len());
         for (place, leg) in (0..).zip(legs.legs) {
-            let former = supplies.former.remove(&(scope, node_key.clone(), leg.number as i32));
+            let former = supplies.former.remove(&(caller, node_key.clone(), leg.number as i32));
             let id = former.as_ref().map(|job| job.id).or_else(|| supplies.ids.next());
             let id = id.ok_or_else(|| Error::invalid("a plan has more legs than were counted"))?;
             ids.push(id);
@@ -238,7 +240,7 @@ impl Engine<'_> {
                 Some(_) => drop(self.rows.remove_job(id)?),
                 None => {}
             }
-            let place = leg.policy.piece.as_ref().map_or(place, |piece| piece.rank);
+            let place = leg.offer_order(place);
             let mut job = Job::new(id, key.0, Some(key.1), leg.policy);
             job.leg = leg.number as i32;
             job.label_set = supplies.label_sets.get(&leg.labels).copied().unwrap_or(RESERVED);
@@ -247,15 +249,15 @@ impl Engine<'_> {
             job.scope =
                 leg.scope.map(|scope| self.add_scope(key.0, id, scope, supplies)).transpose()?;
             if let Some(former) = former {
-                if former.scope.is_none() && job.scope.is_some() {
+                if !former.is_caller() && job.is_caller() {
                     self.rows.job_event(&former, "replaced", None);
                 }
                 job.attempt = former.attempt;
                 job.played = former.played;
                 // A provisional leg that someone cancelled stays cancelled.
-                if former.has_ended() && job.scope.is_some() {
-                    supplies.cancelled_calls.push((id, Finish::like(&former)));
-                } else if former.has_ended() {
+                if former.state.has_ended() && job.is_caller() {
+                    supplies.cancelled_callers.push((id, Finish::like(&former)));
+                } else if former.state.has_ended() {
                     job = Job { node: job.node, label_set: job.label_set, scope: None, ..former };
                 }
             }
@@ -281,7 +283,7 @@ fn slots(
     let Some(cap) = *max_parallel else { return Slots::Unlimited };
     let label_sets: HashSet<_> = legs.iter().map(|leg| label_sets.get(&leg.labels)).collect();
     // Batches of earlier steps take slots too, so even a few pieces may meet the cap.
-    if cap as usize >= legs.len() && legs.iter().all(|leg| leg.policy.piece.is_none()) {
+    if cap as usize >= legs.len() && !legs.iter().any(Leg::is_piece) {
         Slots::Unlimited
     } else if legs.iter().any(|leg| leg.scope.is_some() || !leg.policy.concurrency.is_empty()) {
         Slots::Pinned
@@ -344,11 +346,9 @@ impl Job {
             policy: policy.into(),
             plan_error: None,
             scope: None,
-            status: Status::Blocked,
-            wait: Wait::Needs,
-            groups_asked: 0,
+            state: State::Blocked,
             played: false,
-            cancel_requested: false,
+
             allowed_failure: false,
             attempt: 0,
             retries: 0,

@@ -1,8 +1,9 @@
-//! Cancelling runs, calls and jobs. A running job is only told to stop, and keeps its slot.
+//! Cancelling runs, scopes and jobs. A running job is only told to stop, and keeps its slot.
 
 use std::collections::HashSet;
 
 use super::Engine;
+use super::job_state::Transition;
 use super::jobs::Finish;
 use super::state::*;
 use crate::error::Result;
@@ -20,12 +21,12 @@ impl Engine<'_> {
     pub fn cancel_job(&mut self, run: RunId, id: JobId) -> Result<()> {
         self.rows.run(run)?;
         let job = self.rows.job(id)?;
-        match job.wait {
-            _ if job.status == Status::Manual && job.policy.start == Start::Approved => {
+        match job.state {
+            _ if job.state.status() == Status::Manual && job.policy.start == Start::Approved => {
                 self.fail_waiting(id, "its deployment was rejected".to_owned())
             }
             // Its node has already counted it as skipped.
-            Wait::Optional => self.drop_optional(id),
+            State::Optional => self.drop_optional(id),
             _ => self.stop_some(run, &[id], &Finish::cancelled(BY_HAND)),
         }
     }
@@ -33,12 +34,12 @@ impl Engine<'_> {
     fn drop_optional(&mut self, id: JobId) -> Result<()> {
         let now = self.now();
         let job = self.rows.job(id)?;
-        (job.wait, job.finished_at, job.allowed_failure) = (Wait::Nothing, Some(now), true);
+        (job.finished_at, job.allowed_failure) = (Some(now), true);
         job.reason = Some(BY_HAND.to_owned());
-        self.set_status(id, Status::Ended(Ending::Cancelled))
+        self.change_status(id, Transition::End(Ending::Cancelled)).map(drop)
     }
 
-    /// Lets an older run of the same line give way to `newer`, as far as its own rules say.
+    /// Lets an older run of the same branch give way to `newer`, as far as its own rules say.
     pub fn supersede(&mut self, older: RunId, newer: RunId) -> Result<()> {
         let run = self.rows.run(older)?;
         let (root, branch) = (run.root, run.rules.branch.clone());
@@ -70,7 +71,7 @@ impl Engine<'_> {
         let running: HashSet<JobId> = self.store.running(run).into_iter().collect();
         for id in jobs {
             let job = self.rows.job(*id)?;
-            let ran = match job.status {
+            let ran = match job.state.status() {
                 Status::Ended(ending) => matches!(ending, Ending::Success | Ending::Failure),
                 // Waiting for a retry or a re-run, it has an attempt behind it.
                 _ => job.attempt > job.bounces,
@@ -116,59 +117,56 @@ impl Engine<'_> {
         Ok(())
     }
 
-    /// Cancels those of these jobs and calls that are neither ended nor stopping.
+    /// Cancels those of these jobs and callers that are neither ended nor stopping.
     pub(super) fn stop(&mut self, ids: &[JobId], finish: &Finish) -> Result<()> {
         let mut ticketed = Vec::new();
         for &id in ids {
-            let job = self.rows.job(id)?;
-            match job.wait {
-                _ if job.cancel_requested => {}
-                Wait::Nothing | Wait::Optional => {}
-                Wait::Ticket => ticketed.push(id),
-                Wait::Scope => self.stop_call(id, finish)?,
-                Wait::Needs | Wait::Delay | Wait::Person | Wait::Group => {
-                    let had_slot = job.waits_in_slot();
-                    self.end_cancelled(id, finish, had_slot)?
-                }
+            match self.rows.job(id)?.state {
+                state if state.told_to_stop() => {}
+                State::Ended { .. } | State::Optional => {}
+                State::Ticketed { .. } => ticketed.push(id),
+                State::RunningScope { .. } => self.stop_scope(id, finish)?,
+                _ => self.end_cancelled(id, finish)?,
             }
         }
-        for (id, had_slot) in self.withdraw(&ticketed)? {
-            self.end_cancelled(id, finish, had_slot)?;
+        for id in self.withdraw(&ticketed)? {
+            self.end_cancelled(id, finish)?;
         }
         for id in ticketed {
-            if !self.rows.job(id)?.has_ended() {
-                self.request_stop(id, finish)?;
+            if !self.rows.job(id)?.state.has_ended() {
+                self.tell_to_stop(id, finish)?;
             }
         }
         Ok(())
     }
 
-    fn end_cancelled(&mut self, id: JobId, finish: &Finish, had_slot: bool) -> Result<()> {
+    fn end_cancelled(&mut self, id: JobId, finish: &Finish) -> Result<()> {
         let allowed = self.rows.job(id)?.policy.allow == Allow::FailureOrCancel;
-        self.end_job(id, Finish { allowed, ..finish.clone() }, had_slot)
+        self.end_job(id, Finish { allowed, ..finish.clone() })
     }
 
-    pub(super) fn request_stop(&mut self, id: JobId, finish: &Finish) -> Result<()> {
+    pub(super) fn tell_to_stop(&mut self, id: JobId, finish: &Finish) -> Result<()> {
         let job = self.rows.job(id)?;
-        job.cancel_requested = true;
+
         (job.error, job.reason) = (finish.error.clone(), finish.reason.clone());
+        self.transition(id, Transition::TellToStop)?;
         self.announce(id, "cancel_requested")
     }
 
-    fn stop_call(&mut self, call: JobId, finish: &Finish) -> Result<()> {
-        self.request_stop(call, finish)?;
-        let Job { run, node, .. } = *self.rows.job(call)?;
-        let open = self.open_nodes(call)?;
+    fn stop_scope(&mut self, caller: JobId, finish: &Finish) -> Result<()> {
+        self.tell_to_stop(caller, finish)?;
+        let Job { run, node, .. } = *self.rows.job(caller)?;
+        let open = self.open_nodes(caller)?;
         self.rows.load_legs(run, &Vec::from_iter(open.iter().map(|key| key.1)));
         let mut doomed = Vec::new();
         for key in open {
             let node = self.rows.node(key)?;
-            // A blocked node that may outlive the cancel is asked when its turn comes.
+            // A blocked node that may outlive the cancel is asked once its needs have ended.
             let spared = node.outlives_cancel
-                && (node.phase == Phase::Blocked || self.admit(key, true)? == Ok(Verdict::Run));
+                && (node.phase == Phase::Blocked || self.admit(key, true) == Ok(Verdict::Run));
             for leg in self.rows.legs(key) {
-                // Inside a call that is spared, each job still answers for itself.
-                doomed.extend((!spared || self.rows.job(leg)?.wait == Wait::Scope).then_some(leg));
+                // A caller that is spared still passes the cancel on, and each of its jobs is asked.
+                doomed.extend((!spared || self.rows.job(leg)?.state.runs_scope()).then_some(leg));
             }
         }
         self.stop(&doomed, finish)?;
@@ -183,7 +181,7 @@ impl Engine<'_> {
             };
             self.rows.event(event);
         }
-        self.tasks.push_back(super::Task::CloseCall(call));
+        self.tasks.push_back(super::Task::CloseScope(caller));
         Ok(())
     }
 }

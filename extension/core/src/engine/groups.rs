@@ -1,8 +1,10 @@
-//! Concurrency and resource groups: a line for each name in a project, whose first holds it.
-//! Every run that takes part holds its project's lock, so these decisions never interleave.
+//! Concurrency and resource groups. Each name in a project has a list of waiters. The first of them
+//! holds the group, and the others are pending. Every run that takes part is changed only under its
+//! project's lock, so these decisions never interleave.
 
 use std::collections::HashSet;
 
+use super::job_state::Transition;
 use super::jobs::Finish;
 use super::state::*;
 use super::{Engine, Task};
@@ -10,21 +12,21 @@ use crate::error::{Result, quote};
 use crate::stored::{Concurrency, Queue};
 
 impl Engine<'_> {
-    /// Asks for the job's remaining groups in turn. False if it must wait, or has ended.
-    pub(super) fn take_groups(&mut self, id: JobId) -> Result<bool> {
+    /// Joins the job's remaining groups one after another. False if it must wait, or has ended.
+    pub(super) fn join_groups(&mut self, id: JobId) -> Result<bool> {
         loop {
             let job = self.rows.job(id)?;
-            let Some(wanted) = job.policy.concurrency.get(job.groups_asked as usize).cloned()
+            let Some(wanted) = job.policy.concurrency.get(job.state.groups() as usize).cloned()
             else {
                 return Ok(true);
             };
-            if !self.ask_for_group(id, &wanted)? {
+            if !self.join_group(id, &wanted)? {
                 return Ok(false);
             }
         }
     }
 
-    fn ask_for_group(&mut self, id: JobId, wanted: &Concurrency) -> Result<bool> {
+    fn join_group(&mut self, id: JobId, wanted: &Concurrency) -> Result<bool> {
         let run = self.rows.job(id)?.run;
         let project = self.rows.run(run)?.project;
         let limit = match wanted.queue {
@@ -32,9 +34,9 @@ impl Engine<'_> {
             Queue::UpTo(pending) => pending.saturating_add(1),
             Queue::Unbounded => 1,
         };
-        let line = self.store.group_waiters(project, &wanted.group, limit);
+        let waiters = self.store.group_waiters(project, &wanted.group, limit);
         let group = || format!("the concurrency group {}", quote(&wanted.group));
-        if let Some((&holder, pending)) = line.split_first() {
+        if let Some((&holder, pending)) = waiters.split_first() {
             let refusal = if self.would_deadlock(id, holder, wanted.cancel_holder)? {
                 Some(Finish::failed(format!(
                     "deadlock: {} is held by {}, which cannot end before this job does",
@@ -51,14 +53,12 @@ impl Engine<'_> {
                 None
             };
             if let Some(finish) = refusal {
-                return self.end_job(id, finish, true).map(|()| false);
+                return self.end_job(id, finish).map(|()| false);
             }
         }
-        let job = self.rows.job(id)?;
-        job.groups_asked += 1;
-        job.wait = Wait::Group;
-        self.store.join_group(project, &wanted.group, job);
-        let Some((holder, pending)) = line.split_first() else { return Ok(true) };
+        self.transition(id, Transition::JoinGroup { is_first: waiters.is_empty() })?;
+        self.store.join_group(project, &wanted.group, self.rows.job(id)?);
+        let Some((holder, pending)) = waiters.split_first() else { return Ok(true) };
 
         // The pending go first, or the holder's end would hand the group to one of them.
         let pending = pending.iter().filter(|_| wanted.queue == Queue::Newest);
@@ -84,7 +84,7 @@ impl Engine<'_> {
         }
         let mut kept = Vec::new();
         for job in blocked_by_job {
-            kept.extend((self.rows.job(job)?.groups_asked > 0).then_some(job));
+            kept.extend((self.rows.job(job)?.state.groups() > 0).then_some(job));
         }
         if kept.is_empty() || cancels_holder && !self.may_outlive_cancel(holder)? {
             return Ok(false);
@@ -105,7 +105,7 @@ impl Engine<'_> {
         self.rows.run(run)?;
         let mut jobs = vec![holder];
         while let Some(job) = jobs.pop() {
-            if self.rows.job(job)?.wait != Wait::Scope {
+            if !self.rows.job(job)?.state.runs_scope() {
                 continue;
             }
             for key in self.open_nodes(job)? {
@@ -118,7 +118,7 @@ impl Engine<'_> {
         Ok(false)
     }
 
-    /// The job and the calls around it.
+    /// The job and the callers around it.
     fn lineage(&mut self, id: JobId) -> Result<Vec<JobId>> {
         let (mut lineage, mut next) = (Vec::new(), Some(id));
         while let Some(job) = next {
@@ -131,7 +131,7 @@ impl Engine<'_> {
     fn describe(&mut self, (run, id): (RunId, JobId)) -> Result<String> {
         self.rows.run(run)?;
         let job = self.rows.job(id)?;
-        let (key, is_caller) = (job.node_key(), job.scope.is_some());
+        let (key, is_caller) = (job.node_key(), job.is_caller());
         Ok(match job.node {
             None => format!("run {run}"),
             Some(_) if is_caller => {
@@ -141,23 +141,17 @@ impl Engine<'_> {
         })
     }
 
-    pub(super) fn granted(&mut self, run: RunId, id: JobId) -> Result<()> {
+    pub(super) fn move_on_with_group(&mut self, run: RunId, id: JobId) -> Result<()> {
         self.rows.run(run)?;
-        if self.rows.job(id)?.wait == Wait::Group {
-            self.proceed(id)?;
+        if matches!(self.rows.job(id)?.state, State::Pending { .. }) {
+            self.move_on_with_slot(id)?;
         }
         Ok(())
     }
 
     pub(super) fn leave_groups(&mut self, id: JobId) -> Result<()> {
-        let run = self.rows.job(id)?.run;
-        let project = self.rows.run(run)?.project;
-        let job = self.rows.job(id)?;
-        let asked = std::mem::take(&mut job.groups_asked) as usize;
-        for wanted in job.policy.concurrency.iter().take(asked) {
-            let heir = self.store.leave_group(project, &wanted.group, job);
-            self.tasks.extend(heir.map(|(run, job)| Task::Granted(run, job)));
-        }
+        let heirs = self.store.leave_groups(self.rows.job(id)?);
+        self.tasks.extend(heirs.into_iter().map(|(run, job)| Task::GotGroup(run, job)));
         Ok(())
     }
 }

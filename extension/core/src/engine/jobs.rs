@@ -1,5 +1,6 @@
 //! A job's way from admitted to ended: a person or a delay, a slot, concurrency groups, an offer.
 
+use super::job_state::Transition;
 use super::state::*;
 use super::{Engine, Task};
 use crate::budget;
@@ -52,91 +53,79 @@ impl Finish {
 }
 
 impl Engine<'_> {
-    /// Moves on a job whose node was admitted.
-    pub(super) fn release(&mut self, id: JobId) -> Result<()> {
+    /// For a job whose node was admitted: it goes on to wait for a delay, a person or a slot.
+    pub(super) fn move_to_first_wait(&mut self, id: JobId) -> Result<()> {
         let now = self.now();
         let job = self.rows.job(id)?;
-        if job.wait != Wait::Needs {
+        if job.state != State::Blocked {
             return Ok(());
         }
-        if let Some(plan_error) = job.plan_error.clone() {
-            return self.end_job(id, Finish::failed(plan_error), false);
+        if let Some(error) = job.fails_at_once() {
+            return self.end_job(id, Finish::failed(error));
         }
         job.queued_at = Some(now);
         let run = job.run;
         match job.policy.start {
-            Start::After(_) | Start::Played | Start::Optional if job.played => self.enqueue(id),
-            Start::AtOnce | Start::After(0) => self.enqueue(id),
+            Start::After(_) | Start::Played | Start::Optional if job.played => {
+                self.move_to_queue(id)
+            }
+            Start::AtOnce | Start::After(0) => self.move_to_queue(id),
             Start::After(seconds) => {
-                job.wait = Wait::Delay;
+                self.transition(id, Transition::Delay)?;
                 self.review_by(run, now.after(seconds))
             }
             Start::Approved | Start::Played => {
-                job.wait = Wait::Person;
-                let lines_up =
+                let joins_groups_first =
                     job.policy.start == Start::Approved && !job.policy.concurrency.is_empty();
                 self.rows.run(run)?.has_manual = true;
-                self.set_status(id, Status::Manual)?;
-                if lines_up { self.seek_slot(id) } else { Ok(()) }
+                self.change_status(id, Transition::WaitForPerson)?;
+                if joins_groups_first { self.move_to_slot(id) } else { Ok(()) }
             }
             Start::Optional => {
-                job.wait = Wait::Optional;
-                self.set_status(id, Status::Manual)?;
+                self.change_status(id, Transition::MakeOptional)?;
                 self.count_leg(id)
             }
         }
     }
 
-    /// Moves on a job that waits for nobody any more.
-    pub(super) fn enqueue(&mut self, id: JobId) -> Result<()> {
-        self.mark_queued(id)?;
-        self.seek_slot(id)
-    }
-
-    /// Moves on a `manual` job, which may already stand in line for a slot or a group, or hold them.
-    pub(super) fn approve(&mut self, id: JobId) -> Result<()> {
-        self.mark_queued(id)?;
-        let job = self.rows.job(id)?;
-        match job.wait {
-            Wait::Person if job.waits_in_slot() => self.proceed(id),
-            Wait::Person => self.seek_slot(id),
+    /// For a job that no longer waits for its needs, a delay or a person. One that was just
+    /// approved may be throttled or pending already, and then stays where it is.
+    pub(super) fn move_to_queue(&mut self, id: JobId) -> Result<()> {
+        let now = self.now();
+        self.rows.job(id)?.queued_at = Some(now);
+        match self.change_status(id, Transition::Queue)? {
+            State::WithoutSlot { .. } => self.move_to_slot(id),
+            State::WithSlot { .. } => self.move_to_offer(id),
             _ => Ok(()),
         }
     }
 
-    fn mark_queued(&mut self, id: JobId) -> Result<()> {
-        let now = self.now();
-        self.rows.job(id)?.queued_at = Some(now);
-        self.set_status(id, Status::Queued)
-    }
-
-    /// Moves on a job that has its slot.
-    pub(super) fn proceed(&mut self, id: JobId) -> Result<()> {
-        if !self.take_groups(id)? {
+    /// For a job that has its slot. It joins its groups on the way, and may have to wait for one.
+    /// A caller starts its scope instead of going on offer.
+    pub(super) fn move_to_offer(&mut self, id: JobId) -> Result<()> {
+        if !self.join_groups(id)? {
             return Ok(());
         }
         let job = self.rows.job(id)?;
-        if job.scope.is_some() {
-            return self.start_call(id);
-        }
-        if job.status == Status::Manual {
-            job.wait = Wait::Person;
+        if job.is_caller() {
+            self.start_scope(id)
+        } else if job.state.status() == Status::Manual {
+            self.transition(id, Transition::WaitForPerson).map(drop)
         } else {
-            job.wait = Wait::Ticket;
             self.offers.push(job.ticket());
+            self.transition(id, Transition::GetTicket).map(drop)
         }
-        Ok(())
     }
 
-    pub(super) fn set_status(&mut self, id: JobId, status: Status) -> Result<()> {
-        let job = self.rows.job(id)?;
-        job.status = status;
-        self.announce(id, status.as_str())
+    /// A transition that readers of the feed hear of.
+    pub(super) fn change_status(&mut self, id: JobId, transition: Transition) -> Result<State> {
+        let state = self.transition(id, transition)?;
+        self.announce(id, state.status().as_str()).map(|()| state)
     }
 
     pub(super) fn announce(&mut self, id: JobId, change: &'static str) -> Result<()> {
         let job = self.rows.job(id)?;
-        if job.scope.is_none() {
+        if !job.is_caller() {
             let detail = job.error.clone().or_else(|| job.reason.clone());
             let event = Event { run: job.run, job: Some(id), change, attempt: job.attempt, detail };
             self.rows.event(event);
@@ -161,36 +150,26 @@ impl Engine<'_> {
 
     /// Fails a job that waits for a person, a slot, a group or a runner.
     pub(super) fn fail_waiting(&mut self, id: JobId, error: String) -> Result<()> {
-        let job = self.rows.job(id)?;
-        if job.wait != Wait::Ticket {
-            let had_slot = job.waits_in_slot();
-            return self.fail_unstarted(id, error, had_slot);
+        let has_ticket =
+            matches!(self.rows.job(id)?.state, State::Ticketed { .. } | State::Stopping { .. });
+        if has_ticket && self.withdraw(&[id])?.is_empty() {
+            return self.tell_to_stop(id, &Finish::failed(error));
         }
-        match self.withdraw(&[id])?.pop() {
-            Some((_, had_slot)) => self.fail_unstarted(id, error, had_slot),
-            None => self.request_stop(id, &Finish::failed(error)),
-        }
+        self.fail_unstarted(id, error)
     }
 
     /// Fails a job that never got to run. If it may fail, it may fail this way too.
-    pub(super) fn fail_unstarted(
-        &mut self,
-        id: JobId,
-        error: String,
-        had_slot: bool,
-    ) -> Result<()> {
+    pub(super) fn fail_unstarted(&mut self, id: JobId, error: String) -> Result<()> {
         let allow = &self.rows.job(id)?.policy.allow;
         let allowed = matches!(allow, Allow::Failure | Allow::FailureOrCancel);
-        self.end_job(id, Finish { allowed, ..Finish::failed(error) }, had_slot)
+        self.end_job(id, Finish { allowed, ..Finish::failed(error) })
     }
 
     /// Ends a job that has no ticket or attempt any more.
-    pub(super) fn end_job(&mut self, id: JobId, mut finish: Finish, had_slot: bool) -> Result<()> {
+    pub(super) fn end_job(&mut self, id: JobId, mut finish: Finish) -> Result<()> {
         let job = self.rows.job(id)?;
-        let (run, node, is_caller) = (job.run, job.node, job.scope.is_some());
-        // A runner may report as a failure what was only its being told to stop.
-        let was_stopped = job.cancel_requested && !is_caller;
-        if is_caller && job.wait != Wait::Scope {
+        let (run, node, is_caller, before) = (job.run, job.node, job.is_caller(), job.state);
+        if is_caller && !before.runs_scope() {
             let worst = self.abandon_scope(id, &finish)?;
             if finish.ending == Ending::Skipped && worst > Ending::Success {
                 finish.ending = worst;
@@ -200,20 +179,20 @@ impl Engine<'_> {
             && finish.error.is_some()
             && (node.is_none() || finish.ending == Ending::Failure)
         {
-            // A call is not listed, so the run shows its error.
+            // A caller is not listed, so the run shows its error.
             self.rows.run(run)?.error.clone_from(&finish.error);
         }
         let now = self.now();
         let job = self.rows.job(id)?;
-        (job.wait, job.finished_at, job.allowed_failure) =
-            (Wait::Nothing, Some(now), finish.allowed);
+        (job.finished_at, job.allowed_failure) = (Some(now), finish.allowed);
         (job.error, job.reason) = (finish.error, finish.reason);
-        self.set_status(id, Status::Ended(finish.ending))?;
-        self.leave_groups(id)?;
-        self.leave_slot(id, had_slot)?;
+        self.change_status(id, Transition::End(finish.ending))?;
+        self.give_back(id, before)?;
         let Some(node) = node else { return self.end_run(run, finish.ending) };
 
         if (finish.ending == Ending::Failure || finish.timed_out) && !finish.allowed {
+            // A runner may report as a failure what was only its being told to stop.
+            let was_stopped = matches!(before, State::Stopping { .. });
             if self.rows.node((run, node))?.fail_fast && !was_stopped {
                 self.tasks.push_front(Task::FailFast { node: (run, node), failed: id });
             }
@@ -222,6 +201,20 @@ impl Engine<'_> {
             }
         }
         self.count_leg(id)
+    }
+
+    /// Frees the groups and the slot that the job had in its `former` state.
+    pub(super) fn give_back(&mut self, id: JobId, former: State) -> Result<()> {
+        if former.groups() > 0 {
+            self.leave_groups(id)?;
+        }
+        let job = self.rows.job(id)?;
+        let key = job.node_key();
+        match job.node {
+            None => Ok(()),
+            Some(_) if job.slot_is_its_batchs() => self.leave_batch(id, former.holds_slot()),
+            Some(_) => self.free_slot(key, former.holds_slot()),
+        }
     }
 
     fn count_leg(&mut self, id: JobId) -> Result<()> {
@@ -240,14 +233,14 @@ impl Engine<'_> {
 }
 
 impl Job {
-    /// Not for a root call, which has no node.
+    /// Not for a run's root, which has no node.
     pub(super) fn node_key(&self) -> NodeKey {
         (self.run, self.node.unwrap_or(-1))
     }
 
-    /// Whether a job that has no ticket has a slot.
-    pub(super) fn waits_in_slot(&self) -> bool {
-        self.wait == Wait::Group || self.groups_asked > 0
+    /// The error that it fails with as soon as its node is admitted.
+    pub(super) fn fails_at_once(&self) -> Option<String> {
+        self.plan_error.clone().or_else(|| self.policy.damage.clone())
     }
 
     pub(super) fn ticket(&self) -> Ticket {

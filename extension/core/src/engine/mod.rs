@@ -5,10 +5,12 @@ mod attempts;
 mod batches;
 mod build;
 mod cancel;
-mod forecast;
+
 mod groups;
+mod job_state;
 mod jobs;
 mod nodes;
+mod pieces;
 mod rerun;
 mod scopes;
 mod slots;
@@ -20,8 +22,9 @@ mod working_set;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 pub use attempts::{Ended, Report};
-pub use batches::Next;
+pub use batches::{Next, Wanted};
 pub use rerun::Rerun;
+pub use slots::claim_mixed_slot;
 
 use crate::error::Result;
 use state::{JobId, NodeKey, ProjectId, RunId, Slots, Status, Ticket, Time};
@@ -38,7 +41,7 @@ pub struct Engine<'a> {
     /// Tickets not yet written.
     offers: Vec<Ticket>,
     throttled: Vec<(Ticket, Slots)>,
-    /// Capped nodes that may have a slot to give.
+    /// Nodes with a `max-parallel` that may have a slot to give.
     refills: BTreeSet<NodeKey>,
     attempts_ended: BTreeMap<ProjectId, i32>,
 }
@@ -48,8 +51,8 @@ enum Task {
     Decide(NodeKey),
     /// The node's last leg may have ended.
     CloseNode(NodeKey),
-    /// The call's last node may have ended.
-    CloseCall(JobId),
+    /// The last node of this caller's scope may have ended.
+    CloseScope(JobId),
     FailFast {
         node: NodeKey,
         failed: JobId,
@@ -59,7 +62,7 @@ enum Task {
         failed: JobId,
     },
     /// The job has come to hold the concurrency group that it waited for.
-    Granted(RunId, JobId),
+    GotGroup(RunId, JobId),
 }
 
 impl<'a> Engine<'a> {
@@ -87,7 +90,7 @@ impl<'a> Engine<'a> {
     pub fn commit(mut self) -> Result<()> {
         self.settle()?;
         self.write_tickets()?;
-        self.rows.save(std::mem::take(&mut self.attempts_ended));
+        self.rows.save(std::mem::take(&mut self.attempts_ended))?;
 
         // Whether only a person can move a run is known once its tickets are written.
         let runs = self.rows.runs().filter(|run| run.has_manual && run.finished_at.is_none());
@@ -112,10 +115,10 @@ impl<'a> Engine<'a> {
                 match task {
                     Task::Decide(node) => self.decide(node)?,
                     Task::CloseNode(node) => self.close_node(node)?,
-                    Task::CloseCall(call) => self.close_call(call)?,
+                    Task::CloseScope(caller) => self.close_scope(caller)?,
                     Task::FailFast { node, failed } => self.fail_fast(node, failed)?,
                     Task::CancelRun { run, failed } => self.cancel_after_failure(run, failed)?,
-                    Task::Granted(run, job) => self.granted(run, job)?,
+                    Task::GotGroup(run, job) => self.move_on_with_group(run, job)?,
                 }
             }
             if self.refills.is_empty() {
@@ -125,7 +128,8 @@ impl<'a> Engine<'a> {
         }
     }
 
-    /// The clock is read once, after the locks. It then ticks, so that endings keep their order.
+    /// The clock is read once, after the locks. Each later reading adds a microsecond, so that jobs
+    /// which end in one call keep their order.
     fn now(&mut self) -> Time {
         let now = self.clock.map_or_else(|| self.store.now(), |last| Time(last.0 + 1));
         *self.clock.insert(now)

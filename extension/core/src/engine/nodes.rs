@@ -34,48 +34,48 @@ impl Engine<'_> {
         if node.definition.is_none() {
             node.result = node.upstream.combined.unwrap_or_default();
         }
-        let (scope, open_legs) = (node.caller, node.open_legs);
+        let (caller, open_legs) = (node.caller, node.open_legs);
         self.tasks.push_back(Task::CloseNode(key));
         if open_legs == 0 {
             return Ok(());
         }
-        let call = self.rows.job(scope)?;
-        let cancel = call.cancel_requested.then(|| Finish::like(call));
-        let finish = match self.admit(key, cancel.is_some())? {
+        let caller = self.rows.job(caller)?;
+        let cancel = caller.state.told_to_stop().then(|| Finish::like(caller));
+        let finish = match self.admit(key, cancel.is_some()) {
             Ok(Verdict::Run) => return self.open(key),
             Ok(Verdict::Skip(reason)) => cancel.unwrap_or(Finish::skipped(reason)),
             Err(error) => Finish::failed(error.to_string()),
         };
         for leg in self.waiting_legs(key)? {
-            self.end_job(leg, finish.clone(), false)?;
+            self.end_job(leg, finish.clone())?;
         }
         Ok(())
     }
 
-    /// The outer error aborts the call; the inner one is the node's own.
-    pub(super) fn admit(&mut self, key: NodeKey, cancelled: bool) -> Result<Result<Verdict>> {
+    pub(super) fn admit(&mut self, key: NodeKey, cancelled: bool) -> Result<Verdict> {
         let upstream = self.rows.node(key)?.upstream;
         self.ask(key, |front_end, node, budget| front_end.admit(node, upstream, cancelled, budget))
     }
 
+    /// Puts a question about a node to its run's front end. An error concerns that node alone.
     pub(super) fn ask<T>(
         &mut self,
         key: NodeKey,
-        question: impl FnOnce(&dyn FrontEnd, Subject, &Budget) -> T,
+        question: impl FnOnce(&dyn FrontEnd, Subject, &Budget) -> Result<T>,
     ) -> Result<T> {
         let node = self.rows.node(key)?.clone();
         let scope = self.rows.text(key.0, node.scope_text)?;
         let definition =
-            node.definition.ok_or_else(|| Error::invalid("a barrier has no definition"))?;
+            node.definition.ok_or_else(|| Error::damaged("a barrier has no definition"))?;
         let definition = self.rows.text(key.0, definition)?;
         let reads = self.rows.links(key)?.reads.clone();
         let reads = self.rows.outcomes(key.0, &reads)?;
         let session = self.rows.session(key.0)?;
-        Ok(question(
+        question(
             &*session.front_end,
             Subject { key: &node.key, scope: &scope, definition: &definition, reads: &reads },
             &session.budget,
-        ))
+        )
     }
 
     fn open(&mut self, key: NodeKey) -> Result<()> {
@@ -84,17 +84,18 @@ impl Engine<'_> {
         }
         let legs = self.waiting_legs(key)?;
         self.place_pieces(key, &legs)?;
-        // Fail-fast comes first, or a leg that it is about to cancel could displace another run's.
+        // Legs that fail at once go first. Otherwise a leg that fail-fast is about to cancel could
+        // join a group, and replace a job of another run there.
         for &leg in &legs {
-            if self.rows.job(leg)?.plan_error.is_some() {
-                self.release(leg)?;
+            if self.rows.job(leg)?.fails_at_once().is_some() {
+                self.move_to_first_wait(leg)?;
             }
         }
         while let Some(&Task::FailFast { node, failed }) = self.tasks.front() {
             self.tasks.pop_front();
             self.fail_fast(node, failed)?;
         }
-        legs.into_iter().try_for_each(|leg| self.release(leg))
+        legs.into_iter().try_for_each(|leg| self.move_to_first_wait(leg))
     }
 
     fn expand(&mut self, key: NodeKey) -> Result<()> {
@@ -103,8 +104,7 @@ impl Engine<'_> {
             Some(text) => stored::read(&text),
             None => Ok(Files::new()),
         };
-        let legs =
-            self.ask(key, |front_end, node, budget| front_end.expand(node, &files, budget))?;
+        let legs = self.ask(key, |front_end, node, budget| front_end.expand(node, &files, budget));
         if let Err(error) = legs.and_then(|legs| self.replace_legs(key, legs)) {
             let name = self.rows.node(key)?.key.clone();
             let leg = Leg { number: 1, name, error: Some(error), ..Leg::default() };
@@ -117,7 +117,7 @@ impl Engine<'_> {
         let mut waiting = Vec::new();
         for leg in self.rows.legs(key) {
             let job = self.rows.job(leg)?;
-            if job.wait == Wait::Needs {
+            if job.state == State::Blocked {
                 waiting.push((job.turn, leg));
             }
         }
@@ -131,10 +131,15 @@ impl Engine<'_> {
             return Ok(());
         }
         node.phase = Phase::Ended;
-        let Node { caller: scope, result, upstream, has_outputs, definition, .. } = *node;
-        if has_outputs {
-            self.merge_outputs(key)?;
+        if node.has_outputs
+            && let Err(damage) = self.merge_outputs(key)
+        {
+            let node = self.rows.node(key)?;
+            (node.result, node.has_outputs) = (Ending::Failure, false);
+            let error = damage.in_job(&node.key).to_string();
+            self.rows.run(key.0)?.error = Some(error);
         }
+        let Node { caller, result, upstream, definition, .. } = *self.rows.node(key)?;
         let dependents = self.rows.links(key)?.dependents.clone();
         self.rows.load_nodes(key.0, &dependents);
         let mut unblocked = Vec::new();
@@ -147,13 +152,13 @@ impl Engine<'_> {
         }
         self.decide_all(key.0, &unblocked);
 
-        let call = self.scope(scope)?;
-        call.open_nodes -= 1;
+        let scope = self.scope(caller)?;
+        scope.open_nodes -= 1;
         if definition.is_some() {
-            call.result = call.result.max(result);
+            scope.result = scope.result.max(result);
         }
-        if call.open_nodes == 0 {
-            self.tasks.push_back(Task::CloseCall(scope));
+        if scope.open_nodes == 0 {
+            self.tasks.push_back(Task::CloseScope(caller));
         }
         Ok(())
     }

@@ -4,6 +4,7 @@
 use std::collections::HashSet;
 
 use super::Engine;
+use super::job_state::Transition;
 use super::state::*;
 use crate::error::{Error, Kind, Result};
 use crate::front_end::Ending;
@@ -18,7 +19,7 @@ pub enum Rerun {
 }
 
 enum Visit {
-    /// A leg of the node goes again, so the node and the calls around it are open again.
+    /// A leg of the node goes again, so the node and the callers around it are open again.
     Reopen(NodeKey),
     /// Every leg of the node goes again.
     Repeat(NodeKey),
@@ -34,20 +35,20 @@ impl Engine<'_> {
     pub fn play(&mut self, run: RunId, id: JobId) -> Result<()> {
         let root = self.rows.run(run)?.root;
         let job = self.rows.job(id)?;
-        match job.wait {
-            Wait::Delay => self.enqueue(id),
-            Wait::Optional => {
+        match job.state {
+            State::Delayed => self.move_to_queue(id),
+            State::Optional => {
                 let (key, nodes) = (job.node_key(), self.load_run(run)?);
                 self.refuse_while_stopping(run, root)?;
-                self.rows.job(id)?.wait = Wait::Needs;
+                self.transition(id, Transition::Reset)?;
                 self.reopen(run, &nodes, vec![Visit::Reopen(key)], false)?;
                 self.rows.node(key)?.phase = Phase::Open;
                 // This is no new attempt of the run, so it keeps its start.
                 let started_at = self.rows.run(run)?.started_at;
                 self.resume(run, started_at)?;
-                self.enqueue(id)
+                self.move_to_queue(id)
             }
-            _ if job.status == Status::Manual => self.approve(id),
+            _ if job.state.status() == Status::Manual => self.move_to_queue(id),
             _ => conflict(format!("job {id} is not manual or delayed, so it cannot be played")),
         }
     }
@@ -65,13 +66,16 @@ impl Engine<'_> {
             for leg in self.rows.legs(key) {
                 let job = self.rows.job(leg)?;
                 let chosen = match what {
-                    Rerun::Job(id) => id == leg && job.has_ended(),
-                    _ => matches!(job.status, Status::Ended(Ending::Failure | Ending::Cancelled)),
+                    Rerun::Job(id) => id == leg && job.state.has_ended(),
+                    _ => matches!(
+                        job.state.status(),
+                        Status::Ended(Ending::Failure | Ending::Cancelled)
+                    ),
                 };
                 if chosen {
                     let played = job.started_at.is_some();
-                    // A call that failed on its outputs alone can be mended only by its jobs.
-                    let sound = job.scope.filter(|call| call.result <= Ending::Success);
+                    // If a caller failed only on its outputs, all its jobs run again to give new ones.
+                    let sound = job.scope.filter(|scope| scope.result <= Ending::Success);
                     let inner = sound.map(Scope::node_ids).unwrap_or_default();
                     visits.extend(inner.into_iter().map(|id| Visit::Repeat((run, id))));
                     self.reset(leg)?;
@@ -81,7 +85,7 @@ impl Engine<'_> {
             }
             if visits.len() > visited
                 && self.rows.node(key)?.late
-                && self.ask(key, |front_end, node, _| front_end.varies_by_attempt(node))??
+                && self.ask(key, |front_end, node, _| front_end.varies_by_attempt(node))?
             {
                 self.rows.node(key)?.unexpanded = true;
             }
@@ -106,15 +110,16 @@ impl Engine<'_> {
         self.reopen(run, &nodes, visits, repeat_dependents)?;
         self.rows.run(run)?.attempt += 1;
         self.resume(run, None)?;
-        self.keep_errors_of_calls(run, &nodes)
+        self.keep_errors_of_callers(run, &nodes)
     }
 
-    /// A failed call that does not go again still fails its run, and only the run can say why.
-    fn keep_errors_of_calls(&mut self, run: RunId, nodes: &[NodeKey]) -> Result<()> {
+    /// A failed caller that does not go again still fails its run, and only the run can say why.
+    fn keep_errors_of_callers(&mut self, run: RunId, nodes: &[NodeKey]) -> Result<()> {
         for &key in nodes {
             for leg in self.rows.legs(key) {
                 let job = self.rows.job(leg)?;
-                let failed = job.scope.is_some() && job.status == Status::Ended(Ending::Failure);
+                let failed =
+                    job.is_caller() && job.state.status() == Status::Ended(Ending::Failure);
                 if let Some(error) = job.error.clone().filter(|_| failed) {
                     self.rows.run(run)?.error = Some(error);
                 }
@@ -141,21 +146,20 @@ impl Engine<'_> {
 
     fn refuse_while_stopping(&mut self, run: RunId, root: JobId) -> Result<()> {
         let root = self.rows.job(root)?;
-        if root.cancel_requested && !root.has_ended() {
+        if root.state.told_to_stop() && !root.state.has_ended() {
             return conflict(format!("run {run} is being cancelled; try again when it has ended"));
         }
         Ok(())
     }
 
-    /// Has every call made again from these files, or refuses them as `submit` would.
+    /// Lets every caller be expanded again from these files, or refuses them as `submit` would.
     fn renew_files(&mut self, run: RunId, files: &Files) -> Result<()> {
         self.rows.set_text(run, FILES, to_json(files));
         let root = self.rows.run(run)?.root;
         for id in self.scope(root)?.node_ids() {
             let key = (run, id);
             if self.rows.node(key)?.definition.is_some()
-                && self
-                    .ask(key, |front_end, node, budget| front_end.calls(node, files, budget))??
+                && self.ask(key, |front_end, node, budget| front_end.calls(node, files, budget))?
             {
                 self.rows.node(key)?.unexpanded = true;
             }
@@ -165,16 +169,16 @@ impl Engine<'_> {
 
     /// Loads every node of the run with its links and legs.
     fn load_run(&mut self, run: RunId) -> Result<Vec<NodeKey>> {
-        let (mut calls, mut nodes) = (vec![self.rows.run(run)?.root], Vec::new());
-        while let Some(call) = calls.pop() {
-            let ids = self.scope(call)?.node_ids();
+        let (mut callers, mut nodes) = (vec![self.rows.run(run)?.root], Vec::new());
+        while let Some(caller) = callers.pop() {
+            let ids = self.scope(caller)?.node_ids();
             self.rows.load_nodes(run, &ids);
             self.rows.load_links(run, &ids);
             self.rows.load_legs(run, &ids);
             for id in ids {
                 nodes.push((run, id));
                 for leg in self.rows.legs((run, id)) {
-                    calls.extend(self.rows.job(leg)?.scope.map(|_| leg));
+                    callers.extend(self.rows.job(leg)?.scope.map(|_| leg));
                 }
             }
         }
@@ -195,10 +199,10 @@ impl Engine<'_> {
                 Visit::Reopen(key) if reopened.insert(key) => {
                     let node = self.rows.node(key)?;
                     node.phase = Phase::Blocked;
-                    let scope = node.caller;
-                    if self.caller(scope)?.is_some() {
-                        self.reset(scope)?;
-                        visits.push(Visit::Reopen(self.rows.job(scope)?.node_key()));
+                    let caller = node.caller;
+                    if self.caller(caller)?.is_some() {
+                        self.reset(caller)?;
+                        visits.push(Visit::Reopen(self.rows.job(caller)?.node_key()));
                     }
                     visits.extend(
                         self.rows.links(key)?.dependents.iter().map(|&id| Visit::Follow((run, id))),
@@ -237,26 +241,27 @@ impl Engine<'_> {
     /// True of a barrier too, which has no legs.
     fn was_skipped(&mut self, key: NodeKey) -> Result<bool> {
         for leg in self.rows.legs(key) {
-            if self.rows.job(leg)?.status != Status::Ended(Ending::Skipped) {
+            if self.rows.job(leg)?.state.status() != Status::Ended(Ending::Skipped) {
                 return Ok(false);
             }
         }
         Ok(true)
     }
 
-    /// Takes a job or call back to before it began, keeping the attempt that it had.
+    /// Takes a job or caller back to before it began, keeping the attempt that it had.
     fn reset(&mut self, id: JobId) -> Result<()> {
         let job = self.rows.job(id)?;
-        if job.wait == Wait::Needs {
+        if job.state == State::Blocked {
             return Ok(());
         }
-        let Job { leg, label_set, turn, scope: call, attempt, .. } = *job;
+        let Job { leg, label_set, turn, scope, attempt, state, .. } = *job;
         let fresh = Job {
             leg,
             label_set,
             turn,
-            scope: call,
+            scope,
             attempt,
+            state,
             plan_error: job.plan_error.clone(),
             ..Job::new(id, job.run, job.node, job.policy.clone())
         };
@@ -264,10 +269,10 @@ impl Engine<'_> {
         let run = self.rows.run(past.run)?;
         run.output_bytes -=
             past.outputs.as_ref().map_or(0, |outputs| outputs.len() as i32).min(run.output_bytes);
-        if call.is_none() && past.has_ended() {
-            self.rows.keep_past_attempt(past)?;
+        if let (None, State::Ended { ending, .. }) = (scope, state) {
+            self.rows.keep_past_attempt(past, ending)?;
         }
-        self.announce(id, Status::Blocked.as_str())
+        self.change_status(id, Transition::Reset).map(drop)
     }
 
     fn recount(&mut self, nodes: &[NodeKey]) -> Result<()> {
@@ -277,15 +282,15 @@ impl Engine<'_> {
                 self.recount_legs(key)?;
                 self.recount_waits(key)?;
             }
-            let Node { caller: scope, phase, result, definition, .. } = *self.rows.node(key)?;
-            let call = self.scope(scope)?;
-            if counted.insert(scope) {
-                (call.open_nodes, call.result) = (0, Ending::Skipped);
+            let Node { caller, phase, result, definition, .. } = *self.rows.node(key)?;
+            let scope = self.scope(caller)?;
+            if counted.insert(caller) {
+                (scope.open_nodes, scope.result) = (0, Ending::Skipped);
             }
             if phase != Phase::Ended {
-                call.open_nodes += 1;
+                scope.open_nodes += 1;
             } else if definition.is_some() {
-                call.result = call.result.max(result);
+                scope.result = scope.result.max(result);
             }
         }
         Ok(())
@@ -294,8 +299,8 @@ impl Engine<'_> {
     /// `started_at` is for a run that had finished.
     fn resume(&mut self, run: RunId, started_at: Option<Time>) -> Result<()> {
         let root = self.rows.run(run)?.root;
-        if !self.rows.job(root)?.has_ended() {
-            return self.start_call(root);
+        if !self.rows.job(root)?.state.has_ended() {
+            return self.start_scope(root);
         }
         self.reset(root)?;
         let row = self.rows.run(run)?;

@@ -1,30 +1,29 @@
-//! Calls: a run's root, and each call of a reusable workflow. A call ends with its last node.
+//! Scopes: the nodes of a run, or of one use of a reusable workflow. The job that runs a scope is
+//! its caller, and ends with the scope's last node. A run's own caller is its root.
 
+use super::job_state::Transition;
 use super::jobs::Finish;
 use super::state::*;
 use super::{Engine, Task};
 use crate::error::{Error, Result};
-use crate::front_end::Ending;
-use crate::submission::to_json;
+use crate::front_end::{Ending, Outputs};
+use crate::stored;
 
 impl Engine<'_> {
-    pub(super) fn scope(&mut self, job: JobId) -> Result<&mut Scope> {
-        self.rows
-            .job(job)?
-            .scope
-            .as_mut()
-            .ok_or_else(|| Error::invalid(format!("job {job} is not a call")))
+    pub(super) fn scope(&mut self, caller: JobId) -> Result<&mut Scope> {
+        let scope = self.rows.job(caller)?.scope.as_mut();
+        scope.ok_or_else(|| Error::damaged(format!("job {caller} has lost its scope")))
     }
 
-    /// The call that a job belongs to; `None` for a root.
+    /// The caller whose scope the job is in; `None` for a root.
     pub(super) fn caller(&mut self, job: JobId) -> Result<Option<JobId>> {
         let Job { run, node, .. } = *self.rows.job(job)?;
         node.map(|node| Ok(self.rows.node((run, node))?.caller)).transpose()
     }
 
-    /// The nodes of a call that have not ended.
-    pub(super) fn open_nodes(&mut self, call: JobId) -> Result<Vec<NodeKey>> {
-        let (run, ids) = (self.rows.job(call)?.run, self.scope(call)?.node_ids());
+    /// The nodes of a caller's scope that have not ended.
+    pub(super) fn open_nodes(&mut self, caller: JobId) -> Result<Vec<NodeKey>> {
+        let (run, ids) = (self.rows.job(caller)?.run, self.scope(caller)?.node_ids());
         self.rows.load_nodes(run, &ids);
         let mut open = Vec::new();
         for id in ids {
@@ -39,81 +38,84 @@ impl Engine<'_> {
         let (root, limit) =
             (row.root, row.rules.run_limit.into_iter().chain(row.rules.queue_limit).min());
         row.review_at = limit.map(|limit| now.after(limit));
-        self.release(root)
+        self.move_to_first_wait(root)
     }
 
-    pub(super) fn start_call(&mut self, call: JobId) -> Result<()> {
-        if let Some(caller) = self.caller(call)?
-            && self.rows.job(caller)?.cancel_requested
+    pub(super) fn start_scope(&mut self, caller: JobId) -> Result<()> {
+        self.transition(caller, Transition::StartScope)?;
+        if let Some(outer) = self.caller(caller)?
+            && self.rows.job(outer)?.state.told_to_stop()
         {
-            let finish = Finish::like(self.rows.job(caller)?);
-            self.request_stop(call, &finish)?;
+            let finish = Finish::like(self.rows.job(outer)?);
+            self.tell_to_stop(caller, &finish)?;
         }
-        let job = self.rows.job(call)?;
-        job.wait = Wait::Scope;
-        let run = job.run;
+        let run = self.rows.job(caller)?.run;
         let mut unblocked = Vec::new();
-        for key in self.open_nodes(call)? {
+        for key in self.open_nodes(caller)? {
             unblocked.extend((self.rows.node(key)?.waits_left == 0).then_some(key.1));
         }
         self.decide_all(run, &unblocked);
-        self.tasks.push_back(Task::CloseCall(call));
+        self.tasks.push_back(Task::CloseScope(caller));
         Ok(())
     }
 
-    pub(super) fn close_call(&mut self, id: JobId) -> Result<()> {
-        let call = *self.scope(id)?;
-        let job = self.rows.job(id)?;
-        if job.wait != Wait::Scope || call.open_nodes > 0 {
+    pub(super) fn close_scope(&mut self, caller: JobId) -> Result<()> {
+        let scope = *self.scope(caller)?;
+        let job = self.rows.job(caller)?;
+        if !job.state.runs_scope() || scope.open_nodes > 0 {
             return Ok(());
         }
-        let (is_root, cancel) =
-            (job.node.is_none(), job.cancel_requested.then(|| Finish::like(job)));
-        let run_id = job.run;
-        let run = self.rows.run(run_id)?;
+        let (is_root, key) = (job.node.is_none(), job.node_key());
+        let cancel = job.state.told_to_stop().then(|| Finish::like(job));
+        let run = self.rows.run(key.0)?;
         let mut finish = match cancel {
-            Some(_) if run.rules.failure_outranks_cancel && call.result == Ending::Failure => {
+            Some(_) if run.rules.failure_outranks_cancel && scope.result == Ending::Failure => {
                 Finish::plain(Ending::Failure)
             }
-            Some(cancel) if is_root || call.result == Ending::Cancelled => cancel,
-            None if is_root && !run.sealed && call.result <= Ending::Success => return Ok(()),
-            None if is_root => Finish::plain(call.result.max(run.rules.with_no_work)),
-            _ => Finish::plain(call.result),
+            Some(cancel) if is_root || scope.result == Ending::Cancelled => cancel,
+            None if is_root && !run.sealed && scope.result <= Ending::Success => return Ok(()),
+            None if is_root => Finish::plain(scope.result.max(run.rules.with_no_work)),
+            _ => Finish::plain(scope.result),
         };
         if !is_root {
-            let scope = self.rows.text(run_id, call.text)?;
-            let nodes = self.rows.outcomes(run_id, &call.node_ids())?;
-            let session = self.rows.session(run_id)?;
-            match session.front_end.call_outputs(&scope, &nodes, &session.budget) {
+            match self.scope_outputs(key.0, scope) {
                 Ok(outputs) if outputs.is_empty() => {}
-                Ok(outputs) => finish = self.keep_outputs(id, to_json(&outputs))?.unwrap_or(finish),
-                // Its jobs gave it nothing to evaluate, which is no new mistake.
+                Ok(outputs) => {
+                    finish = self.keep_outputs(caller, stored::write(&outputs))?.unwrap_or(finish)
+                }
+                // When its jobs did not succeed, their outputs are expected to be missing.
                 Err(_) if finish.ending != Ending::Success => {}
                 Err(error) => {
-                    let node = self.rows.job(id)?.node_key();
-                    finish = Finish::failed(error.in_job(&self.rows.node(node)?.key).to_string());
+                    finish = Finish::failed(error.in_job(&self.rows.node(key)?.key).to_string())
                 }
             }
         }
-        self.end_job(id, finish, true)
+        self.end_job(caller, finish)
     }
 
-    /// Ends everything inside a call that never started, the way that the call itself ends.
-    /// Returns the worst result inside it, which may be older than that.
-    pub(super) fn abandon_scope(&mut self, call: JobId, finish: &Finish) -> Result<Ending> {
+    fn scope_outputs(&mut self, run: RunId, scope: Scope) -> Result<Outputs> {
+        let text = self.rows.text(run, scope.text)?;
+        let nodes = self.rows.outcomes(run, &scope.node_ids())?;
+        let session = self.rows.session(run)?;
+        session.front_end.call_outputs(&text, &nodes, &session.budget)
+    }
+
+    /// Ends everything inside a scope that never started, the way that its caller ends.
+    /// Returns the worst result inside it, which may be from before a re-run.
+    pub(super) fn abandon_scope(&mut self, caller: JobId, finish: &Finish) -> Result<Ending> {
         let mut worst = finish.ending;
-        for key in self.open_nodes(call)? {
+        for key in self.open_nodes(caller)? {
             self.rows.node(key)?.phase = Phase::Ended;
             for leg in self.rows.legs(key) {
-                if !self.rows.job(leg)?.has_ended() {
-                    self.end_job(leg, finish.clone(), false)?;
+                if !self.rows.job(leg)?.state.has_ended() {
+                    self.end_job(leg, finish.clone())?;
                 }
             }
             worst = worst.max(self.rows.node(key)?.result);
         }
-        let call = self.scope(call)?;
-        (call.open_nodes, call.result) = (0, call.result.max(worst));
-        Ok(call.result)
+        let scope = self.scope(caller)?;
+        (scope.open_nodes, scope.result) = (0, scope.result.max(worst));
+        Ok(scope.result)
     }
 
     pub(super) fn end_run(&mut self, run: RunId, ending: Ending) -> Result<()> {

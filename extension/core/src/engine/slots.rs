@@ -1,51 +1,63 @@
 //! `max-parallel`: a job is offered only while its node has a slot, so a claim need not count.
+//! Only this file changes `Node::active`.
 
 use std::collections::BTreeMap;
 
 use super::Engine;
+use super::job_state::Transition;
 use super::state::*;
-use super::store::Offer;
+use super::store::{Changes, Offer, Store};
 use crate::error::Result;
 
+/// For a claim of a leg of a `Slots::Mixed` node, whose run must be locked. If a slot is free and
+/// `take_ticket` succeeds, the leg gets the slot. `None` if no slot is free.
+pub fn claim_mixed_slot(
+    store: &dyn Store,
+    key: NodeKey,
+    take_ticket: impl FnOnce() -> bool,
+) -> Option<bool> {
+    let mut node = store.nodes(&[key]).pop().filter(|node| node.active < node.cap)?;
+    if !take_ticket() {
+        return Some(false);
+    }
+    node.active += 1;
+    store.save(&Changes { nodes: vec![&node], ..Changes::default() });
+    if node.active == node.cap {
+        store.retract_mixed(key);
+    }
+    Some(true)
+}
+
 impl Engine<'_> {
-    pub(super) fn seek_slot(&mut self, id: JobId) -> Result<()> {
+    /// Gives the job a slot and moves it on, or else throttles it.
+    pub(super) fn move_to_slot(&mut self, id: JobId) -> Result<()> {
         let job = self.rows.job(id)?;
-        if job.node.is_none() {
-            return self.proceed(id);
-        }
         let (key, ticket) = (job.node_key(), job.ticket());
+        if job.node.is_none() {
+            return self.move_on_with_slot(id);
+        }
         if self.is_reserved(id)? {
-            self.rows.job(id)?.wait = Wait::Ticket;
             self.offers.push(Ticket { label_set: RESERVED, ..ticket });
-            return Ok(());
+            return self.transition(id, Transition::GetTicket).map(drop);
         }
         let node = self.rows.node(key)?;
         match node.slots {
-            Slots::Unlimited => return self.proceed(id),
+            Slots::Unlimited => return self.move_on_with_slot(id),
             Slots::Pooled | Slots::Pinned if node.throttled == 0 && node.active < node.cap => {
                 node.active += 1;
-                return self.proceed(id);
+                return self.move_on_with_slot(id);
             }
             Slots::Pooled | Slots::Pinned => node.throttled += 1,
             Slots::Mixed => {}
         }
         self.throttled.push((ticket, node.slots));
-        self.rows.job(id)?.wait = Wait::Ticket;
         self.refills.insert(key);
-        Ok(())
+        self.transition(id, Transition::GetTicket).map(drop)
     }
 
-    /// A piece's slot is its batch's, and lasts until that closes.
-    pub(super) fn leave_slot(&mut self, id: JobId, had_slot: bool) -> Result<()> {
-        let job = self.rows.job(id)?;
-        match job.node {
-            None => Ok(()),
-            Some(_) if job.policy.piece.is_some() => self.leave_batch(id, had_slot),
-            Some(node) => {
-                let key = (job.run, node);
-                self.free_slot(key, had_slot)
-            }
-        }
+    pub(super) fn move_on_with_slot(&mut self, id: JobId) -> Result<()> {
+        self.transition(id, Transition::KeepSlot)?;
+        self.move_to_offer(id)
     }
 
     pub(super) fn free_slot(&mut self, key: NodeKey, had_slot: bool) -> Result<()> {
@@ -57,9 +69,18 @@ impl Engine<'_> {
         Ok(())
     }
 
-    /// Takes back the tickets of queued jobs. Returns those it got, each with whether it had a slot;
-    /// the others were claimed, and their runners are told to stop.
-    pub(super) fn withdraw(&mut self, ids: &[JobId]) -> Result<Vec<(JobId, bool)>> {
+    /// A step starts with some slots in use: those of the batches that earlier steps left open.
+    pub(super) fn inherit_slots(&mut self, key: NodeKey, in_use: usize) -> Result<()> {
+        let node = self.rows.node(key)?;
+        if node.slots != Slots::Unlimited {
+            node.active = in_use as i32;
+        }
+        Ok(())
+    }
+
+    /// Takes back the tickets of queued jobs, and returns the jobs whose tickets it got. The others
+    /// were claimed, and their runners are told to stop.
+    pub(super) fn withdraw(&mut self, ids: &[JobId]) -> Result<Vec<JobId>> {
         const CANCEL_TIMEOUT: u32 = 5 * 60;
         if ids.is_empty() {
             return Ok(Vec::new());
@@ -86,7 +107,12 @@ impl Engine<'_> {
                 Found::Throttled if !mixed => node.throttled -= 1,
                 _ => {}
             }
-            withdrawn.push((id, reserved || (found == Found::Offered && !mixed)));
+            let had_slot = reserved || (found == Found::Offered && !mixed);
+            self.transition(
+                id,
+                if had_slot { Transition::KeepSlot } else { Transition::LoseSlot },
+            )?;
+            withdrawn.push(id);
         }
         Ok(withdrawn)
     }
@@ -108,17 +134,21 @@ impl Engine<'_> {
         }
         let mut pinned = Vec::new();
         for ticket in self.store.pop_throttled(counts) {
-            match self.rows.node((ticket.run, ticket.node))?.slots {
-                Slots::Pinned => {
-                    // It has a slot and no ticket, as one that waits for a group has.
-                    self.rows.job(ticket.job)?.wait = Wait::Group;
-                    pinned.push(ticket);
-                }
-                _ => self.offers.push(ticket),
+            if self.rows.node((ticket.run, ticket.node))?.slots == Slots::Pinned {
+                self.transition(ticket.job, Transition::KeepSlot)?;
+                pinned.push(ticket);
+            } else {
+                self.offers.push(ticket);
             }
         }
         pinned.sort_by(|a, b| a.turn.total_cmp(&b.turn));
-        pinned.into_iter().try_for_each(|ticket| self.granted(ticket.run, ticket.job))
+        for ticket in pinned {
+            // An earlier leg may have cancelled this one, by replacing its caller in a group.
+            if !self.rows.job(ticket.job)?.state.has_ended() {
+                self.move_to_offer(ticket.job)?;
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn write_tickets(&mut self) -> Result<()> {

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::dialect::Dialect;
+pub use super::job_state::State;
 use crate::front_end::{Ending, Upstream};
 pub use crate::stored::Scope;
 use crate::stored::{Load, Policy, Rules};
@@ -17,7 +17,7 @@ pub type BatchId = i64;
 pub type NodeId = i32;
 pub type TextId = i32;
 pub type NodeKey = (RunId, NodeId);
-/// A set of labels.
+/// A set of labels, by its `Labels::id`.
 pub type LabelSet = i64;
 
 pub const CONTEXT: TextId = 0;
@@ -44,12 +44,14 @@ impl Time {
 pub struct Run {
     pub id: RunId,
     pub project: ProjectId,
-    pub dialect: Dialect,
+    pub dialect: String,
+    /// The `stored::FORMAT` of the release that submitted it.
+    pub format: i32,
     pub priority: i32,
     pub rules: Rc<Rules>,
     /// The project has a cap.
     pub capped: bool,
-    /// The call that runs the submitted file.
+    /// The caller that runs the submitted file.
     pub root: JobId,
     pub created_at: Time,
     /// Where in the feed the run's next events go; see `Attempt::feed_position`.
@@ -65,7 +67,7 @@ pub struct Run {
     pub turn_step: f64,
     pub jobs: i32,
     pub output_bytes: i32,
-    /// These two spare most runs a query.
+    /// While false, the queries for manual status and open batches are skipped.
     pub has_manual: bool,
     pub has_batches: bool,
     /// `Batch::expected`, and the forecast of each later step, are up to date.
@@ -74,7 +76,7 @@ pub struct Run {
     pub finished_at: Option<Time>,
     /// No delay, idle batch or limit of the run falls due before this.
     pub review_at: Option<Time>,
-    /// Spares waiting batches a search: no piece is overdue until this is. `None` if none is on offer.
+    /// No piece has been on offer since before this, so a waiting batch seldom has to look for one.
     pub oldest_offer: Option<Time>,
 }
 
@@ -83,7 +85,7 @@ pub struct Node {
     pub run: RunId,
     pub id: NodeId,
     pub key: String,
-    /// The call that it belongs to.
+    /// The job that runs its scope.
     pub caller: JobId,
     pub scope_text: TextId,
     pub definition: Option<TextId>,
@@ -123,25 +125,25 @@ pub enum Phase {
     Ended,
 }
 
-/// How a node holds its `max-parallel`.
+/// How a node keeps to its `max-parallel`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Slots {
     Unlimited,
     /// An offer is a slot, and a throttled leg may trade places with one.
     Pooled,
-    /// Legs differ in labels, so offers are only hints and the claim takes the slot.
+    /// Legs differ in labels, so more are on offer than may run, and the claim takes the slot.
     Mixed,
-    /// A leg keeps its slot while it waits for a concurrency group, or is a call.
+    /// A leg keeps its slot while it waits for a concurrency group, or is a caller.
     Pinned,
 }
 
-/// A job or a call. While it runs, it is `Queued` here and has an `Attempt`.
+/// A job or a caller. While a job runs, it is `Ticketed` here and has an `Attempt`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Job {
     pub id: JobId,
     pub run: RunId,
-    /// `None` for a run's root call.
+    /// `None` for a run's root.
     pub node: Option<NodeId>,
     pub leg: i32,
     pub label_set: LabelSet,
@@ -150,13 +152,10 @@ pub struct Job {
     /// The error that it fails with once admitted.
     pub plan_error: Option<String>,
     pub scope: Option<Scope>,
-    pub status: Status,
-    pub wait: Wait,
-    /// How many of its concurrency groups it holds or waits for.
-    pub groups_asked: i32,
+    pub state: State,
     /// A person asked for this very job, so it is not `manual` or delayed again.
     pub played: bool,
-    pub cancel_requested: bool,
+
     pub allowed_failure: bool,
     /// Claims so far, retries spent, and claims never acknowledged.
     pub attempt: i32,
@@ -181,20 +180,20 @@ pub struct Job {
 }
 
 impl Job {
-    pub fn has_ended(&self) -> bool {
-        matches!(self.status, Status::Ended(_))
+    pub fn is_caller(&self) -> bool {
+        self.scope.is_some()
     }
 
     pub fn has_run(&self) -> bool {
-        self.has_ended() && self.started_at.is_some()
+        self.state.has_ended() && self.started_at.is_some()
     }
 
     /// How it counts for its node; `None` while its node waits for it.
     pub fn counts_as(&self) -> Option<Ending> {
-        match self.status {
-            Status::Ended(_) if self.allowed_failure => Some(Ending::Success),
-            Status::Ended(ending) => Some(ending),
-            _ if self.wait == Wait::Optional => Some(Ending::Skipped),
+        match self.state {
+            State::Ended { .. } if self.allowed_failure => Some(Ending::Success),
+            State::Ended { ending, .. } => Some(ending),
+            State::Optional => Some(Ending::Skipped),
             _ => None,
         }
     }
@@ -237,26 +236,7 @@ impl Status {
     }
 }
 
-/// What will move a job next.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Wait {
-    /// Its node's predecessors.
-    Needs,
-    Delay,
-    Person,
-    /// A person, though nothing waits for it.
-    Optional,
-    /// A concurrency group.
-    Group,
-    /// A slot, a claim or its runner: it has a `Ticket` or an `Attempt`, never both.
-    Ticket,
-    /// The nodes of its own scope.
-    Scope,
-    Nothing,
-}
-
-/// A queued job's place in line. Claims move tickets, and never write the job.
+/// A queued job's place in the queue. Claims move tickets, and never write the job.
 #[derive(Clone, Copy, Debug)]
 pub struct Ticket {
     pub run: RunId,
@@ -290,13 +270,24 @@ pub struct Attempt {
     pub started_at: Time,
     pub lease_until: Option<Time>,
     pub deadline: Option<Time>,
+    /// The claim could not read the job back, so no runner got it. It has run out at once.
+    pub damage: Option<String>,
 }
 
 impl Attempt {
-    /// Of an attempt that ran out: whether its lease did so before its deadline.
+    /// For an attempt that ran out: whether its lease ended before its deadline.
     pub fn lease_ran_out(&self) -> bool {
         self.lease_until.is_some_and(|lease| self.deadline.is_none_or(|deadline| lease < deadline))
     }
+}
+
+/// An attempt that a retry or a re-run has replaced.
+#[derive(Clone, Debug)]
+pub struct PastAttempt {
+    /// As it was at the end of that attempt.
+    pub job: Job,
+    pub ending: Ending,
+    pub run_attempt: i32,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use super::state::*;
-use crate::front_end::Outcome;
+use crate::stored::Wait;
 
 pub trait Store {
     fn now(&self) -> Time;
@@ -14,7 +14,8 @@ pub trait Store {
     fn lock_runs(&self, ids: &[RunId]) -> Vec<Run>;
     fn nodes(&self, keys: &[NodeKey]) -> Vec<Node>;
     fn links(&self, run: RunId, ids: &[NodeId]) -> Vec<(NodeId, Links)>;
-    fn outcomes(&self, run: RunId, ids: &[NodeId]) -> Vec<(NodeId, Outcome)>;
+    /// The merged outputs of those of these nodes that have some, as JSON text.
+    fn outputs(&self, run: RunId, ids: &[NodeId]) -> Vec<(NodeId, String)>;
     fn jobs(&self, ids: &[JobId]) -> Vec<Job>;
     /// In id order.
     fn legs(&self, run: RunId, nodes: &[NodeId]) -> Vec<Job>;
@@ -44,16 +45,16 @@ pub trait Store {
     fn pop_throttled(&self, counts: BTreeMap<NodeKey, i32>) -> Vec<Ticket>;
     /// Offers throttled tickets of a `Slots::Mixed` node until each label set has `free` offers.
     fn offer_mixed(&self, run: &Run, node: NodeId, free: i32);
+    /// Throttles all offers of a `Slots::Mixed` node again.
+    fn retract_mixed(&self, node: NodeKey);
     /// Removes a ticket or, if it was claimed, tells its runner to stop.
     fn withdraw(&self, ticket: Ticket, stop_by: Time) -> Found;
-    /// Starts the batch's reserved piece, or else a leg like `last`, on the batch's runner.
-    fn start_in_batch(&self, run: &Run, batch: &Batch, last: JobId) -> Option<JobId>;
 
-    /// The first `limit` in line for a concurrency group. The first of all holds it.
+    /// The first `limit` that have joined a concurrency group. The first of all holds it.
     fn group_waiters(&self, project: ProjectId, group: &str, limit: u32) -> Vec<(RunId, JobId)>;
     fn join_group(&self, project: ProjectId, group: &str, job: &Job);
-    /// Returns the new holder, if `job` held the group and someone was pending.
-    fn leave_group(&self, project: ProjectId, group: &str, job: &Job) -> Option<(RunId, JobId)>;
+    /// Takes the job out of all its groups. Returns the new holder of each that it held.
+    fn leave_groups(&self, job: &Job) -> Vec<(RunId, JobId)>;
     /// Each job of the run that is pending, with the holder that it waits for.
     fn pending(&self, run: RunId) -> Vec<(JobId, (RunId, JobId))>;
 
@@ -68,8 +69,7 @@ pub struct Offer<'a> {
 /// What one call changed. Past attempts go first and removals second: a new row may reuse an id.
 #[derive(Default)]
 pub struct Changes<'a> {
-    /// Jobs as they were when an attempt ended, with the run's attempt.
-    pub past_attempts: &'a [(Job, i32)],
+    pub past_attempts: &'a [PastAttempt],
     pub removed_jobs: &'a [JobId],
     pub removed_nodes: &'a [NodeKey],
     pub texts: Vec<(RunId, TextId, &'a str)>,

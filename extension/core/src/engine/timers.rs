@@ -4,7 +4,7 @@ use super::Engine;
 use super::jobs::Finish;
 use super::state::*;
 use crate::error::Result;
-use crate::stored::Start;
+use crate::stored::{Start, StateColumns, Wait};
 
 fn hours(seconds: u32) -> u32 {
     seconds / 3600
@@ -40,18 +40,19 @@ impl Engine<'_> {
                 Wait::Ticket => rules.queue_limit,
                 _ => match self.rows.job(id)?.policy.start {
                     Start::After(seconds) => Some(seconds),
-                    _ => None,
+                    // Its policy is damaged, and the claim will fail it.
+                    _ => Some(0),
                 },
             };
             if self.is_due(run, limit.map(|limit| since.after(limit)), now)?
-                && self.rows.job(id)?.wait == wait
+                && StateColumns::of(self.rows.job(id)?.state).is_some_and(|it| it.wait == wait)
             {
                 self.give_up_waiting(id, wait, limit.unwrap_or_default())?;
                 moved += 1;
             }
         }
         let root_job = self.rows.job(root)?;
-        let since = root_job.queued_at.filter(|_| !root_job.cancel_requested);
+        let since = root_job.queued_at.filter(|_| !root_job.state.told_to_stop());
         if let Some((limit, since)) = rules.run_limit.zip(since)
             && self.is_due(run, Some(since.after(limit)), now)?
         {
@@ -76,7 +77,7 @@ impl Engine<'_> {
         let missing = match wait {
             Wait::Person => "nobody approved it",
             Wait::Ticket => "no runner took it",
-            _ => return self.enqueue(id),
+            _ => return self.move_to_queue(id),
         };
         self.fail_waiting(id, format!("{missing} within {} hours", hours(limit)))
     }

@@ -6,9 +6,10 @@ use std::rc::Rc;
 use super::state::*;
 use super::store::{Changes, Store};
 use crate::budget::Budget;
+use crate::dialect::Dialect;
 use crate::error::{Error, Kind, Result};
-use crate::front_end::{FrontEnd, Outcome, Outputs};
-use crate::submission::to_json;
+use crate::front_end::{Ending, FrontEnd, Outcome, Outputs};
+use crate::stored::{self, StateColumns};
 
 struct Tracked<T> {
     row: T,
@@ -51,7 +52,7 @@ pub struct WorkingSet<'a> {
     jobs: BTreeMap<JobId, Box<Tracked<Job>>>,
     listings: HashMap<JobId, Listing>,
     batches: BTreeMap<BatchId, Tracked<Batch>>,
-    past_attempts: Vec<(Job, i32)>,
+    past_attempts: Vec<PastAttempt>,
     removed_jobs: Vec<JobId>,
     removed_nodes: Vec<NodeKey>,
     events: Vec<Option<Event>>,
@@ -120,10 +121,12 @@ impl<'a> WorkingSet<'a> {
             return Ok(Rc::clone(session));
         }
         let context = self.text(run, CONTEXT)?.to_string();
-        let session = Session {
-            front_end: self.run(run)?.dialect.open(context),
-            budget: Budget::new(self.interrupt),
-        };
+        let row = self.run(run)?;
+        if let Some(damage) = &row.rules.damage {
+            return Err(Error::new(Kind::Damaged, damage));
+        }
+        let front_end = Dialect::stored(&row.dialect, row.format)?.open(context);
+        let session = Session { front_end, budget: Budget::new(self.interrupt) };
         Ok(Rc::clone(self.sessions.entry(run).or_insert(Rc::new(session))))
     }
 
@@ -131,11 +134,11 @@ impl<'a> WorkingSet<'a> {
         if let Some(text) = self.texts.get(&(run, id)) {
             return Ok(Rc::clone(text));
         }
-        let text = self.store.text(run, id).ok_or_else(|| missing("text", id))?;
+        let text = self.store.text(run, id).ok_or_else(|| Error::damaged("a text is missing"))?;
         Ok(Rc::clone(self.texts.entry((run, id)).or_insert(text.into())))
     }
 
-    /// A text that this call wrote or has read, for callers that cannot borrow the set.
+    /// A text that this call wrote or has read, for code that cannot borrow the set.
     pub fn known_text(&self, run: RunId, id: TextId) -> Option<Rc<str>> {
         self.texts.get(&(run, id)).cloned()
     }
@@ -221,8 +224,9 @@ impl<'a> WorkingSet<'a> {
                 || self.nodes.get(&(run, id)).is_none_or(|node| !node.row.has_outputs)
         };
         if let Some(absent) = absent(ids, known) {
-            let loaded = self.store.outcomes(run, &absent).into_iter();
-            self.outputs.extend(loaded.map(|(id, outcome)| ((run, id), outcome.outputs)));
+            for (id, text) in self.store.outputs(run, &absent) {
+                self.outputs.insert((run, id), Rc::new(stored::read(&text)?));
+            }
         }
         let outcome = |&id: &NodeId| {
             let node = &self.nodes.get(&(run, id)).ok_or_else(|| missing("node", id))?.row;
@@ -259,8 +263,8 @@ impl<'a> WorkingSet<'a> {
     }
 
     pub fn add_job(&mut self, job: Job, listing: Listing) {
-        if job.scope.is_none() && !job.has_ended() {
-            self.job_event(&job, job.status.as_str(), None);
+        if !job.is_caller() && !job.state.has_ended() {
+            self.job_event(&job, job.state.status().as_str(), None);
             self.birth_events.insert(job.id, self.events.len() - 1);
         }
         self.listings.insert(job.id, listing);
@@ -277,9 +281,9 @@ impl<'a> WorkingSet<'a> {
         Ok(tracked.row)
     }
 
-    pub fn keep_past_attempt(&mut self, job: Job) -> Result<()> {
+    pub fn keep_past_attempt(&mut self, job: Job, ending: Ending) -> Result<()> {
         let run_attempt = self.run(job.run)?.attempt;
-        self.past_attempts.push((job, run_attempt));
+        self.past_attempts.push(PastAttempt { job, ending, run_attempt });
         Ok(())
     }
 
@@ -326,7 +330,11 @@ impl<'a> WorkingSet<'a> {
         }
     }
 
-    pub fn save(&mut self, mut attempts_ended: BTreeMap<ProjectId, i32>) {
+    pub fn save(&mut self, mut attempts_ended: BTreeMap<ProjectId, i32>) -> Result<()> {
+        let mut jobs = self.jobs.values().map(|job| &job.row);
+        if let Some(job) = jobs.find(|job| StateColumns::of(job.state).is_none()) {
+            return Err(Error::damaged(format!("job {} was left {:?}", job.id, job.state)));
+        }
         let capped: BTreeSet<ProjectId> =
             self.runs().filter(|run| run.capped).map(|run| run.project).collect();
         let new_nodes = self.nodes.iter().filter(|(_, node)| node.stored.is_none());
@@ -356,7 +364,7 @@ impl<'a> WorkingSet<'a> {
             node_outputs: self
                 .written_outputs
                 .iter()
-                .filter_map(|key| Some((*key, to_json(self.outputs.get(key)?))))
+                .filter_map(|key| Some((*key, stored::write(self.outputs.get(key)?))))
                 .collect(),
             new_jobs: new_jobs
                 .filter_map(|job| Some((&job.row, self.listings.get(&job.row.id)?)))
@@ -370,6 +378,7 @@ impl<'a> WorkingSet<'a> {
             ..Changes::default()
         });
         self.save_runs();
+        Ok(())
     }
 
     pub fn save_runs(&mut self) {

@@ -7,6 +7,7 @@ mod check;
 mod format_1;
 pub mod github;
 pub mod gitlab;
+mod job_state;
 mod labels;
 mod pieces;
 mod policy;
@@ -15,6 +16,7 @@ mod scope;
 pub mod steps;
 
 pub use check::{Role, check};
+pub use job_state::{StateColumns, Wait};
 pub use labels::{Labels, hash};
 pub use pieces::{Joins, Load, Phase, Piece, Site};
 pub use policy::{Allow, Cause, Concurrency, Pack, Policy, Queue, Retry, Start};

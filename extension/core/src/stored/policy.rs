@@ -39,6 +39,17 @@ pub struct Policy {
     pub pack: Option<Pack>,
     #[serde(skip_serializing_if = "is_default")]
     pub piece: Option<Piece>,
+    /// Why the stored text could not be read. The other fields then have their defaults.
+    #[serde(skip)]
+    pub damage: Option<String>,
+}
+
+impl Policy {
+    /// Never fails, so that a damaged job can still be failed or cancelled.
+    pub fn read(text: &str) -> Self {
+        super::read(text)
+            .unwrap_or_else(|error| Self { damage: Some(error.to_string()), ..Self::default() })
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

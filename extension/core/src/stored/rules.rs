@@ -30,6 +30,17 @@ pub struct Rules {
     pub run_limit: Option<u32>,
     /// How long an idle batch may wait for a piece.
     pub linger: f64,
+    /// Why the stored text could not be read. The other fields then have their defaults.
+    #[serde(skip)]
+    pub damage: Option<String>,
+}
+
+impl Rules {
+    /// Never fails, so that a damaged run can still be failed or cancelled.
+    pub fn read(text: &str) -> Self {
+        super::read(text)
+            .unwrap_or_else(|error| Self { damage: Some(error.to_string()), ..Self::default() })
+    }
 }
 
 /// How often a run may be re-run, and for how long after its submission.

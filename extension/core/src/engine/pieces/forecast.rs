@@ -5,10 +5,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Engine;
-use super::state::*;
 use crate::batching;
 use crate::budget::Budget;
+use crate::engine::Engine;
+use crate::engine::state::*;
 use crate::error::Result;
 use crate::front_end::Ending;
 use crate::stored;
@@ -42,8 +42,7 @@ impl Engine<'_> {
             }
             let Ok(step) = self.ask((run, id), |front_end, node, _| {
                 front_end.expand(node, &|| Ok(Files::new()), &budget)
-            })?
-            else {
+            }) else {
                 break;
             };
             let pieces = step.legs.iter().filter_map(|leg| leg.policy.piece.as_ref());
@@ -62,7 +61,7 @@ impl Engine<'_> {
         Ok(())
     }
 
-    /// The forecast for a step that is being released, if it still holds.
+    /// The forecast for a step that is being admitted, if it still holds.
     pub(super) fn followed_pieces(&mut self, key: NodeKey) -> Result<Option<Followed>> {
         let Links { waits_for, reads, .. } = self.rows.links(key)?;
         let reads_new_outputs = waits_for.iter().any(|earlier| reads.contains(earlier));
@@ -71,6 +70,10 @@ impl Engine<'_> {
         if !run.forecast_fresh {
             return Ok(None);
         }
-        stored::read(&self.rows.text(key.0, forecast_text(key.1))?).map(Some)
+        // A forecast that cannot be read is simply made again.
+        let text = self.rows.text(key.0, forecast_text(key.1));
+        let followed = text.and_then(|text| stored::read(&text)).ok();
+        self.rows.run(key.0)?.forecast_fresh = followed.is_some();
+        Ok(followed)
     }
 }

@@ -1,0 +1,48 @@
+//! Lets SQL ask about stored JSON without knowing the names of its fields. Only `_damage` reports
+//! a text that cannot be read; the others answer as they would for an empty one.
+
+use legwork_core::front_end::Outputs;
+use legwork_core::stored::{self, Load, Policy, Rules, Scope, Start};
+use pgrx::prelude::*;
+use serde::de::IgnoredAny;
+
+/// Why a stored text cannot be read, or null if it can.
+#[pg_extern(immutable, parallel_safe)]
+fn _damage(shape: &str, text: &str) -> Option<String> {
+    let error = match shape {
+        "policy" => stored::read::<Policy>(text).err(),
+        "rules" => stored::read::<Rules>(text).err(),
+        "scope" => stored::read::<Scope>(text).err(),
+        "load" => stored::read::<Load>(text).err(),
+        "outputs" => stored::read::<Outputs>(text).err(),
+        _ => stored::read::<IgnoredAny>(text).err(),
+    };
+    error.map(|error| error.to_string())
+}
+
+#[pg_extern(immutable, parallel_safe)]
+fn _delay_seconds(policy: &str) -> Option<i64> {
+    match Policy::read(policy).start {
+        Start::After(seconds) => Some(seconds.into()),
+        _ => None,
+    }
+}
+
+/// Whether legs with these policies may share a batch.
+#[pg_extern(immutable, parallel_safe)]
+fn _same_pack(policy: &str, other: &str) -> bool {
+    Policy::read(policy).pack.is_some_and(|pack| Some(pack) == Policy::read(other).pack)
+}
+
+#[pg_extern(immutable, parallel_safe)]
+fn _commit(rules: &str) -> Option<String> {
+    Rules::read(rules).branch?.commit
+}
+
+#[pg_extern(immutable, parallel_safe)]
+fn _scope(
+    scope: &str,
+) -> TableIterator<'static, (name!(first_node, i32), name!(nodes, i32), name!(open_nodes, i32))> {
+    let scope = stored::read::<Scope>(scope).ok();
+    TableIterator::new(scope.map(|scope| (scope.first_node, scope.nodes, scope.open_nodes)))
+}

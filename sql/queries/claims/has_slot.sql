@@ -1,1 +1,0 @@
-SELECT active < cap FROM legwork._nodes WHERE run = $1 AND id = $2
