@@ -610,6 +610,19 @@ WITH RECURSIVE tickets AS (
     FROM legwork._projects p
     LEFT JOIN legwork._caps c ON c.project = p.id
     LEFT JOIN (SELECT project, sum(running) AS running FROM runs GROUP BY project) r ON r.project = p.id
+), text_roles AS (
+    SELECT id AS run, 0 AS id, 'context' AS shape FROM legwork._runs
+    UNION SELECT run, scope_text, 'scope data' FROM legwork._nodes
+    UNION SELECT run, definition, 'definition' FROM legwork._nodes WHERE definition IS NOT NULL
+    UNION SELECT run, id, CASE id WHEN 1 THEN 'files' ELSE 'forecast' END FROM legwork._texts WHERE id = 1 OR id < 0
+), stored_texts AS NOT MATERIALIZED (
+    SELECT j.run, j.id AS job, t.*
+    FROM legwork._jobs j, unnest('{policy, scope, outputs, matrix, leg data}'::text[],
+                                 ARRAY[j.policy, j.scope, j.outputs, j.matrix, j.data]) AS t (shape, body)
+    UNION ALL SELECT id, NULL, 'rules', rules FROM legwork._runs
+    UNION ALL SELECT run, NULL, 'outputs', outputs FROM legwork._nodes
+    UNION ALL SELECT run, NULL, 'load', load FROM legwork._batches
+    UNION ALL SELECT run, NULL, shape, coalesce(body, '') FROM text_roles LEFT JOIN legwork._texts USING (run, id)
 ), batches AS (
     SELECT b.id, b.run, b.closed, b.reserved, b.expires_at, coalesce(a.running, 0) AS running, q.batch IS NOT NULL AS queued
     FROM legwork._batches b
@@ -709,12 +722,8 @@ WHERE t.job IS NULL OR b.reserved IS NULL
 
 UNION ALL
 SELECT 'damage', d.run, d.job, format('%s: %s', d.shape, d.damage)
-FROM (SELECT t.run, t.job, t.shape, legwork._damage(t.shape, t.body) AS damage
-      FROM (SELECT j.run, j.id AS job, t.* FROM legwork._jobs j, unnest('{policy, scope, outputs, matrix}'::text[],
-                   ARRAY[j.policy, j.scope, j.outputs, j.matrix]) AS t (shape, body)
-            UNION ALL SELECT id, NULL, 'rules', rules FROM legwork._runs
-            UNION ALL SELECT run, NULL, 'outputs', outputs FROM legwork._nodes
-            UNION ALL SELECT run, NULL, 'load', load FROM legwork._batches) t) d
+FROM (SELECT t.run, t.job, t.shape, legwork._damage(r.dialect, r.format, t.shape, t.body) AS damage
+      FROM stored_texts t JOIN legwork._runs r ON r.id = t.run) d
 WHERE d.damage IS NOT NULL
 
 UNION ALL
@@ -1111,6 +1120,8 @@ AS 'MODULE_PATHNAME', '_commit_wrapper';
 
 -- legwork::functions::stored::_damage
 CREATE OR REPLACE FUNCTION "_damage"(
+	"dialect" TEXT, /* & str */
+	"format" INT, /* i32 */
 	"shape" TEXT, /* & str */
 	"text" TEXT /* & str */
 ) RETURNS TEXT /* Option < String > */

@@ -67,7 +67,7 @@ impl Walk {
             texts.for_each(|text| assert_storable(text));
             leg.matrix.iter().for_each(|matrix| assert_json(matrix));
             if let Some(call) = &leg.scope {
-                accepted(self.front_end.call_outputs(&call.data, &self.scope(call), &self.budget));
+                accepted(self.front_end.scope_outputs(&call.data, &self.scope(call), &self.budget));
             } else if leg.error.is_none() {
                 let payload = self.front_end.payload(subject, &leg.data, leg.matrix.as_deref());
                 assert_json(&payload.expect("a job that was planned has a payload"));

@@ -3,6 +3,7 @@
 mod caps;
 mod claim_bytes;
 mod complete_many;
+mod damage;
 mod events;
 mod fair_share;
 mod install;

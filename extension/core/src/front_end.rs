@@ -74,7 +74,7 @@ pub enum Verdict {
 
 /// One run's front end, opened on its stored context for the length of a call.
 ///
-/// Outside a re-run, an `Err` never aborts that call: it fails the node or the call with its message.
+/// Outside a re-run, an `Err` never aborts that call: it fails the node or the caller with its message.
 pub trait FrontEnd {
     /// Does this node run? Asked again, with `cancelled`, for an open node that `outlives_cancel`.
     fn admit(
@@ -85,7 +85,7 @@ pub trait FrontEnd {
         budget: &Budget,
     ) -> Result<Verdict>;
 
-    /// The real legs of a `late` node, at least one. A re-run also asks it of a node with calls.
+    /// The real legs of a `late` node, at least one. A re-run also asks it of a node of callers.
     fn expand(
         &self,
         node: Subject,
@@ -95,13 +95,13 @@ pub trait FrontEnd {
         Err(Error::invalid("this job has nothing to expand").in_job(node.key))
     }
 
-    /// Whether the node calls any of a re-run's new files. An `Err` refuses that re-run.
-    fn calls(&self, _node: Subject, _files: &Files, _budget: &Budget) -> Result<bool> {
+    /// Whether the node uses any of a re-run's new files. An `Err` refuses that re-run.
+    fn uses_files(&self, _node: Subject, _files: &Files, _budget: &Budget) -> Result<bool> {
         Err(Error::invalid("a run of this dialect cannot be re-run with new files"))
     }
 
-    /// The outputs of a call that has ended, from every node of its scope, in order.
-    fn call_outputs(&self, _scope: &str, _nodes: &[Outcome], _budget: &Budget) -> Result<Outputs> {
+    /// The outputs of a caller, from every node of its scope, in order.
+    fn scope_outputs(&self, _scope: &str, _nodes: &[Outcome], _budget: &Budget) -> Result<Outputs> {
         Ok(Outputs::new())
     }
 

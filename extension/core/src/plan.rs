@@ -74,6 +74,21 @@ pub struct Leg {
     pub scope: Option<Scope>,
 }
 
+/// What a front end must know of a run's nodes to add one after them.
+#[derive(Debug, Default)]
+pub struct Tail {
+    pub nodes: usize,
+    pub last_defined: Option<LastDefined>,
+}
+
+/// The last node that is no barrier.
+#[derive(Debug)]
+pub struct LastDefined {
+    pub index: usize,
+    pub definition: std::rc::Rc<str>,
+    pub reads: Vec<usize>,
+}
+
 /// One row of `legwork.plan`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Listed {

@@ -1,20 +1,29 @@
 //! Lets SQL ask about stored JSON without knowing the names of its fields. Only `_damage` reports
 //! a text that cannot be read; the others answer as they would for an empty one.
 
+use legwork_core::dialect::Dialect;
 use legwork_core::front_end::Outputs;
-use legwork_core::stored::{self, Load, Policy, Rules, Scope, Start};
+use legwork_core::stored::{self, Load, Policy, Role, Rules, Scope, Start};
 use pgrx::prelude::*;
 use serde::de::IgnoredAny;
 
-/// Why a stored text cannot be read, or null if it can.
+/// Why a stored text of a run cannot be read, or null if it can.
 #[pg_extern(immutable, parallel_safe)]
-fn _damage(shape: &str, text: &str) -> Option<String> {
+fn _damage(dialect: &str, format: i32, shape: &str, text: &str) -> Option<String> {
+    let dialect = Dialect::stored(dialect, format);
+    let of_front_end = |role| stored::check(dialect.clone().ok()?, role, text).err();
     let error = match shape {
+        "rules" => stored::read::<Rules>(text).err().or(dialect.err()),
         "policy" => stored::read::<Policy>(text).err(),
-        "rules" => stored::read::<Rules>(text).err(),
         "scope" => stored::read::<Scope>(text).err(),
         "load" => stored::read::<Load>(text).err(),
         "outputs" => stored::read::<Outputs>(text).err(),
+        "context" => of_front_end(Role::Context),
+        "files" => of_front_end(Role::Files),
+        "forecast" => of_front_end(Role::Forecast),
+        "scope data" => of_front_end(Role::Scope),
+        "definition" => of_front_end(Role::Definition),
+        "leg data" => of_front_end(Role::LegData),
         _ => stored::read::<IgnoredAny>(text).err(),
     };
     error.map(|error| error.to_string())

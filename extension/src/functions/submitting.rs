@@ -116,9 +116,7 @@ fn submit_steps(
 #[pg_extern(security_definer)]
 fn add_step(run: Option<i64>, step: Option<Jsonb>) {
     let (run, step) = (required("run", run), required("step", step));
-    with_engine(|engine| {
-        engine.append(run, |earlier_keys, budget| steps::append(&step.0, earlier_keys, budget))
-    });
+    with_engine(|engine| engine.append(run, |tail, budget| steps::append(&step.0, tail, budget)));
 }
 
 #[pg_extern(security_definer)]

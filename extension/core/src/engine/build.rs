@@ -9,7 +9,7 @@ use super::{Engine, Task};
 use crate::budget::{self, Budget};
 use crate::error::{Error, Kind, Result};
 use crate::front_end::{Ending, Upstream};
-use crate::plan::{self, Leg, Legs, Plan};
+use crate::plan::{self, LastDefined, Leg, Legs, Plan, Tail};
 use crate::stored::Policy;
 use crate::submission::{Context, to_json};
 
@@ -70,22 +70,22 @@ impl Engine<'_> {
         self.start_run(id)
     }
 
-    /// Appends a node to a run that is not sealed. `plan` is given the keys of those before it.
+    /// Appends a node to a run that is not sealed.
     pub fn append(
         &mut self,
         run: RunId,
-        plan: impl FnOnce(&[String], &Budget) -> Result<(plan::Node, Option<String>)>,
+        plan: impl FnOnce(Tail, &Budget) -> Result<(plan::Node, Option<String>)>,
     ) -> Result<()> {
         let row = self.rows.run(run)?;
         let (root, sealed) = (row.root, row.sealed);
         let scope = *self.scope(root)?;
         self.rows.load_nodes(run, &scope.node_ids());
-        let mut keys = Vec::new();
+        let mut last_defined = None;
         let mut doomed = self.rows.job(root)?.state.told_to_stop();
         for id in scope.node_ids() {
             let node = self.rows.node((run, id))?;
             doomed |= node.result > Ending::Success;
-            keys.push(node.key.clone());
+            last_defined = node.definition.map(|text| (id, text)).or(last_defined);
         }
         if sealed || doomed {
             let state = if sealed { "is sealed" } else { "has failed or was cancelled" };
@@ -94,7 +94,14 @@ impl Engine<'_> {
                 format!("run {run} {state} and takes no more steps"),
             ));
         }
-        let (mut node, definition) = plan(&keys, &Budget::new(self.interrupt))?;
+        let mut tail = Tail { nodes: scope.nodes as usize, last_defined: None };
+        if let Some((id, text)) = last_defined {
+            let index = |id: &NodeId| (id - scope.first_node) as usize;
+            let reads = self.rows.links((run, id))?.reads.iter().map(index).collect();
+            let definition = self.rows.text(run, text)?;
+            tail.last_defined = Some(LastDefined { index: index(&id), definition, reads });
+        }
+        let (mut node, definition) = plan(tail, &Budget::new(self.interrupt))?;
         let mut supplies = self.supplies(run, &all_legs(&node.legs.legs), 0)?;
         let definition = definition.map(|text| self.add_text(run, text)).transpose()?;
         let key = (run, scope.first_node + scope.nodes);

@@ -159,7 +159,8 @@ impl Engine<'_> {
         for id in self.scope(root)?.node_ids() {
             let key = (run, id);
             if self.rows.node(key)?.definition.is_some()
-                && self.ask(key, |front_end, node, budget| front_end.calls(node, files, budget))?
+                && self
+                    .ask(key, |front_end, node, budget| front_end.uses_files(node, files, budget))?
             {
                 self.rows.node(key)?.unexpanded = true;
             }

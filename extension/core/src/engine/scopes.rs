@@ -97,7 +97,7 @@ impl Engine<'_> {
         let text = self.rows.text(run, scope.text)?;
         let nodes = self.rows.outcomes(run, &scope.node_ids())?;
         let session = self.rows.session(run)?;
-        session.front_end.call_outputs(&text, &nodes, &session.budget)
+        session.front_end.scope_outputs(&text, &nodes, &session.budget)
     }
 
     /// Ends everything inside a scope that never started, the way that its caller ends.

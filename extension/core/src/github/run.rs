@@ -126,14 +126,14 @@ impl FrontEnd for Run {
         Planner::new(self.settings()?, &library, Purpose::Store, budget).legs(&job, &frame, needs)
     }
 
-    fn calls(&self, node: Subject, files: &Files, budget: &Budget) -> Result<bool> {
+    fn uses_files(&self, node: Subject, files: &Files, budget: &Budget) -> Result<bool> {
         let (job, frame) = self.restore(node, budget)?;
         // These files are new, so they are judged, and so are the arguments that the job gives them.
         Reader::run(budget, |reader| called_by(&job, &frame, files, reader))?;
         Ok(job.uses.is_some())
     }
 
-    fn call_outputs(&self, scope: &str, nodes: &[Outcome], budget: &Budget) -> Result<Outputs> {
+    fn scope_outputs(&self, scope: &str, nodes: &[Outcome], budget: &Budget) -> Result<Outputs> {
         let scope = ScopeData::read(scope)?;
         let Some(outputs) = scope.outputs else { return Ok(Outputs::new()) };
         let outputs = document::restore(outputs.get())?;

@@ -18,13 +18,10 @@ use crate::batching;
 use crate::budget::{self, Budget};
 use crate::error::Result;
 use crate::front_end::FrontEnd;
-use crate::plan::{Leg, Legs, Node, Opaque, Plan, Scope};
-use crate::stored::Rules;
+use crate::plan::{LastDefined, Leg, Legs, Node, Opaque, Plan, Scope, Tail};
 use crate::stored::steps::{CapKeys, Kind, Settings};
+use crate::stored::{self, Rules};
 use crate::submission::to_json;
-
-/// Ends the key of a step that has no piece. Such a step has no job, so its key is never shown.
-const EMPTY: &str = " (empty)";
 
 /// One row of `legwork.plan_batches`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -75,7 +72,9 @@ pub fn plan(spec: &str, budget: &Budget) -> Result<Plan> {
         pieces += cut::slices(step, settings.cap()).len();
         cut::within_job_limit(pieces)?;
         let (node, definition) = earlier.next(step, json, scope.definitions.len())?;
-        earlier.note(scope.nodes.len(), &node.key);
+        if step.has_pieces() {
+            earlier.note(scope.nodes.len(), step.kind);
+        }
         scope.nodes.push(node);
         scope.definitions.extend(definition);
         Ok(())
@@ -90,17 +89,15 @@ pub fn plan(spec: &str, budget: &Budget) -> Result<Plan> {
     Ok(Plan { rules, scope, ..Plan::default() })
 }
 
-/// The node for a step that follows those with `earlier_keys`, and its definition if it has pieces.
-pub fn append(
-    step: &str,
-    earlier_keys: &[String],
-    budget: &Budget,
-) -> Result<(Node, Option<Opaque>)> {
-    let number = step_number(earlier_keys.len())?;
+/// The node that follows those of a run's `tail`, and the definition that it refers to as 0.
+pub fn append(step: &str, tail: Tail, budget: &Budget) -> Result<(Node, Option<Opaque>)> {
+    let number = step_number(tail.nodes)?;
     let json = Json::parse(step, step_path(number), budget)?;
     let mut earlier = Earlier::default();
-    for (index, key) in earlier_keys.iter().enumerate() {
-        earlier.note(index, key);
+    if let Some(LastDefined { index, definition, reads }) = tail.last_defined {
+        let last = stored::read::<stored::steps::Definition>(&definition)?.step;
+        earlier.config_builders = reads;
+        earlier.note(index, stored::steps::read_written::<stored::steps::Step>(last)?.kind);
     }
     earlier.next(&Step::read(number, &json)?, &json, 0)
 }
@@ -145,13 +142,10 @@ struct Earlier {
 }
 
 impl Earlier {
-    fn note(&mut self, index: usize, key: &str) {
-        if !key.ends_with(EMPTY) {
-            self.last_with_pieces = Some(index);
-        }
-        if key.ends_with(Kind::ConfigBuilder.name()) {
-            self.config_builders.push(index);
-        }
+    /// For each step that has pieces.
+    fn note(&mut self, index: usize, kind: Kind) {
+        self.last_with_pieces = Some(index);
+        self.config_builders.extend((kind == Kind::ConfigBuilder).then_some(index));
     }
 
     /// A step with no piece ends `skipped`. Nothing waits for it, or later steps would be skipped too.
@@ -159,7 +153,7 @@ impl Earlier {
         json.budget
             .build(size_of::<(Node, Leg)>() + size_of_val(self.config_builders.as_slice()))?;
         if !step.has_pieces() {
-            return Ok((Node { key: step.key() + EMPTY, ..Node::default() }, None));
+            return Ok((Node { key: step.key(), ..Node::default() }, None));
         }
         let labels = step.site(step::Target::default()).runs_on;
         let placeholder = Leg { number: 1, name: step.key(), labels, ..Leg::default() };

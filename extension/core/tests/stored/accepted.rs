@@ -98,7 +98,7 @@ fn a_called_file_is_read_as_it_was_accepted() {
     let scope = legs.legs[0].scope.as_ref().unwrap();
     assert_eq!(names(&scope.nodes[0].legs), ["j / got 5"]);
     let outputs =
-        Dialect::Github.open("{}".into()).call_outputs(&scope.data, &[], &Budget::default());
+        Dialect::Github.open("{}".into()).scope_outputs(&scope.data, &[], &Budget::default());
     assert_eq!(Value::from(outputs.unwrap()), json!({"out": "5"}));
 }
 
@@ -123,7 +123,7 @@ fn the_new_files_of_a_rerun_are_judged() {
     let definition = format!("{{}}\n{}", json!({"uses": format!("./{FILE}")}));
     let node = Subject { key: "j", scope: "{}", definition: &definition, reads: &[] };
     let files = Files::from([(FILE.to_owned(), lenient_file().to_string())]);
-    let refusal = Dialect::Github.open("{}".into()).calls(node, &files, &Budget::default());
+    let refusal = Dialect::Github.open("{}".into()).uses_files(node, &files, &Budget::default());
     assert_eq!(refusal.unwrap_err().kind, Kind::Invalid);
 }
 

@@ -107,7 +107,7 @@ impl Walk<'_> {
             self.notes.answer("expand", &path, answer.to_string());
             self.legs(&format!("{path}/late"), subject, &legs);
         }
-        let outputs = self.front_end.call_outputs(&data, &outcomes, &self.budget).unwrap();
+        let outputs = self.front_end.scope_outputs(&data, &outcomes, &self.budget).unwrap();
         self.notes.answer("outputs", path, write(&outputs));
     }
 
