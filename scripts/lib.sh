@@ -7,7 +7,8 @@ cd "$root"
 target=${CARGO_TARGET_DIR:-$root/target}
 version=$(sed -n 's/^version = "\(.*\)"$/\1/p' Cargo.toml)
 # The last release, from which the generated upgrade script starts.
-previous=0.1.0
+# shellcheck disable=SC2034 # read by the scripts that source this one
+previous=0.1.0 previous_commit=3c71070018b527fc1eacf0e07700d50e9f9318c0
 majors=(15 16 17 18)
 debian_pg_config=/usr/lib/postgresql/15/bin/pg_config
 # Not TMPDIR: under root, Postgres runs as another user, who must be able to enter this folder.

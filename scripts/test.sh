@@ -10,6 +10,7 @@ scripts/script.sh --check
 
 scripts/staged.sh debug scripts/cargo.sh test --no-fail-fast
 scripts/staged.sh debug tests/upgrades.sh
+scripts/staged.sh debug tests/upgrade/previous.sh
 tests/packages.sh debug
 [[ ${1:-} == --no-lint ]] || scripts/lint.sh
 say "every check passed"

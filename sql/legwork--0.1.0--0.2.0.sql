@@ -8,7 +8,7 @@ BEGIN
     END IF;
 END $$;
 
--- What the operator has granted and revoked since the install. The epilogue does it again.
+-- Every grant to a role, and what PUBLIC has gained or lost since the install. The epilogue repeats them.
 CREATE TEMP TABLE legwork_grants AS
 WITH objects (catalog, object, column_number, name, owner, acl) AS (
     SELECT tableoid, oid, 0, nspname, nspowner, nspacl FROM pg_namespace WHERE nspname = 'legwork'
@@ -26,9 +26,9 @@ SELECT o.catalog::regclass, o.object, o.column_number, o.name, nullif(g.grantor,
        g.privilege_type AS privilege, g.is_grantable, g.revoked, false AS repeated
 FROM objects o
 LEFT JOIN pg_init_privs i ON (i.classoid, i.objoid, i.objsubid) = (o.catalog, o.object, o.column_number),
-LATERAL ((SELECT *, false AS revoked FROM aclexplode(o.acl) EXCEPT SELECT *, false FROM aclexplode(i.initprivs))
+LATERAL ((SELECT *, false AS revoked FROM aclexplode(o.acl) EXCEPT SELECT *, false FROM aclexplode(i.initprivs) WHERE grantee = 0)
          UNION ALL
-         (SELECT *, true FROM aclexplode(i.initprivs) EXCEPT SELECT *, true FROM aclexplode(o.acl))) g
+         (SELECT *, true FROM aclexplode(i.initprivs) WHERE grantee = 0 EXCEPT SELECT *, true FROM aclexplode(o.acl))) g
 WHERE g.grantee <> o.owner;
 
 -- The roles that hold all that one of the old version's grant functions gave, and not by way of a delegate.
@@ -1061,6 +1061,8 @@ BEGIN
         RAISE 'role must not be null' USING ERRCODE = 'null_value_not_allowed';
     END IF;
     EXECUTE format('GRANT USAGE ON SCHEMA legwork TO %s', role);
+    -- pg_dump reads an extension's sequences even with --schema-only.
+    EXECUTE format('GRANT SELECT ON ALL SEQUENCES IN SCHEMA legwork TO %s', role);
     FOR target IN SELECT 'EXECUTE ON FUNCTION ' || oid::regprocedure FROM pg_proc
                   WHERE pronamespace = 'legwork'::regnamespace AND proname LIKE ANY (functions)
                   UNION ALL SELECT format('SELECT ON legwork.%I', name) FROM unnest(views) AS name LOOP
@@ -1087,20 +1089,6 @@ LANGUAGE sql AS $$
     SELECT legwork._grant(role, '{keyed_%, key_kind, key_revocations, revoked_keys, offers, arm_wakeups,
         disarm_wakeups, sweep, metrics}', '{}')
 $$;
-
--- ALTER DEFAULT PRIVILEGES is meant for an application's own objects, and would open these too.
-DO $$
-DECLARE
-    role regrole;
-BEGIN
-    FOR role IN SELECT DISTINCT grantee FROM pg_catalog.pg_default_acl, pg_catalog.aclexplode(defaclacl)
-                WHERE grantee NOT IN (0, defaclrole) AND pg_catalog.pg_get_userbyid(grantee) <> current_user LOOP
-        EXECUTE pg_catalog.format('REVOKE ALL ON ALL FUNCTIONS IN SCHEMA legwork FROM %1$s;
-            REVOKE ALL ON ALL TABLES IN SCHEMA legwork FROM %1$s;
-            REVOKE ALL ON ALL SEQUENCES IN SCHEMA legwork FROM %1$s;
-            REVOKE ALL ON SCHEMA legwork FROM %1$s', role);
-    END LOOP;
-END $$;
 
 -- legwork::keys::_client_projects
 CREATE OR REPLACE FUNCTION "_client_projects"(
@@ -1720,6 +1708,20 @@ GRANT USAGE ON SCHEMA legwork TO PUBLIC;
 GRANT EXECUTE ON FUNCTION legwork.evaluate, legwork.expand_matrix, legwork.plan, legwork.plan_batches,
     legwork.needed_files, legwork.version TO PUBLIC;
 
+-- ALTER DEFAULT PRIVILEGES is meant for an application's own objects, and would open these too.
+DO $$
+DECLARE
+    role regrole;
+BEGIN
+    FOR role IN SELECT DISTINCT grantee FROM pg_catalog.pg_default_acl, pg_catalog.aclexplode(defaclacl)
+                WHERE grantee NOT IN (0, defaclrole) AND pg_catalog.pg_get_userbyid(grantee) <> current_user LOOP
+        EXECUTE pg_catalog.format('REVOKE ALL ON ALL FUNCTIONS IN SCHEMA legwork FROM %1$s;
+            REVOKE ALL ON ALL TABLES IN SCHEMA legwork FROM %1$s;
+            REVOKE ALL ON ALL SEQUENCES IN SCHEMA legwork FROM %1$s;
+            REVOKE ALL ON SCHEMA legwork FROM %1$s', role);
+    END LOOP;
+END $$;
+
 DO $$
 DECLARE
     routine record;
@@ -1777,8 +1779,12 @@ END $$;
 
 -- Postgres takes any grant in this script for part of the extension, and pg_dump would leave it out.
 -- So its record of the extension's own privileges is saved here, and put back after the operator's grants.
-CREATE TEMP TABLE legwork_init_privs AS SELECT objoid, classoid, objsubid, privtype, initprivs::text FROM pg_init_privs;
-CREATE TEMP TABLE legwork_init_roles AS SELECT * FROM pg_shdepend WHERE deptype = 'i';
+-- The extension grants nothing on columns.
+CREATE TEMP TABLE legwork_relations AS SELECT oid FROM pg_class WHERE relnamespace = 'legwork'::regnamespace;
+CREATE TEMP TABLE legwork_init_privs AS SELECT objoid, classoid, objsubid, privtype, initprivs::text FROM pg_init_privs
+WHERE objsubid = 0 OR objoid NOT IN (TABLE pg_temp.legwork_relations);
+CREATE TEMP TABLE legwork_init_roles AS SELECT * FROM pg_shdepend
+WHERE deptype = 'i' AND (objsubid = 0 OR objid NOT IN (TABLE pg_temp.legwork_relations));
 
 DO $$
 DECLARE
@@ -1799,9 +1805,12 @@ BEGIN
         EXIT WHEN NOT FOUND;
         UPDATE pg_temp.legwork_grants SET repeated = true WHERE ctid = g.ctid;
 
+        -- A column's grant outlives the delegate's grant on the table, so it may never have gone.
         columns := CASE g.column_number WHEN 0 THEN '' ELSE (
             SELECT format('(%I)', attname) FROM pg_attribute
-            WHERE attrelid = g.object AND attnum = g.column_number AND NOT attisdropped) END;
+            WHERE attrelid = g.object AND attnum = g.column_number AND NOT attisdropped
+              AND (g.delegate, g.grantee, g.privilege) NOT IN (
+                  SELECT grantor, grantee, privilege_type FROM aclexplode(attacl) WHERE g.delegate IS NOT NULL)) END;
         target := CASE g.catalog
             WHEN 'pg_namespace'::regclass THEN 'SCHEMA legwork'
             WHEN 'pg_class'::regclass THEN (SELECT 'TABLE ' || oid::regclass FROM pg_class WHERE oid = g.object)
@@ -1831,5 +1840,5 @@ DELETE FROM pg_shdepend d
 WHERE deptype = 'i' AND dbid = (SELECT oid FROM pg_database WHERE datname = current_database())
   AND (d.dbid, d.classid, d.objid, d.objsubid, d.refclassid, d.refobjid, d.deptype) NOT IN (TABLE pg_temp.legwork_init_roles);
 
-DROP TABLE pg_temp.legwork_grants, pg_temp.legwork_holders, pg_temp.legwork_retired,
+DROP TABLE pg_temp.legwork_grants, pg_temp.legwork_holders, pg_temp.legwork_retired, pg_temp.legwork_relations,
     pg_temp.legwork_init_privs, pg_temp.legwork_init_roles;

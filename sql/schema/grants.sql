@@ -7,6 +7,8 @@ BEGIN
         RAISE 'role must not be null' USING ERRCODE = 'null_value_not_allowed';
     END IF;
     EXECUTE format('GRANT USAGE ON SCHEMA legwork TO %s', role);
+    -- pg_dump reads an extension's sequences even with --schema-only.
+    EXECUTE format('GRANT SELECT ON ALL SEQUENCES IN SCHEMA legwork TO %s', role);
     FOR target IN SELECT 'EXECUTE ON FUNCTION ' || oid::regprocedure FROM pg_proc
                   WHERE pronamespace = 'legwork'::regnamespace AND proname LIKE ANY (functions)
                   UNION ALL SELECT format('SELECT ON legwork.%I', name) FROM unnest(views) AS name LOOP
@@ -33,17 +35,3 @@ LANGUAGE sql AS $$
     SELECT legwork._grant(role, '{keyed_%, key_kind, key_revocations, revoked_keys, offers, arm_wakeups,
         disarm_wakeups, sweep, metrics}', '{}')
 $$;
-
--- ALTER DEFAULT PRIVILEGES is meant for an application's own objects, and would open these too.
-DO $$
-DECLARE
-    role regrole;
-BEGIN
-    FOR role IN SELECT DISTINCT grantee FROM pg_catalog.pg_default_acl, pg_catalog.aclexplode(defaclacl)
-                WHERE grantee NOT IN (0, defaclrole) AND pg_catalog.pg_get_userbyid(grantee) <> current_user LOOP
-        EXECUTE pg_catalog.format('REVOKE ALL ON ALL FUNCTIONS IN SCHEMA legwork FROM %1$s;
-            REVOKE ALL ON ALL TABLES IN SCHEMA legwork FROM %1$s;
-            REVOKE ALL ON ALL SEQUENCES IN SCHEMA legwork FROM %1$s;
-            REVOKE ALL ON SCHEMA legwork FROM %1$s', role);
-    END LOOP;
-END $$;

@@ -7,6 +7,20 @@ GRANT USAGE ON SCHEMA legwork TO PUBLIC;
 GRANT EXECUTE ON FUNCTION legwork.evaluate, legwork.expand_matrix, legwork.plan, legwork.plan_batches,
     legwork.needed_files, legwork.version TO PUBLIC;
 
+-- ALTER DEFAULT PRIVILEGES is meant for an application's own objects, and would open these too.
+DO $$
+DECLARE
+    role regrole;
+BEGIN
+    FOR role IN SELECT DISTINCT grantee FROM pg_catalog.pg_default_acl, pg_catalog.aclexplode(defaclacl)
+                WHERE grantee NOT IN (0, defaclrole) AND pg_catalog.pg_get_userbyid(grantee) <> current_user LOOP
+        EXECUTE pg_catalog.format('REVOKE ALL ON ALL FUNCTIONS IN SCHEMA legwork FROM %1$s;
+            REVOKE ALL ON ALL TABLES IN SCHEMA legwork FROM %1$s;
+            REVOKE ALL ON ALL SEQUENCES IN SCHEMA legwork FROM %1$s;
+            REVOKE ALL ON SCHEMA legwork FROM %1$s', role);
+    END LOOP;
+END $$;
+
 DO $$
 DECLARE
     routine record;

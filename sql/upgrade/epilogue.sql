@@ -37,8 +37,12 @@ END $$;
 
 -- Postgres takes any grant in this script for part of the extension, and pg_dump would leave it out.
 -- So its record of the extension's own privileges is saved here, and put back after the operator's grants.
-CREATE TEMP TABLE legwork_init_privs AS SELECT objoid, classoid, objsubid, privtype, initprivs::text FROM pg_init_privs;
-CREATE TEMP TABLE legwork_init_roles AS SELECT * FROM pg_shdepend WHERE deptype = 'i';
+-- The extension grants nothing on columns.
+CREATE TEMP TABLE legwork_relations AS SELECT oid FROM pg_class WHERE relnamespace = 'legwork'::regnamespace;
+CREATE TEMP TABLE legwork_init_privs AS SELECT objoid, classoid, objsubid, privtype, initprivs::text FROM pg_init_privs
+WHERE objsubid = 0 OR objoid NOT IN (TABLE pg_temp.legwork_relations);
+CREATE TEMP TABLE legwork_init_roles AS SELECT * FROM pg_shdepend
+WHERE deptype = 'i' AND (objsubid = 0 OR objid NOT IN (TABLE pg_temp.legwork_relations));
 
 DO $$
 DECLARE
@@ -59,9 +63,12 @@ BEGIN
         EXIT WHEN NOT FOUND;
         UPDATE pg_temp.legwork_grants SET repeated = true WHERE ctid = g.ctid;
 
+        -- A column's grant outlives the delegate's grant on the table, so it may never have gone.
         columns := CASE g.column_number WHEN 0 THEN '' ELSE (
             SELECT format('(%I)', attname) FROM pg_attribute
-            WHERE attrelid = g.object AND attnum = g.column_number AND NOT attisdropped) END;
+            WHERE attrelid = g.object AND attnum = g.column_number AND NOT attisdropped
+              AND (g.delegate, g.grantee, g.privilege) NOT IN (
+                  SELECT grantor, grantee, privilege_type FROM aclexplode(attacl) WHERE g.delegate IS NOT NULL)) END;
         target := CASE g.catalog
             WHEN 'pg_namespace'::regclass THEN 'SCHEMA legwork'
             WHEN 'pg_class'::regclass THEN (SELECT 'TABLE ' || oid::regclass FROM pg_class WHERE oid = g.object)
@@ -91,5 +98,5 @@ DELETE FROM pg_shdepend d
 WHERE deptype = 'i' AND dbid = (SELECT oid FROM pg_database WHERE datname = current_database())
   AND (d.dbid, d.classid, d.objid, d.objsubid, d.refclassid, d.refobjid, d.deptype) NOT IN (TABLE pg_temp.legwork_init_roles);
 
-DROP TABLE pg_temp.legwork_grants, pg_temp.legwork_holders, pg_temp.legwork_retired,
+DROP TABLE pg_temp.legwork_grants, pg_temp.legwork_holders, pg_temp.legwork_retired, pg_temp.legwork_relations,
     pg_temp.legwork_init_privs, pg_temp.legwork_init_roles;

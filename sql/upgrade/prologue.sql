@@ -6,7 +6,7 @@ BEGIN
     END IF;
 END $$;
 
--- What the operator has granted and revoked since the install. The epilogue does it again.
+-- Every grant to a role, and what PUBLIC has gained or lost since the install. The epilogue repeats them.
 CREATE TEMP TABLE legwork_grants AS
 WITH objects (catalog, object, column_number, name, owner, acl) AS (
     SELECT tableoid, oid, 0, nspname, nspowner, nspacl FROM pg_namespace WHERE nspname = 'legwork'
@@ -24,9 +24,9 @@ SELECT o.catalog::regclass, o.object, o.column_number, o.name, nullif(g.grantor,
        g.privilege_type AS privilege, g.is_grantable, g.revoked, false AS repeated
 FROM objects o
 LEFT JOIN pg_init_privs i ON (i.classoid, i.objoid, i.objsubid) = (o.catalog, o.object, o.column_number),
-LATERAL ((SELECT *, false AS revoked FROM aclexplode(o.acl) EXCEPT SELECT *, false FROM aclexplode(i.initprivs))
+LATERAL ((SELECT *, false AS revoked FROM aclexplode(o.acl) EXCEPT SELECT *, false FROM aclexplode(i.initprivs) WHERE grantee = 0)
          UNION ALL
-         (SELECT *, true FROM aclexplode(i.initprivs) EXCEPT SELECT *, true FROM aclexplode(o.acl))) g
+         (SELECT *, true FROM aclexplode(i.initprivs) WHERE grantee = 0 EXCEPT SELECT *, true FROM aclexplode(o.acl))) g
 WHERE g.grantee <> o.owner;
 
 -- The roles that hold all that one of the old version's grant functions gave, and not by way of a delegate.

@@ -68,6 +68,39 @@ async fn runs_in_flight_carry_on_in_another_cluster() {
 }
 
 #[tokio::test]
+async fn any_grant_can_dump_the_schema_and_only_a_reader_of_all_data_the_rows() {
+    let (db, conn) = fresh().await;
+    let server = db.url().split_once('@').unwrap().1;
+    let login = async |role: &str| {
+        conn.run(&format!("CREATE ROLE {role} LOGIN PASSWORD 'open-sesame'")).await;
+        format!("postgresql://{role}:open-sesame@{server}")
+    };
+    for set in ["observer", "backend", "service"] {
+        let url = login(&format!("dumping_{set}")).await;
+        conn.run(&format!("SELECT legwork.grant_{set}('dumping_{set}')")).await;
+        run("pg_dump", &["--schema-only", &url]).await;
+        let whole = Cluster::program("pg_dump").arg(&url).output().await.unwrap();
+        assert!(String::from_utf8_lossy(&whole.stderr).contains("permission denied for table"));
+    }
+    let url = login("dumping_all").await;
+    conn.run("GRANT pg_read_all_data TO dumping_all").await;
+    run("pg_dump", &[&url]).await;
+}
+
+#[tokio::test]
+async fn every_table_can_be_changed_under_a_publication() {
+    let (_db, conn) = fresh().await;
+    conn.run("CREATE PUBLICATION everything FOR ALL TABLES").await;
+    let sql = "SELECT array_agg(format('DELETE FROM %s WHERE false', oid::regclass))
+               FROM pg_class WHERE relnamespace = 'legwork'::regnamespace AND relkind = 'r'";
+    for statement in conn.value::<Vec<String>>(sql, &[]).await {
+        conn.run(&statement).await;
+    }
+    conn.cancel(conn.submit(ONE_JOB).await).await;
+    assert_eq!(conn.value::<i32>("SELECT legwork.prune('0')", &[]).await, 1);
+}
+
+#[tokio::test]
 async fn a_standby_shows_the_views_and_the_feed() {
     let primary = Cluster::start(&["fsync=off"]).await;
     let standby = primary.standby(&["fsync=off"]).await;

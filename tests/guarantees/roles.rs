@@ -15,14 +15,20 @@ async fn assume(conn: &Conn, role: &str, grant: Option<&str>) -> BTreeSet<String
         conn.run(&format!("SELECT legwork.{grant}('{role}')")).await;
     }
     conn.run(&format!("SET ROLE {role}")).await;
+    usable(conn, grant.is_some()).await
+}
+
+/// Every grant includes reading the sequences, so that is left out for a role that has one.
+async fn usable(conn: &Conn, has_grant: bool) -> BTreeSet<String> {
     let sql = "SELECT ARRAY(
         SELECT proname::text FROM pg_proc
         WHERE pronamespace = 'legwork'::regnamespace AND has_function_privilege(oid, 'EXECUTE')
         UNION ALL SELECT relname || CASE privilege WHEN 'SELECT' THEN '' ELSE ':' || privilege END
         FROM pg_class, unnest('{SELECT, INSERT, UPDATE, DELETE, TRUNCATE, TRIGGER}'::text[]) privilege
         WHERE relnamespace = 'legwork'::regnamespace AND has_table_privilege(oid, privilege)
+          AND NOT (relkind = 'S' AND privilege = 'SELECT' AND $1)
         UNION ALL SELECT 'CREATE' WHERE has_schema_privilege('legwork', 'CREATE'))";
-    conn.value::<Vec<String>>(sql, &[]).await.into_iter().collect()
+    conn.value::<Vec<String>>(sql, &[&has_grant]).await.into_iter().collect()
 }
 
 fn beyond<'a>(usable: &'a BTreeSet<String>, allowed: &[&str]) -> Vec<&'a str> {
@@ -48,11 +54,7 @@ async fn default_privileges_give_nobody_a_way_in() {
          CREATE EXTENSION legwork; SET ROLE application",
     )
     .await;
-    for sql in
-        ["TABLE legwork._attempts", "SELECT legwork.add_client('c')", "CREATE TABLE legwork.t ()"]
-    {
-        assert_eq!(conn.refusal(sql, &[]).await.sqlstate, "42501");
-    }
+    assert_eq!(beyond(&usable(&conn, false).await, &[STATELESS]), [""; 0]);
 }
 
 const READING: &str = "batches check demand events graph jobs metrics offers past_attempts

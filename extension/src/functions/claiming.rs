@@ -7,7 +7,7 @@ use pgrx::prelude::*;
 
 use crate::claim::{self, Claimed, ClaimedRow, Runner, Terms};
 use crate::keys::Key;
-use crate::pg::{Json, query};
+use crate::pg::{self, Json, query};
 use crate::refusal::{self, OrRaise, raise, required};
 use crate::store::with_engine;
 use crate::token::Token;
@@ -73,7 +73,7 @@ returns_claimed! {
     "CREATE FUNCTION legwork.claim(runner text, labels text[] DEFAULT '{}', max_jobs int DEFAULT 1,
     projects text[] DEFAULT NULL, request text DEFAULT NULL, lease interval DEFAULT NULL)
 RETURNS SETOF legwork.claimed LANGUAGE c SECURITY DEFINER ROWS 1 AS '@MODULE_PATHNAME@', '@FUNCTION_NAME@';",
-    fn claim(runner: Option<String>, labels: Option<Texts>, max_jobs: Option<i32>, projects: Option<Texts>, request: Option<String>, lease: Option<Interval>) {
+    fn claim(_arity: pg::Arity<6>, runner: Option<String>, labels: Option<Texts>, max_jobs: Option<i32>, projects: Option<Texts>, request: Option<String>, lease: Option<Interval>) {
         next(&named_runner(runner, labels, projects), max_jobs, &terms(request, lease))
     }
 }
@@ -107,6 +107,7 @@ RETURNS SETOF legwork.claimed LANGUAGE c SECURITY DEFINER ROWS 1 AS '@MODULE_PAT
 #[pg_extern(security_definer)]
 #[allow(clippy::type_complexity, reason = "pgrx reads the columns from the signature")]
 fn keyed_runner(
+    _arity: pg::Arity<1>,
     secret: Option<&str>,
 ) -> TableIterator<
     'static,

@@ -72,6 +72,7 @@ impl Submission {
 
 #[pg_extern(security_definer)]
 fn submit(
+    _arity: pg::Arity<6>,
     project: Option<String>,
     workflow: Option<&str>,
     dialect: default!(Option<&str>, "'github'"),
@@ -89,6 +90,7 @@ fn submit(
 
 #[pg_extern(security_definer)]
 fn submit_steps(
+    _arity: pg::Arity<5>,
     project: Option<String>,
     spec: Option<Jsonb>,
     sealed: default!(Option<bool>, true),

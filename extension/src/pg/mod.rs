@@ -1,6 +1,7 @@
 //! Postgres's C interface behind safe calls. No other module has `unsafe`.
 #![allow(unsafe_code)]
 
+mod arity;
 mod columns;
 mod json;
 mod planner;
@@ -15,6 +16,7 @@ use std::ffi::CStr;
 use legwork_core::engine::state::Time;
 use pgrx::{IntoDatum, direct_function_call, pg_sys};
 
+pub use arity::Arity;
 pub use columns::{Columns, Row, Wanted};
 pub(crate) use columns::{columns, give};
 pub use json::{Json, Jsonb};

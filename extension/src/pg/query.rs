@@ -272,7 +272,7 @@ impl Plan {
 ///
 /// # Safety
 /// SPI must be connected.
-unsafe fn check_version(plan_is_outdated: bool) {
+pub(super) unsafe fn check_version(plan_is_outdated: bool) {
     const VERSION: &CStr = c"SELECT extversion FROM pg_catalog.pg_extension \
         WHERE extname OPERATOR(pg_catalog.=) 'legwork'";
     static CHECKED: AtomicBool = AtomicBool::new(false);

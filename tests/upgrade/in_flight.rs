@@ -1,0 +1,58 @@
+//! The runs in the last release's dump end as they did under that release. `record.sh` made both files.
+
+use legwork_tests::{Conn, checkout};
+use serde_json::Value;
+
+use crate::{PREVIOUS, UPDATE, dump_and_restore, psql, quiet_cluster, restore_previous};
+
+/// Equal, except that an object may have gained keys.
+fn keeps(old: &Value, new: &Value) -> bool {
+    match (old, new) {
+        (Value::Object(old), Value::Object(new)) => {
+            old.iter().all(|(key, old)| new.get(key).is_some_and(|new| keeps(old, new)))
+        }
+        (Value::Array(old), Value::Array(new)) => {
+            old.len() == new.len() && old.iter().zip(new).all(|(old, new)| keeps(old, new))
+        }
+        _ => old == new,
+    }
+}
+
+async fn assert_finishes_as_before(url: &str) {
+    let recorded = checkout().join(format!("tests/upgrade/{PREVIOUS}/outcome.jsonl"));
+    let (before, now) = (std::fs::read_to_string(recorded).unwrap(), psql(url, "finish.sql").await);
+    let parse = |line| serde_json::from_str(line).unwrap();
+    for (number, (before, now)) in (1..).zip(before.lines().zip(now.lines())) {
+        assert!(
+            keeps(&parse(before), &parse(now)),
+            "line {number}\n{PREVIOUS}: {before}\n  now: {now}"
+        );
+    }
+    assert_eq!(before.lines().count(), now.lines().count());
+}
+
+#[tokio::test]
+async fn they_finish_after_the_update() {
+    let cluster = quiet_cluster().await;
+    let url = restore_previous(&cluster).await;
+    // A publication restricts which rows the script may rewrite.
+    Conn::open(&url)
+        .await
+        .run(&format!("CREATE PUBLICATION everything FOR ALL TABLES; {UPDATE}"))
+        .await;
+    assert_finishes_as_before(&url).await;
+}
+
+#[tokio::test]
+async fn they_finish_in_a_fresh_install_from_a_dump_made_after_the_update() {
+    let cluster = quiet_cluster().await;
+    let url = restore_previous(&cluster).await;
+    Conn::open(&url).await.run(UPDATE).await;
+    assert_finishes_as_before(&dump_and_restore(&cluster, &url, "copy").await).await;
+}
+
+#[tokio::test]
+#[ignore = "previous.sh runs it, once the last release's own library has started the runs"]
+async fn they_finish_in_the_database_where_they_began() {
+    assert_finishes_as_before(&std::env::var("LEGWORK_UPDATED_URL").unwrap()).await;
+}

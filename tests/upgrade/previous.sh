@@ -1,0 +1,58 @@
+#!/usr/bin/env bash
+# Builds the last release from git's history, and tests it against what was last built: an update in
+# place, and that release's own tests of its examples and commands. Runs under scripts/staged.sh.
+# shellcheck source=scripts/lib.sh
+source "$(dirname "$0")/../../scripts/lib.sh"
+
+find_postgres
+skip() {
+  say "skipped the tests with $previous itself: $1"
+  exit
+}
+[[ ${LEGWORK_TEST_PREVIOUS:-} ]] || skip "LEGWORK_TEST_PREVIOUS is unset"
+git cat-file -e "$previous_commit" 2>/dev/null || skip "git's history lacks it"
+git grep -q "^pg$pg_major = " "$previous_commit" -- extension/Cargo.toml || skip "it does not build for Postgres $pg_major"
+
+old=$target/previous
+mkdir -p "$old"
+git archive "$previous_commit" | tar -C "$old" -x
+# It shares compiled dependencies with this version, so its library needs a name of its own.
+sed -i 's/^name = "legwork"$/name = "previous"/' "$old/extension/Cargo.toml"
+printf '#!/usr/bin/env bash\nexec %q\n' "$root/scripts/venv.sh" >"$old/scripts/venv.sh"
+shared=$(cargo metadata --no-deps --format-version 1 | jq -r .build_directory)
+old_cargo() { CARGO_BUILD_BUILD_DIR=$shared CARGO_TARGET_DIR=$old/target scripts/cargo.sh "$1" --manifest-path "$old/Cargo.toml" "${@:2}"; }
+old_cargo build --lib --bins --test examples --test service
+
+# The old library starts the runs. Then the new one is installed under a connection that is still open.
+updates_in_place() {
+  local installed=$LEGWORK_STAGE/installed url complaint
+  local library=$installed$pg_libdir/legwork.so control=$installed$pg_sharedir/extension/legwork.control
+  cp -a "$LEGWORK_STAGE/extension" "$installed"
+  install "$old/target/debug/libprevious.so" "$library"
+  sed -i "s/'$version'/'$previous'/" "$control"
+  url=$(scripts/postgres.sh start "$LEGWORK_STAGE/cluster-previous" "$installed" fsync=off autovacuum=off)
+  local sql=("$pg_bindir/psql" -XAtq -v ON_ERROR_STOP=1 "$url") update=(-c 'ALTER EXTENSION legwork UPDATE')
+
+  complaint=$(from=$LEGWORK_STAGE/extension to=$installed "${sql[@]}" -c 'CREATE ROLE app' -f tests/upgrade/start.sql -c 'RESET ROLE' \
+    -c "\\! cp -a --remove-destination \"\$from\"/. \"\$to\"" "${update[@]}" 2>&1 >/dev/null) && die "the update ran under the old library"
+  [[ $complaint == *"in a new connection"* ]] || die "expected to be sent to a new connection, and got: $complaint"
+  "${sql[@]}" "${update[@]}"
+  LEGWORK_UPDATED_URL=$url "$target/debug/deps/$(build_program upgrade --test upgrade)" --ignored
+}
+
+# Its tests get the new extension and the new service, and the old binary for every other command.
+passes_its_own_tests() {
+  mv "$LEGWORK_STAGE"/legwork{,-new}
+  cat >"$LEGWORK_STAGE/legwork" <<EOF
+#!/usr/bin/env bash
+[[ \$1 != serve ]] || exec "$LEGWORK_STAGE/legwork-new" "\$@"
+exec "$old/target/debug/legwork" "\$@"
+EOF
+  chmod +x "$LEGWORK_STAGE/legwork"
+  old_cargo test --test examples
+  old_cargo test --test service -- commands_runs commands_work
+}
+
+updates_in_place
+passes_its_own_tests
+say "$previous updates in place, and its examples and commands work with $version"
