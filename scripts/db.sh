@@ -23,7 +23,10 @@ rm -rf "$home/fresh"
 stage release "$home/fresh"
 
 differs() { ! diff -rq "$home/fresh$1" "$home/stage$1" &>/dev/null; }
-if differs "$pg_sharedir"; then
+# Only a release can be updated: between releases, the schema changes under one version number.
+from_release=false
+! grep -qs "^default_version = '$previous'" "$home/stage$pg_sharedir/extension/legwork.control" || from_release=true
+if differs "$pg_sharedir" && ! $from_release; then
   [[ ! -d $home/cluster ]] || say "the schema has changed, so the private database starts empty"
   postgres remove
 fi
@@ -33,4 +36,6 @@ if differs ''; then
   mv "$home/fresh" "$home/stage"
 fi
 rm -rf "$home/fresh"
-postgres start "$home/stage"
+url=$(postgres start "$home/stage")
+if $from_release; then "$pg_bindir/psql" -Xq "$url" -c 'ALTER EXTENSION legwork UPDATE' >&2; fi
+echo "$url"

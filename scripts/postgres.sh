@@ -63,7 +63,12 @@ install_privately() (
   umask 022
   rm -rf "$private"
   mkdir -p "$private"{"$pg_bindir","$pg_libdir","$pg_sharedir/extension"}
-  ln -L "$pg_bindir/postgres" "$private$pg_bindir" 2>/dev/null || cp "$pg_bindir/postgres" "$private$pg_bindir"
+  # conda-forge's build looks only at the paths that its installer wrote into it, each padded with NULs
+  # to leave room for a longer one. The copy gets its own paths in the same way. Other builds have no padding.
+  to=$private lib=$pg_libdir share=$pg_sharedir perl -0777 -pe \
+    'my $room = length $ENV{to}; s/(\Q$ENV{lib}\E|\Q$ENV{share}\E)\0{$room}(?=\0)/$ENV{to}$1/g' \
+    <"$pg_bindir/postgres" >"$private$pg_bindir/postgres"
+  chmod +x "$private$pg_bindir/postgres"
   ln -s -t "$private$pg_libdir" "$pg_libdir"/!(legwork.so) "$1$pg_libdir/legwork.so"
   ln -s -t "$private$pg_sharedir" "$pg_sharedir"/!(extension)
   ln -s -t "$private$pg_sharedir/extension" "$pg_sharedir"/extension/!(legwork[.-]*) "$1$pg_sharedir"/extension/*

@@ -1,8 +1,8 @@
 //! Updating the extension from the last release: its runs, its grants, and what users built on it.
 
+mod calls;
 mod grants;
 mod in_flight;
-mod not_updated;
 
 use std::path::Path;
 
