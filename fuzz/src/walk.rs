@@ -63,7 +63,8 @@ impl Walk {
 
     fn legs(&self, subject: Subject, legs: &Legs) {
         for leg in &legs.legs {
-            let texts = [&leg.name, &leg.data].into_iter().chain(&leg.labels).chain(&leg.error);
+            let error = leg.error.as_ref().map(ToString::to_string);
+            let texts = [&leg.name, &leg.data].into_iter().chain(&leg.labels).chain(&error);
             texts.for_each(|text| assert_storable(text));
             leg.matrix.iter().for_each(|matrix| assert_json(matrix));
             if let Some(call) = &leg.scope {
