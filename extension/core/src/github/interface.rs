@@ -21,7 +21,7 @@ const OUTPUT: Grammar = Grammar::of(&["github", "inputs", "vars", "jobs"]);
 #[derive(Default)]
 pub struct Interface {
     inputs: IndexMap<Key, Input>,
-    /// As written; `read_outputs` reads it again when a call ends.
+    /// As written; `read_outputs` reads it again when the workflow's jobs have ended.
     pub outputs: Option<Node>,
 }
 
@@ -94,7 +94,7 @@ impl Interface {
         Ok(())
     }
 
-    /// The `inputs` of one call. `contexts` are those of the caller's leg.
+    /// The `inputs` that one leg of a caller gives. `contexts` are those of the caller's leg.
     pub fn bind(
         &self,
         caller: &Job,

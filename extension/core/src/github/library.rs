@@ -1,4 +1,4 @@
-//! Loads the reusable workflows that jobs call, and checks each call against its file.
+//! Loads the reusable workflows that jobs call, and checks each caller against its file.
 
 use indexmap::IndexMap;
 
@@ -60,7 +60,7 @@ fn remote(name: &str) -> Option<(&str, &str)> {
         .then_some((repository, reference))
 }
 
-/// What a call of a file that was not supplied means.
+/// What to do when a called file was not supplied.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Missing {
     Refuse,
@@ -77,7 +77,7 @@ pub struct Library {
 struct Entry {
     /// `None` if it was not supplied, or is wrong.
     workflow: Option<Workflow>,
-    /// Levels of calls below it.
+    /// Levels of called files below it.
     height: usize,
 }
 
@@ -107,7 +107,7 @@ impl Library {
         self.entries.iter().filter(|(_, entry)| entry.workflow.is_none()).map(|(name, _)| name)
     }
 
-    /// Returns the levels of calls below these jobs.
+    /// Returns the levels of called files below these jobs.
     fn follow(
         &mut self,
         jobs: &[Job],

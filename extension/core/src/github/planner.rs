@@ -79,11 +79,11 @@ impl<'a> Planner<'a> {
                 + 2 * size_of::<usize>() * (links.needs.len() + links.watched.len()),
         )?;
         let late = job.mentions(|mentions| mentions.needs || mentions.run_attempt);
-        let at = JobInFrame { job, frame, needs_known: false };
+        let framed = JobInFrame { job, frame, needs_known: false };
         let legs = if job.strategy.as_ref().is_some_and(|strategy| strategy.mentions.needs) {
-            self.stand_in(at, None)?
+            self.stand_in(framed, None)?
         } else {
-            self.legs_at(at, Value::object([]))?
+            self.legs_at(framed, Value::object([]))?
         };
         Ok(Node {
             key,
@@ -102,12 +102,13 @@ impl<'a> Planner<'a> {
         self.legs_at(JobInFrame { job, frame, needs_known: true }, needs)
     }
 
-    fn legs_at(&self, at: JobInFrame, needs: Value) -> Result<Legs> {
-        let mut contexts = self.settings.contexts(&at.frame.inputs, needs);
-        let strategy = match Strategy::evaluate(at.job.strategy.as_ref(), &contexts, self.budget) {
-            Ok(strategy) => strategy,
-            Err(error) => return self.stand_in(at, Some(self.job_error(at, error)?)),
-        };
+    fn legs_at(&self, framed: JobInFrame, needs: Value) -> Result<Legs> {
+        let mut contexts = self.settings.contexts(&framed.frame.inputs, needs);
+        let strategy =
+            match Strategy::evaluate(framed.job.strategy.as_ref(), &contexts, self.budget) {
+                Ok(strategy) => strategy,
+                Err(error) => return self.stand_in(framed, Some(self.job_error(framed, error)?)),
+            };
         self.count(strategy.combinations.len())?;
         let (of_job, mut legs) = (contexts.len(), Vec::with_capacity(strategy.combinations.len()));
         for (index, combination) in (0..).zip(&strategy.combinations) {
@@ -117,18 +118,18 @@ impl<'a> Planner<'a> {
                 data.context(!combination.values.is_scalar()),
                 combination.values.clone(),
             ]);
-            legs.push(self.leg(at, data, combination, &contexts)?);
+            legs.push(self.leg(framed, data, combination, &contexts)?);
         }
         let first = strategy.leg(0);
         Ok(Legs { max_parallel: first.cap(), fail_fast: first.fails_fast(), legs })
     }
 
     /// The one leg of a job that is not expanded: a placeholder, or one that fails with `error`.
-    fn stand_in(&self, at: JobInFrame, error: Option<Error>) -> Result<Legs> {
+    fn stand_in(&self, framed: JobInFrame, error: Option<Error>) -> Result<Legs> {
         self.count(1)?;
         let leg = Leg {
             number: 1,
-            name: at.frame.name_prefix.clone() + &at.job.plain_name(),
+            name: framed.frame.name_prefix.clone() + &framed.job.plain_name(),
             error,
             ..Leg::default()
         };
@@ -138,7 +139,7 @@ impl<'a> Planner<'a> {
 
     fn leg(
         &self,
-        at: JobInFrame,
+        framed: JobInFrame,
         data: LegData,
         combination: &Combination,
         contexts: &[Value],
@@ -149,21 +150,21 @@ impl<'a> Planner<'a> {
             data: stored::write(&data),
             ..Leg::default()
         };
-        let (name, named) = match self.name(at, combination, contexts) {
+        let (name, named) = match self.name(framed, combination, contexts) {
             Ok(name) => (name, Ok(())),
-            Err(error) => (at.job.plain_name(), Err(error)),
+            Err(error) => (framed.job.plain_name(), Err(error)),
         };
-        leg.name = at.frame.name_prefix.clone() + &name;
+        leg.name = framed.frame.name_prefix.clone() + &name;
         match named
-            .and_then(|()| self.configure(&mut leg, at, contexts))
-            .and_then(|()| self.enter(&mut leg, at, contexts))
+            .and_then(|()| self.configure(&mut leg, framed, contexts))
+            .and_then(|()| self.enter(&mut leg, framed, contexts))
         {
             Ok(call) => {
                 leg.scope =
                     call.map(|(workflow, frame)| self.scope(workflow, &frame)).transpose()?
             }
             Err(error) => {
-                (leg.error, leg.policy) = (Some(self.job_error(at, error)?), Policy::default())
+                (leg.error, leg.policy) = (Some(self.job_error(framed, error)?), Policy::default())
             }
         }
         let texts = leg
@@ -177,16 +178,16 @@ impl<'a> Planner<'a> {
 
     fn name(
         &self,
-        at: JobInFrame,
+        framed: JobInFrame,
         combination: &Combination,
         contexts: &[Value],
     ) -> Result<String> {
-        let job = at.job;
+        let job = framed.job;
         let Some(field) = job.name.as_ref().filter(|field| field.constant().is_none()) else {
             let base = job.plain_name();
             return self.budget.step(base.len() / 16).map(|()| combination.default_name(&base));
         };
-        let name = match at.evaluable(&job.name) {
+        let name = match framed.evaluable(&job.name) {
             Some(_) => field.text(contexts, self.budget)?,
             None if combination.values.is_scalar() => job.plain_name(),
             // The needs are still empty, so this name is provisional, but it tells the legs apart.
@@ -195,9 +196,9 @@ impl<'a> Planner<'a> {
         Ok(if name.is_empty() { combination.default_name(&job.id) } else { name })
     }
 
-    fn configure(&self, leg: &mut Leg, at: JobInFrame, contexts: &[Value]) -> Result<()> {
-        let (job, budget, policy) = (at.job, self.budget, &mut leg.policy);
-        policy.concurrency.extend(at.value(
+    fn configure(&self, leg: &mut Leg, framed: JobInFrame, contexts: &[Value]) -> Result<()> {
+        let (job, budget, policy) = (framed.job, self.budget, &mut leg.policy);
+        policy.concurrency.extend(framed.value(
             &job.concurrency,
             contexts,
             budget,
@@ -208,23 +209,23 @@ impl<'a> Planner<'a> {
             return Ok(());
         }
         leg.labels =
-            at.value(&job.runs_on, contexts, budget, placement::labels)?.unwrap_or_default();
-        policy.timeout = at
+            framed.value(&job.runs_on, contexts, budget, placement::labels)?.unwrap_or_default();
+        policy.timeout = framed
             .value(&job.timeout, contexts, budget, placement::seconds)?
             .flatten()
             .or(Some(limits::DEFAULT_TIMEOUT_SECONDS));
         policy.timeout_cancels = true;
         policy.cancel_timeout =
-            at.value(&job.cancel_timeout, contexts, budget, placement::seconds)?.flatten();
+            framed.value(&job.cancel_timeout, contexts, budget, placement::seconds)?.flatten();
         let environment =
-            at.value(&job.environment, contexts, budget, placement::environment)?.flatten();
+            framed.value(&job.environment, contexts, budget, placement::environment)?.flatten();
         budget.build(environment.as_ref().map_or(0, String::len))?;
         if environment.as_ref().is_some_and(|name| self.settings.is_protected(name)) {
             policy.start = Start::Approved;
         }
         policy.pack =
-            self.settings.pack(&format!("{}{}", at.frame.key_prefix, job.id), environment);
-        if at.value(&job.continue_on_error, contexts, budget, |value| Ok(value.is_truthy()))?
+            self.settings.pack(&format!("{}{}", framed.frame.key_prefix, job.id), environment);
+        if framed.value(&job.continue_on_error, contexts, budget, |value| Ok(value.is_truthy()))?
             == Some(true)
         {
             policy.allow = Allow::Failure;
@@ -237,24 +238,24 @@ impl<'a> Planner<'a> {
         Some((file, self.library.get(file)?))
     }
 
-    /// If the leg is a call: binds its inputs, and adds the called file's concurrency group.
+    /// If the leg is a caller: binds its inputs, and adds the called file's concurrency group.
     fn enter(
         &self,
         leg: &mut Leg,
-        at: JobInFrame,
+        framed: JobInFrame,
         contexts: &[Value],
     ) -> Result<Option<(&'a Workflow, Frame)>> {
         let Some((file, workflow @ Workflow { interface: Some(interface), .. })) =
-            self.called(at.job)
+            self.called(framed.job)
         else {
             return Ok(None);
         };
-        if !at.needs_known && at.job.mentions(|mentions| mentions.needs) {
-            // The call cannot be made yet, so the leg is its placeholder.
+        if !framed.needs_known && framed.job.mentions(|mentions| mentions.needs) {
+            // The inputs are not known yet, so the leg is a placeholder.
             leg.data.clear();
             return Ok(None);
         }
-        let inputs = interface.bind(at.job, file, contexts, self.budget)?;
+        let inputs = interface.bind(framed.job, file, contexts, self.budget)?;
         if let Some(field) = &workflow.concurrency {
             let group = field.evaluate(
                 &self.settings.contexts(&inputs, Value::Null),
@@ -263,7 +264,7 @@ impl<'a> Planner<'a> {
             );
             leg.policy.concurrency.push(group.map_err(|error| error.in_file(file))?);
         }
-        let frame = at.frame.enter(at.job, &leg.name, file, inputs);
+        let frame = framed.frame.enter(framed.job, &leg.name, file, inputs);
         self.budget.step(frame.files.iter().map(|file| 8 + file.len() / 16).sum())?;
         Ok(Some((workflow, frame)))
     }
@@ -275,16 +276,16 @@ impl<'a> Planner<'a> {
     }
 
     /// What one job fails with. A spent budget is not one job's fault, and stays an error.
-    fn job_error(&self, at: JobInFrame, error: Error) -> Result<Error> {
-        let error = error.in_job(&at.job.id);
-        let error = match at.frame.file() {
+    fn job_error(&self, framed: JobInFrame, error: Error) -> Result<Error> {
+        let error = error.in_job(&framed.job.id);
+        let error = match framed.frame.file() {
             Some(file) => error.in_file(file),
             None => error,
         };
         self.budget
             .step(0)
             .and_then(|()| self.budget.build(error.to_string().len()))
-            .map_err(|spent| spent.in_job(&at.job.id))?;
+            .map_err(|spent| spent.in_job(&framed.job.id))?;
         Ok(error)
     }
 }

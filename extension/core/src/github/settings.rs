@@ -57,7 +57,7 @@ impl Settings {
         }
     }
 
-    /// `github`, `inputs` and `vars`, then one more: `needs`, or a call's `jobs`.
+    /// `github`, `inputs` and `vars`, then one more: `needs`, or a called workflow's `jobs`.
     pub fn contexts(&self, inputs: &Value, results: Value) -> Vec<Value> {
         vec![self.github.clone(), inputs.clone(), self.vars.clone(), results]
     }
@@ -89,7 +89,7 @@ pub fn job_id(key: &str) -> &str {
     key.rsplit('/').next().unwrap_or(key)
 }
 
-/// The `needs` context, or a call's `jobs`.
+/// The `needs` context, or a called workflow's `jobs`.
 pub fn results(outcomes: &[Outcome]) -> Value {
     Value::object(outcomes.iter().map(|outcome| {
         let result = outcome.result.map_or(Value::Null, |result| result.as_str().into());

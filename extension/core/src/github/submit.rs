@@ -122,7 +122,7 @@ fn check_pack(
     context.check_pack(keys.iter().map(String::as_str))
 }
 
-/// The first jobs of a call show the needs of their caller, given as `inherited`.
+/// The first jobs of a called workflow show the needs of their caller, given as `inherited`.
 fn flatten(
     scope: Scope,
     inherited: &[String],
@@ -136,8 +136,8 @@ fn flatten(
         let needs = if own.is_empty() { inherited } else { &own };
         let needs_bytes: usize = needs.iter().map(|need| size_of::<String>() + need.len()).sum();
         for leg in node.legs.legs {
-            if let Some(call) = leg.scope {
-                flatten(call, needs, rows, budget)?;
+            if let Some(called) = leg.scope {
+                flatten(called, needs, rows, budget)?;
                 continue;
             }
             // Each value of the matrix follows a comma, a colon or a bracket.
