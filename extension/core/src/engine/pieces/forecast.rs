@@ -11,8 +11,8 @@ use crate::engine::Engine;
 use crate::engine::state::*;
 use crate::error::Result;
 use crate::front_end::Ending;
-use crate::stored;
-use crate::submission::{Files, to_json};
+use crate::stored::{self, steps::Forecast};
+use crate::submission::Files;
 
 /// The numbers of a step's pieces that are not the last of their batch.
 type Followed = BTreeSet<i32>;
@@ -56,7 +56,7 @@ impl Engine<'_> {
             self.rows.batch(batch)?.expected = latest.contains_key(&index);
         }
         for (node, followed) in followed {
-            self.rows.set_text(run, forecast_text(node), to_json(&followed));
+            self.rows.set_text(run, forecast_text(node), stored::write(&Forecast { followed }));
         }
         Ok(())
     }
@@ -72,7 +72,7 @@ impl Engine<'_> {
         }
         // A forecast that cannot be read is simply made again.
         let text = self.rows.text(key.0, forecast_text(key.1));
-        let followed = text.and_then(|text| stored::read(&text)).ok();
+        let followed = text.and_then(|text| Forecast::read(&text)).ok().map(|it| it.followed);
         self.rows.run(key.0)?.forecast_fresh = followed.is_some();
         Ok(followed)
     }
