@@ -4,15 +4,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::session::Hold;
-use crate::workflows::Workflow;
-
-/// A job's place under a cap. All jobs of one call, run or batch are one `taker`.
-#[derive(Clone, Debug)]
-pub struct Seat {
-    pub pool: String,
-    pub size: usize,
-    pub taker: String,
-}
+use crate::workflows::{Seat, Workflow};
 
 #[derive(Default)]
 pub struct Ledger {
@@ -29,27 +21,7 @@ pub struct Ledger {
 
 impl Ledger {
     pub fn seats_of(&self, run: i64, name: &str, batch: Option<i64>) -> Vec<Seat> {
-        let workflow = &self.workflows[&run];
-        let group = |group: &String, taker: &str| Seat {
-            pool: format!("group {group} of {}", workflow.project),
-            size: 1,
-            taker: format!("{run} {taker}"),
-        };
-        let mut seats = Vec::from_iter(workflow.group.iter().map(|name| group(name, "")));
-        seats.extend(workflow.max_batches.map(|size| Seat {
-            pool: format!("batches of {run}"),
-            size,
-            taker: format!("{batch:?}"),
-        }));
-        for (leg, matrix, rule) in workflow.levels(name) {
-            seats.extend(rule.group.iter().map(|name| group(name, leg)));
-            seats.extend(rule.max_parallel.map(|size| Seat {
-                pool: format!("matrix {matrix} of {run}"),
-                size,
-                taker: leg.to_owned(),
-            }));
-        }
-        seats
+        self.workflows[&run].seats(run, name, batch)
     }
 
     pub fn takers(&self, pool: &str) -> HashSet<&str> {

@@ -155,7 +155,7 @@ impl Model {
         self.views.jobs.iter().find(|job| {
             let workflow = &self.ledger.workflows[&job.run];
             let others = || self.views.jobs.iter().filter(|other| other.id != job.id);
-            let has_seat = |seat: &crate::ledger::Seat| {
+            let has_seat = |seat: &crate::workflows::Seat| {
                 let takers = self.ledger.takers(&seat.pool);
                 let wants = |other: &Job| {
                     !has_ended(&other.status)

@@ -1,4 +1,5 @@
 //! Random workflows of all three kinds, each with a note of what it asks of the scheduler.
+//! The engine's tests in memory include this file too.
 
 use std::collections::HashMap;
 
@@ -27,6 +28,14 @@ pub struct Rule {
     /// It may run though a need did not succeed.
     pub conditional: bool,
     pub delayed: bool,
+}
+
+/// A job's place under a cap. All jobs of one call, run or batch are one `taker`.
+#[derive(Clone, Debug)]
+pub struct Seat {
+    pub pool: String,
+    pub size: usize,
+    pub taker: String,
 }
 
 pub type Generator = fn(&mut Rng, &str) -> Workflow;
@@ -234,6 +243,30 @@ fn steps(rng: &mut Rng) -> Workflow {
 }
 
 impl Workflow {
+    /// The seats that a running job of this workflow takes.
+    pub fn seats(&self, run: i64, name: &str, batch: Option<i64>) -> Vec<Seat> {
+        let group = |group: &String, taker: &str| Seat {
+            pool: format!("group {group} of {}", self.project),
+            size: 1,
+            taker: format!("{run} {taker}"),
+        };
+        let mut seats = Vec::from_iter(self.group.iter().map(|name| group(name, "")));
+        seats.extend(self.max_batches.map(|size| Seat {
+            pool: format!("batches of {run}"),
+            size,
+            taker: format!("{batch:?}"),
+        }));
+        for (leg, matrix, rule) in self.levels(name) {
+            seats.extend(rule.group.iter().map(|name| group(name, leg)));
+            seats.extend(rule.max_parallel.map(|size| Seat {
+                pool: format!("matrix {matrix} of {run}"),
+                size,
+                taker: leg.to_owned(),
+            }));
+        }
+        seats
+    }
+
     /// For each call around the job and for the job itself: its name in full, the part of that
     /// which all legs of its matrix share, and its rule.
     pub fn levels<'a>(

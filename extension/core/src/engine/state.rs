@@ -200,7 +200,7 @@ impl Job {
 }
 
 /// The parts of a job that the engine writes once and never reads.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Listing {
     pub name: String,
     pub matrix: Option<String>,

@@ -1,0 +1,290 @@
+//! Random calls on random workflows. After each, the rows must be sound, and the jobs that run must
+//! keep to the caps and needs that their files ask for. At the end, every run must finish.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use fastrand::Rng;
+use legwork_core::engine::state::*;
+use legwork_core::engine::{Engine, Next, Report, Rerun};
+use legwork_core::error::Result;
+use legwork_core::front_end::Ending;
+use legwork_core::steps;
+use legwork_core::stored::Labels;
+
+use crate::calls::Claimed;
+use crate::store::Memory;
+use crate::workflows::{self, Workflow};
+
+const LEASE: f64 = 30.0;
+
+#[test]
+fn random_calls_keep_the_rows_sound_and_every_run_ends() {
+    let setting = |name, default| std::env::var(name).map_or(default, |it| it.parse().unwrap());
+    let (first, mut seen) = (setting("LEGWORK_SEED", 1), BTreeSet::new());
+    for seed in first..first + setting("LEGWORK_SEEDS", 40) {
+        let mut simulation = Simulation::new(seed);
+        for _ in 0..setting("LEGWORK_STEPS", 200) {
+            simulation.step();
+            simulation.observe();
+        }
+        simulation.wind_down();
+        seen.append(&mut simulation.seen);
+    }
+    if std::env::var_os("LEGWORK_SEEDS").is_none() {
+        let expected = [
+            "add_step",
+            "cancel",
+            "cancel_job",
+            "full cap",
+            "lost attempt",
+            "next in batch",
+            "play",
+            "rerun all",
+            "rerun failed",
+            "rerun_job",
+            "retry",
+            "seal",
+        ];
+        assert_eq!(seen, BTreeSet::from(expected));
+    }
+}
+
+struct Simulation {
+    seed: u64,
+    rng: Rng,
+    memory: Memory,
+    workflows: BTreeMap<RunId, Workflow>,
+    running: Vec<Claimed>,
+    /// Completed jobs whose runners may ask for the next of their batch.
+    between_jobs: Vec<Claimed>,
+    /// What has happened at least once, so that the test cannot pass by doing nothing.
+    seen: BTreeSet<&'static str>,
+    log: Vec<String>,
+}
+
+impl Drop for Simulation {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!(
+                "{}\nLEGWORK_SEED={} failed after those calls",
+                self.log.join("\n"),
+                self.seed
+            );
+        }
+    }
+}
+
+impl Simulation {
+    fn new(seed: u64) -> Self {
+        Self {
+            seed,
+            rng: Rng::with_seed(seed),
+            memory: Memory::default(),
+            workflows: BTreeMap::new(),
+            running: Vec::new(),
+            between_jobs: Vec::new(),
+            seen: BTreeSet::new(),
+            log: Vec::new(),
+        }
+    }
+
+    fn runs(&self, test: fn(&Run) -> bool) -> Vec<(RunId, JobId)> {
+        let tables = self.memory.0.borrow();
+        tables.runs.values().filter(|run| test(run)).map(|run| (run.id, run.root)).collect()
+    }
+
+    fn jobs(&self, test: fn(State) -> bool) -> Vec<(RunId, JobId)> {
+        let tables = self.memory.0.borrow();
+        let jobs = tables.jobs.values().filter(|job| !job.is_caller() && test(job.state));
+        jobs.map(|job| (job.run, job.id)).collect()
+    }
+
+    fn step(&mut self) {
+        let unfinished = self.runs(|run| run.finished_at.is_none());
+        match self.rng.u8(..100) {
+            0..10 if unfinished.len() < 5 => self.submit(),
+            0..38 => {
+                let labels = Labels::new(&[self.rng.choice(["a", "b"]).unwrap().to_owned()]);
+                let (labels, lease) =
+                    (self.rng.bool().then_some(&labels), self.rng.bool().then_some(LEASE));
+                let claimed = self.memory.claim(labels, lease);
+                self.start(claimed);
+            }
+            38..64 => {
+                let count = self.rng.usize(1..=3);
+                self.complete(
+                    count,
+                    &[Ending::Success, Ending::Success, Ending::Success, Ending::Failure],
+                );
+            }
+            64..69 => {
+                if let Some(claimed) = self.rng.choice(&self.running) {
+                    self.log.push(format!("heartbeat {}", claimed.attempt.job));
+                    self.memory.heartbeat(claimed);
+                }
+            }
+            69..79 => self.follow_batch(),
+            79..82 => {
+                const DAY: i64 = 86_400;
+                let seconds =
+                    self.rng.choice([1, 1, 1, 31, 31, 31, 31, 400, DAY / 4, DAY, 31 * DAY]);
+                self.pass(seconds.unwrap());
+            }
+            82 => self.steer("cancel", unfinished, |engine, run, _| engine.cancel_run(run)),
+            83..86 => {
+                let jobs = self.jobs(|state| !state.has_ended());
+                self.steer("cancel_job", jobs, |engine, run, job| engine.cancel_job(run, job));
+            }
+            86..91 => {
+                let jobs =
+                    self.jobs(|state| state.status() == Status::Manual || state == State::Delayed);
+                self.steer("play", jobs, |engine, run, job| engine.play(run, job));
+            }
+            91..93 => {
+                let runs = self.runs(|_| true);
+                self.steer("rerun failed", runs, |engine, run, _| engine.rerun(run, Rerun::Failed));
+            }
+            93 => {
+                let runs = self.runs(|run| run.finished_at.is_some());
+                self.steer("rerun all", runs, |engine, run, _| engine.rerun(run, Rerun::All(None)));
+            }
+            94..96 => {
+                let jobs = self.jobs(State::has_ended);
+                self.steer("rerun_job", jobs, |engine, run, job| {
+                    engine.rerun(run, Rerun::Job(job))
+                });
+            }
+            96..98 => {
+                let step = workflows::step(&mut self.rng).to_string();
+                self.steer("add_step", self.runs(|run| !run.sealed), |engine, run, _| {
+                    engine.append(run, |keys, budget| steps::append(&step, keys, budget))
+                });
+            }
+            _ => {
+                self.steer("seal", self.runs(|run| !run.sealed), |engine, run, _| engine.seal(run))
+            }
+        }
+    }
+
+    fn submit(&mut self) {
+        let workflow = workflows::random(&mut self.rng, "project");
+        let Workflow { dialect, text, context, unsealed, .. } = &workflow;
+        self.log.push(format!("submit {dialect} {text} {context}, unsealed: {unsealed}"));
+        let run = self.memory.submit(dialect, text, context, !unsealed).unwrap();
+        self.log.push(format!("  is run {run}"));
+        self.workflows.insert(run, workflow);
+    }
+
+    /// Makes a call, which may be refused, on one of these runs or jobs.
+    fn steer(
+        &mut self,
+        name: &'static str,
+        targets: Vec<(RunId, JobId)>,
+        call: impl FnOnce(&mut Engine, RunId, JobId) -> Result<()>,
+    ) {
+        let Some((run, job)) = self.rng.choice(targets) else { return };
+        self.log.push(format!("{name}: run {run}, job {job}"));
+        match self.memory.try_call(|engine| call(engine, run, job)) {
+            Ok(()) => drop(self.seen.insert(name)),
+            Err(refusal) => self.log.push(format!("  is refused: {refusal}")),
+        }
+    }
+
+    fn start(&mut self, claimed: Option<Claimed>) {
+        let Some(claimed) = claimed else { return };
+        let Claimed { run, name, attempt, .. } = &claimed;
+        self.log.push(format!(
+            "start {} ({name}) of run {run}, batch {:?}",
+            attempt.job, attempt.batch
+        ));
+        let tables = self.memory.0.borrow();
+        self.seen.extend((tables.jobs[&attempt.job].retries > 0).then_some("retry"));
+        // A GitLab job may be re-run while a job that needs it is already queued.
+        if tables.runs[run].attempt == 1 {
+            for (leg, _, rule) in
+                self.workflows[run].levels(name).filter(|(.., it)| !it.conditional)
+            {
+                let siblings = leg.rsplit_once(" / ").map_or("", |(callers, _)| callers);
+                for other in tables.jobs_of(*run).filter(|other| other.node.is_some()) {
+                    let other_name = tables.listings[&other.id].name.strip_prefix(siblings);
+                    let key = other_name
+                        .and_then(|it| it.trim_start_matches(" / ").split([' ', ':']).next());
+                    let is_needed =
+                        key.is_some_and(|key| rule.needs.iter().any(|need| need == key));
+                    let is_open = other.counts_as().is_none() && !other.played;
+                    assert!(!(is_needed && is_open), "{name} started before {other:?} ended");
+                }
+            }
+        }
+        self.running.push(claimed);
+    }
+
+    fn complete(&mut self, count: usize, endings: &[Ending]) {
+        self.rng.shuffle(&mut self.running);
+        let jobs = self.running.split_off(self.running.len().saturating_sub(count));
+        let mut reports = Vec::new();
+        for claimed in &jobs {
+            let obeys = self.memory.heartbeat(claimed) && self.rng.bool();
+            let ending = if obeys { Ending::Cancelled } else { *self.rng.choice(endings).unwrap() };
+            let outputs = workflows::outputs(&mut self.rng).to_string();
+            self.log.push(format!("complete {}: {ending:?} {outputs}", claimed.attempt.job));
+            reports.push((claimed, Report { ending, outputs: Some(outputs), exit_code: None }));
+        }
+        self.memory.complete(reports);
+        self.between_jobs
+            .extend(jobs.into_iter().filter(|claimed| claimed.attempt.batch.is_some()));
+    }
+
+    fn follow_batch(&mut self) {
+        self.rng.shuffle(&mut self.between_jobs);
+        let Some(last) = self.between_jobs.pop() else { return };
+        self.log.push(format!("next in batch, after {}", last.attempt.job));
+        let (next, started) = self.memory.next_in_batch(&last);
+        self.between_jobs.extend((next == Next::Wait).then_some(last));
+        self.seen.extend(started.as_ref().map(|_| "next in batch"));
+        self.start(started);
+    }
+
+    fn pass(&mut self, seconds: i64) {
+        self.log.push(format!("pass {seconds} seconds"));
+        self.memory.pass(seconds);
+        let lost = self.running.extract_if(.., |claimed| !self.memory.is_running(claimed)).count();
+        self.seen.extend((lost > 0).then_some("lost attempt"));
+    }
+
+    /// Caps are counted from what the runners hold and the files say, and not from the engine's rows.
+    fn observe(&mut self) {
+        self.memory.0.borrow().assert_sound();
+        let mut takers = BTreeMap::<String, BTreeSet<String>>::new();
+        for Claimed { run, name, attempt, .. } in &self.running {
+            for seat in self.workflows[run].seats(*run, name, attempt.batch) {
+                let takers = takers.entry(seat.pool.clone()).or_default();
+                takers.insert(seat.taker);
+                assert!(takers.len() <= seat.size, "{takers:?} pass the cap on {}", seat.pool);
+                self.seen
+                    .extend((takers.len() == seat.size && seat.size > 1).then_some("full cap"));
+            }
+        }
+    }
+
+    /// Cancels nothing, and lets too little time pass for a limit on waiting to end a run that hangs.
+    fn wind_down(&mut self) {
+        for _ in 0..500 {
+            if self.runs(|run| run.finished_at.is_none()).is_empty() {
+                return;
+            }
+            self.steer("seal", self.runs(|run| !run.sealed), |engine, run, _| engine.seal(run));
+            let manual = self.jobs(|state| matches!(state, State::Manual { .. }));
+            self.steer("play", manual, |engine, run, job| engine.play(run, job));
+            self.follow_batch();
+            while let claimed @ Some(_) = self.memory.claim(None, None) {
+                self.start(claimed);
+            }
+            self.observe();
+            self.complete(usize::MAX, &[Ending::Success]);
+            self.pass(20);
+            self.observe();
+        }
+        panic!("these runs never end: {:?}", self.runs(|run| run.finished_at.is_none()));
+    }
+}

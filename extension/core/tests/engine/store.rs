@@ -1,0 +1,341 @@
+//! A `Store` in memory, for one call at a time. It has no locks, events, project caps or fair share.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::fmt::Debug;
+use std::rc::Rc;
+
+use legwork_core::dialect::Dialect;
+use legwork_core::engine::state::*;
+use legwork_core::engine::store::{Changes, Offer, Store};
+use legwork_core::stored::{self, Labels, Role, StateColumns, Wait};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+#[derive(Default)]
+pub struct Memory(pub RefCell<Tables>);
+
+#[derive(Clone, Default)]
+pub struct Tables {
+    /// In microseconds.
+    pub clock: i64,
+    pub last_id: i64,
+    pub runs: BTreeMap<RunId, Run>,
+    pub texts: BTreeMap<(RunId, TextId), Rc<str>>,
+    pub nodes: BTreeMap<NodeKey, Node>,
+    pub links: BTreeMap<NodeKey, Links>,
+    pub outputs: BTreeMap<NodeKey, String>,
+    pub jobs: BTreeMap<JobId, Job>,
+    pub listings: BTreeMap<JobId, Rc<Listing>>,
+    pub batches: BTreeMap<BatchId, Batch>,
+    pub label_sets: BTreeMap<LabelSet, Labels>,
+    pub queue: BTreeMap<JobId, Queued>,
+    pub attempts: BTreeMap<JobId, Running>,
+    /// The waiters of each concurrency group. The first holds it.
+    pub groups: BTreeMap<(ProjectId, String), Vec<(RunId, JobId)>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Queued {
+    pub ticket: Ticket,
+    /// `None` while it is throttled.
+    pub offered_at: Option<Time>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Running {
+    pub attempt: Attempt,
+    pub told_to_stop: bool,
+}
+
+impl Tables {
+    pub fn new_id(&mut self) -> i64 {
+        self.last_id += 1;
+        self.last_id
+    }
+
+    /// A node's tickets, the earliest first.
+    pub fn queue_of(&self, node: NodeKey) -> Vec<Queued> {
+        let of_node = self.queue.values().filter(|it| (it.ticket.run, it.ticket.node) == node);
+        let mut queue = Vec::from_iter(of_node.copied());
+        queue.sort_by(|a, b| a.ticket.turn.total_cmp(&b.ticket.turn));
+        queue
+    }
+
+    pub fn jobs_of(&self, run: RunId) -> impl Iterator<Item = &Job> {
+        self.jobs.values().filter(move |job| job.run == run)
+    }
+
+    pub fn dialect(&self, run: RunId) -> Dialect {
+        self.runs[&run].dialect.parse().unwrap()
+    }
+
+    fn enqueue(&mut self, ticket: Ticket, offered_at: Option<Time>) {
+        let earlier = self.queue.insert(ticket.job, Queued { ticket, offered_at });
+        assert!(earlier.is_none(), "job {} has two tickets", ticket.job);
+    }
+
+    fn save_job(&mut self, job: &Job) {
+        assert_survives(&*job.policy);
+        assert_survives(&job.scope);
+        assert_eq!(StateColumns::of(job.state).map(StateColumns::state), Some(job.state));
+        if let Some(earlier) = self.jobs.insert(job.id, job.clone()) {
+            // Postgres writes these only when it inserts a job.
+            let fixed = |it: &Job| {
+                (it.node, it.leg, it.label_set, it.turn, it.policy.clone(), it.plan_error.clone())
+            };
+            assert_eq!(fixed(&earlier), fixed(job));
+        }
+    }
+
+    fn check_text(&self, run: RunId, role: Role, id: TextId) {
+        stored::check(self.dialect(run), role, &self.texts[&(run, id)]).unwrap();
+    }
+}
+
+/// What Postgres keeps as JSON must come back equal.
+fn assert_survives<T: Serialize + DeserializeOwned + PartialEq + Debug>(value: &T) {
+    assert_eq!(&stored::read::<T>(&stored::write(value)).unwrap(), value);
+}
+
+fn find<K: Ord, V: Clone>(table: &BTreeMap<K, V>, keys: &[K]) -> Vec<V> {
+    keys.iter().filter_map(|key| table.get(key).cloned()).collect()
+}
+
+impl Store for Memory {
+    fn now(&self) -> Time {
+        // The engine adds a microsecond for each job that a call ends, so calls stand further apart.
+        let mut tables = self.0.borrow_mut();
+        tables.clock += 1000;
+        Time(tables.clock)
+    }
+
+    fn lock_runs(&self, ids: &[RunId]) -> Vec<Run> {
+        find(&self.0.borrow().runs, ids)
+    }
+
+    fn nodes(&self, keys: &[NodeKey]) -> Vec<Node> {
+        find(&self.0.borrow().nodes, keys)
+    }
+
+    fn links(&self, run: RunId, ids: &[NodeId]) -> Vec<(NodeId, Links)> {
+        let tables = self.0.borrow();
+        ids.iter().filter_map(|&id| Some((id, tables.links.get(&(run, id))?.clone()))).collect()
+    }
+
+    fn outputs(&self, run: RunId, ids: &[NodeId]) -> Vec<(NodeId, String)> {
+        let tables = self.0.borrow();
+        let outputs = |&id| {
+            let node = tables.nodes.get(&(run, id))?;
+            let outputs = tables.outputs.get(&(run, id))?;
+            (node.phase == Phase::Ended && node.has_outputs).then(|| (id, outputs.clone()))
+        };
+        ids.iter().filter_map(outputs).collect()
+    }
+
+    fn jobs(&self, ids: &[JobId]) -> Vec<Job> {
+        find(&self.0.borrow().jobs, ids)
+    }
+
+    fn legs(&self, run: RunId, nodes: &[NodeId]) -> Vec<Job> {
+        let is_leg = |job: &&Job| job.node.is_some_and(|node| nodes.contains(&node));
+        self.0.borrow().jobs_of(run).filter(is_leg).cloned().collect()
+    }
+
+    fn text(&self, run: RunId, id: TextId) -> Option<String> {
+        self.0.borrow().texts.get(&(run, id)).map(|text| text.to_string())
+    }
+
+    fn batch(&self, id: BatchId) -> Option<Batch> {
+        self.0.borrow().batches.get(&id).cloned()
+    }
+
+    fn open_batches(&self, run: RunId) -> Vec<Batch> {
+        let tables = self.0.borrow();
+        tables.batches.values().filter(|batch| batch.run == run && !batch.closed).cloned().collect()
+    }
+
+    fn running(&self, run: RunId) -> Vec<JobId> {
+        let tables = self.0.borrow();
+        tables.attempts.keys().copied().filter(|job| tables.jobs[job].run == run).collect()
+    }
+
+    fn timed_jobs(&self, run: RunId) -> Vec<(JobId, Wait, Time)> {
+        let tables = self.0.borrow();
+        let timed = |job: &Job| match job.state {
+            State::Delayed => Some((job.id, Wait::Delay, job.queued_at.unwrap())),
+            State::Manual { .. } => Some((job.id, Wait::Person, job.queued_at.unwrap())),
+            _ => Some((job.id, Wait::Ticket, tables.queue.get(&job.id)?.offered_at?)),
+        };
+        tables.jobs_of(run).filter_map(timed).collect()
+    }
+
+    fn oldest_offer(&self, node: NodeKey, _: Time) -> Option<Time> {
+        let queue = self.0.borrow().queue_of(node);
+        queue
+            .iter()
+            .filter(|it| it.ticket.label_set != RESERVED)
+            .filter_map(|it| it.offered_at)
+            .min()
+    }
+
+    fn any_throttled(&self, node: NodeKey) -> bool {
+        self.0.borrow().queue_of(node).iter().any(|it| it.offered_at.is_none())
+    }
+
+    fn can_move(&self, run: RunId) -> bool {
+        let tables = self.0.borrow();
+        tables.jobs_of(run).any(|job| {
+            matches!(job.state, State::Delayed | State::Pending { approved: true, .. })
+                || tables.attempts.contains_key(&job.id)
+                || tables.queue.get(&job.id).is_some_and(|it| it.offered_at.is_some())
+        })
+    }
+
+    fn new_job_ids(&self, count: usize) -> Vec<JobId> {
+        (0..count).map(|_| self.0.borrow_mut().new_id()).collect()
+    }
+
+    fn new_batch_ids(&self, count: usize) -> Vec<BatchId> {
+        self.new_job_ids(count)
+    }
+
+    fn label_set(&self, labels: &[String]) -> LabelSet {
+        let labels = Labels::new(labels);
+        let id = labels.id();
+        self.0.borrow_mut().label_sets.insert(id, labels);
+        id
+    }
+
+    fn first_turn(&self, _: &Run, _: &[LabelSet]) -> f64 {
+        0.0
+    }
+
+    fn throttle(&self, tickets: &[(Ticket, Slots)]) {
+        tickets.iter().for_each(|(ticket, _)| self.0.borrow_mut().enqueue(*ticket, None));
+    }
+
+    fn offer(&self, offers: &[Offer]) {
+        for offer in offers {
+            let now = self.now();
+            self.0.borrow_mut().enqueue(offer.ticket, Some(now));
+        }
+    }
+
+    fn pop_throttled(&self, counts: BTreeMap<NodeKey, i32>) -> Vec<Ticket> {
+        let (mut tables, mut popped) = (self.0.borrow_mut(), Vec::new());
+        for (node, count) in counts {
+            let mut throttled =
+                tables.queue_of(node).into_iter().filter(|it| it.offered_at.is_none());
+            for _ in 0..count {
+                let ticket =
+                    throttled.next().expect("a node counts too many throttled legs").ticket;
+                tables.queue.remove(&ticket.job);
+                popped.push(ticket);
+            }
+        }
+        popped
+    }
+
+    fn offer_mixed(&self, run: &Run, node: NodeId, free: i32) {
+        let now = self.now();
+        let (mut tables, mut seen) = (self.0.borrow_mut(), BTreeMap::<LabelSet, i32>::new());
+        for Queued { ticket, .. } in tables.queue_of((run.id, node)) {
+            let seen = seen.entry(ticket.label_set).or_default();
+            *seen += 1;
+            if *seen <= free {
+                tables.queue.get_mut(&ticket.job).unwrap().offered_at.get_or_insert(now);
+            }
+        }
+    }
+
+    fn retract_mixed(&self, node: NodeKey) {
+        for it in self.0.borrow_mut().queue.values_mut() {
+            if (it.ticket.run, it.ticket.node) == node && it.ticket.label_set != RESERVED {
+                it.offered_at = None;
+            }
+        }
+    }
+
+    fn withdraw(&self, ticket: Ticket, stop_by: Time) -> Found {
+        let mut tables = self.0.borrow_mut();
+        if let Some(queued) = tables.queue.remove(&ticket.job) {
+            return queued.offered_at.map_or(Found::Throttled, |_| Found::Offered);
+        }
+        let running = tables.attempts.get_mut(&ticket.job).expect("a queued job has no ticket");
+        running.told_to_stop = true;
+        running.attempt.deadline = running.attempt.deadline.into_iter().chain([stop_by]).min();
+        Found::Claimed(0)
+    }
+
+    fn group_waiters(&self, project: ProjectId, group: &str, limit: u32) -> Vec<(RunId, JobId)> {
+        let tables = self.0.borrow();
+        let waiters = tables.groups.get(&(project, group.to_owned())).into_iter().flatten();
+        waiters.take(limit as usize).copied().collect()
+    }
+
+    fn join_group(&self, project: ProjectId, group: &str, job: &Job) {
+        let mut tables = self.0.borrow_mut();
+        tables.groups.entry((project, group.to_owned())).or_default().push((job.run, job.id));
+    }
+
+    fn leave_groups(&self, job: &Job) -> Vec<(RunId, JobId)> {
+        let leave = |waiters: &mut Vec<(RunId, JobId)>| {
+            let held = waiters.first() == Some(&(job.run, job.id));
+            waiters.retain(|&(_, waiter)| waiter != job.id);
+            waiters.first().copied().filter(|_| held)
+        };
+        self.0.borrow_mut().groups.values_mut().filter_map(leave).collect()
+    }
+
+    fn pending(&self, run: RunId) -> Vec<(JobId, (RunId, JobId))> {
+        let tables = self.0.borrow();
+        let groups = tables.groups.values().filter_map(|waiters| waiters.split_first());
+        let pending = groups.flat_map(|(&holder, rest)| rest.iter().map(move |&it| (it, holder)));
+        pending.filter(|(waiter, _)| waiter.0 == run).map(|(it, holder)| (it.1, holder)).collect()
+    }
+
+    fn save(&self, changes: &Changes) {
+        let tables = &mut *self.0.borrow_mut();
+        for job in changes.removed_jobs {
+            tables.jobs.remove(job);
+        }
+        for node in changes.removed_nodes {
+            tables.nodes.remove(node);
+            tables.outputs.remove(node);
+        }
+        for &(run, id, text) in &changes.texts {
+            tables.texts.insert((run, id), text.into());
+            match id {
+                CONTEXT => tables.check_text(run, Role::Context, id),
+                FILES => tables.check_text(run, Role::Files, id),
+                ..0 => tables.check_text(run, Role::Forecast, id),
+                _ => {}
+            }
+        }
+        for &(node, links) in &changes.new_nodes {
+            tables.check_text(node.run, Role::Scope, node.scope_text);
+            node.definition.inspect(|&id| tables.check_text(node.run, Role::Definition, id));
+            assert!(tables.nodes.insert((node.run, node.id), node.clone()).is_none());
+            tables.links.insert((node.run, node.id), links.clone());
+        }
+        tables.nodes.extend(changes.nodes.iter().map(|&node| ((node.run, node.id), node.clone())));
+        tables.links.extend(changes.links.iter().map(|&(key, links)| (key, links.clone())));
+        tables.outputs.extend(changes.node_outputs.iter().cloned());
+        for &(job, listing) in &changes.new_jobs {
+            assert!(!tables.jobs.contains_key(&job.id), "job {} is inserted twice", job.id);
+            stored::check(tables.dialect(job.run), Role::LegData, &listing.data).unwrap();
+            tables.listings.insert(job.id, Rc::new(listing.clone()));
+            tables.save_job(job);
+        }
+        changes.jobs.iter().for_each(|job| tables.save_job(job));
+        for &batch in &changes.batches {
+            assert_survives(&batch.load);
+            tables.batches.insert(batch.id, batch.clone());
+        }
+        for &run in &changes.runs {
+            assert_survives(&*run.rules);
+            tables.runs.insert(run.id, run.clone());
+        }
+    }
+}
