@@ -63,7 +63,7 @@ fn print<T: Serialize, const N: usize>(
     cells: fn(&T) -> [String; N],
 ) -> anyhow::Result<()> {
     let text = match args.json {
-        true => serde_json::to_string_pretty(rows)?,
+        true => terminal::json(&serde_json::to_string_pretty(rows)?),
         false => {
             terminal::table([heading.map(str::to_owned)].into_iter().chain(rows.iter().map(cells)))
                 .join("\n")

@@ -12,6 +12,19 @@ pub fn note(message: impl Display) {
     let _ = std::io::stderr().write_all(lines.as_bytes());
 }
 
+/// The same JSON, with escapes for the characters that JSON allows but a terminal would obey.
+pub fn json(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c > '~' && printable(c.encode_utf8(&mut [0; 4])).is_ascii() {
+            shown += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
 /// As much of a line as fits in so many columns.
 pub fn fit(line: &str, columns: usize) -> String {
     let mut used = 0;

@@ -112,9 +112,12 @@ async fn a_file_that_was_pasted_or_saved_oddly_is_refused_with_the_cause() {
 
 #[tokio::test]
 async fn a_name_cannot_steer_the_terminal() {
-    let workflow = ONE_JOB.replace("runs-on", r#"name: "a\e[2J\nb", runs-on"#);
-    let ran = run_in(folder_of(&[("ci.yml", &workflow)]).path(), "plan ci.yml").await;
-    assert!(ran.stdout.contains(r"a\u{1b}[2J\nb"), "{ran:?}");
+    let workflow = ONE_JOB.replace("runs-on", r#"name: "a\e[2J\nb\u200e\u200f\u061cé", runs-on"#);
+    let folder = folder_of(&[("ci.yml", &workflow)]);
+    let ran = run_in(folder.path(), "plan ci.yml").await;
+    assert!(ran.stdout.contains(r"a\u{1b}[2J\nb\u{200e}\u{200f}\u{61c}é"), "{ran:?}");
+    let ran = run_in(folder.path(), "plan ci.yml --json").await;
+    assert!(ran.stdout.contains(r"a\u001b[2J\nb\u200e\u200f\u061cé"), "{ran:?}");
 }
 
 #[tokio::test]
