@@ -3,7 +3,7 @@
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
 
-scripts/setup.sh curl dpkg-dev jq openssl pgbouncer python3-venv shellcheck
+scripts/setup.sh curl dpkg-dev jq libfaketime openssl pgbouncer python3-venv shellcheck
 scripts/cargo.sh build --lib --bins --tests
 
 scripts/script.sh --check

@@ -34,6 +34,9 @@ pub struct Client {
 pub enum Failure {
     #[error("{detail} ({status})")]
     Refused { status: StatusCode, detail: String },
+    /// It did not come from the service, but from something in between, such as a proxy.
+    #[error("refused ({0})")]
+    TurnedBack(StatusCode),
     #[error("cannot reach the service: {0}")]
     Unreachable(String),
     #[error("the answer is not legwork's: {0}")]
@@ -43,14 +46,14 @@ pub enum Failure {
 impl Failure {
     pub fn status(&self) -> Option<StatusCode> {
         match self {
-            Self::Refused { status, .. } => Some(*status),
+            Self::Refused { status, .. } | Self::TurnedBack(status) => Some(*status),
             _ => None,
         }
     }
 
     fn is_passing(&self) -> bool {
         match self {
-            Self::Refused { status, .. } => {
+            Self::Refused { status, .. } | Self::TurnedBack(status) => {
                 status.is_server_error() || matches!(status.as_u16(), 408 | 429)
             }
             Self::Unreachable(_) => true,
@@ -105,9 +108,10 @@ async fn send<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Failure
     let status = response.status();
     let body = response.bytes().await.map_err(unreachable)?;
     if !status.is_success() {
-        let detail = serde_json::from_slice(&body)
-            .map_or_else(|_| "refused".to_owned(), |problem: Problem| problem.detail);
-        return Err(Failure::Refused { status, detail });
+        return Err(match serde_json::from_slice(&body) {
+            Ok(Problem { detail }) => Failure::Refused { status, detail },
+            Err(_) => Failure::TurnedBack(status),
+        });
     }
     serde_json::from_slice(if body.is_empty() { b"null" } else { &body }).map_err(Failure::Garbled)
 }
@@ -117,11 +121,20 @@ pub async fn retry<T>(
     patience: Option<Duration>,
     call: impl AsyncFn() -> Result<T, Failure>,
 ) -> Result<T, Failure> {
+    retry_if(Failure::is_passing, patience, call).await
+}
+
+/// Like `retry`, for the failures that `is_passing` picks.
+pub async fn retry_if<T>(
+    is_passing: impl Fn(&Failure) -> bool,
+    patience: Option<Duration>,
+    call: impl AsyncFn() -> Result<T, Failure>,
+) -> Result<T, Failure> {
     const LONGEST_PAUSE: Duration = Duration::from_secs(1);
     let (mut pause, mut first_failure) = (Duration::from_millis(50), None);
     loop {
         let failure = match call().await {
-            Err(failure) if failure.is_passing() => failure,
+            Err(failure) if is_passing(&failure) => failure,
             outcome => return outcome,
         };
         let since = first_failure.get_or_insert_with(|| {

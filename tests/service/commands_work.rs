@@ -1,6 +1,7 @@
 //! `legwork work --exec`: what the program gets, and what becomes of it when things go wrong.
 
 use std::os::unix::fs::PermissionsExt;
+use std::time::SystemTime;
 
 use legwork_tests::{Service, eventually};
 use rustix::process::{Pid, Signal, kill_process};
@@ -168,4 +169,21 @@ async fn a_runner_that_is_killed_takes_its_job_along() {
     busy.until_its_processes_are_gone().await;
     busy.until_the_run_is("failure").await;
     assert_eq!(busy.stack.metric("leases_lost_total").await, 1.0);
+}
+
+#[tokio::test]
+async fn a_success_is_kept_and_its_lease_renewed_for_as_long_as_it_cannot_be_recorded() {
+    let busy = Busy::start("2").await;
+    let sql = "CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE program_limit_exceeded; END';
+        CREATE TRIGGER refuse BEFORE DELETE ON legwork._attempts FOR EACH ROW EXECUTE FUNCTION refuse()";
+    busy.stack.sql.run(sql).await;
+    std::fs::write(busy.folder.path().join("finish"), "").unwrap();
+    busy.stack.until_logged(r#""route":"/v1/complete","status":422"#).await;
+    let later: SystemTime = busy.stack.sql.value("SELECT now() + '4 seconds'", &[]).await;
+    eventually("the lease is renewed", async || {
+        busy.stack.sql.value("SELECT lease_until > $1 FROM legwork._attempts", &[&later]).await
+    })
+    .await;
+    busy.stack.sql.run("DROP FUNCTION refuse CASCADE").await;
+    busy.until_the_run_is("success").await;
 }

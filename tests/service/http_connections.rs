@@ -5,15 +5,16 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::path::Path;
 use std::process::Stdio;
 
-use legwork_tests::{Cluster, Db, eventually};
+use legwork_tests::{Cluster, Db, Service, eventually};
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
 
 use crate::http_fixture::{ONE_JOB, Stack, assert_problem, jobs_of, matrix_of, service_role};
 use crate::http_outages::refusal_to_start;
+use crate::http_settings::start;
 
 /// A folder that a server can read, though it may run as another user.
-fn open_folder() -> TempDir {
+pub fn open_folder() -> TempDir {
     tempfile::Builder::new().permissions(Permissions::from_mode(0o755)).tempdir_in("/tmp").unwrap()
 }
 
@@ -66,6 +67,17 @@ async fn tls_is_used_only_with_a_certificate_that_checks_out() {
     let encrypted = "SELECT bool_and(ssl) FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE application_name = 'legwork'";
     assert!(sql.value::<bool>(encrypted, &[]).await);
 
+    drop(stack);
+    for (query, wanted) in [("", true), ("&sslmode=allow", false), ("&sslmode=disable", false)] {
+        let name = format!("mode{}", query.len());
+        let _service = Service::start(&format!("{url}?application_name={name}{query}"), &[]).await;
+        let sql_text = encrypted.replace("'legwork'", &format!("'{name}'"));
+        eventually("it has connected", async || {
+            sql.value::<Option<bool>>(&sql_text, &[]).await == Some(wanted)
+        })
+        .await;
+    }
+
     let other_name = trusting("ca.pem", "verify-full").replace("@127.0.0.1", "@localhost")
         + "&hostaddr=127.0.0.1";
     for url in
@@ -74,6 +86,23 @@ async fn tls_is_used_only_with_a_certificate_that_checks_out() {
         let refusal = refusal_to_start(&url).await;
         assert!(refusal.contains("certificate") && !refusal.contains("open-sesame"), "{refusal}");
     }
+
+    certificate(
+        folder.path(),
+        "127.0.0.1",
+        "-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE",
+    )
+    .await;
+    for ending in ["pem", "key"] {
+        let text = std::fs::read(file(&format!("127.0.0.1.{ending}"))).unwrap();
+        std::fs::write(file(&format!("server.{ending}")), text).unwrap();
+    }
+    sql.run("SELECT pg_reload_conf()").await;
+    eventually("a certificate with only a common name is refused with the cure", async || {
+        let outcome = start(&trusting("ca.pem", "verify-full"), &[]).await;
+        outcome.is_err_and(|refusal| refusal.contains("subjectAltName=IP:127.0.0.1"))
+    })
+    .await;
 }
 
 /// PgBouncer with two server connections, on a socket of its own.
@@ -142,6 +171,22 @@ async fn behind_a_pooler_the_service_polls_and_takes_no_session_lock() {
     stack.until_parked(0).await;
     parked_runners_drain_a_run_and_hear_of_revocation(&stack).await;
     assert!(!stack.service.log().contains("listening for wake-ups"));
+}
+
+#[tokio::test]
+async fn another_copys_probe_proves_no_session() {
+    let db = Db::new().await;
+    let direct = service_role(db.url()).await;
+    // This copy's own probe goes to another database, so all that it can hear is the other's.
+    let elsewhere = service_role(Db::new().await.url()).await;
+    let service = Service::start(&elsewhere, &["--listen-url", &direct]).await;
+    let other_copy = db.connect().await;
+    eventually("it gives up on LISTEN", async || {
+        other_copy.run("NOTIFY legwork_probe; NOTIFY legwork_probe, 'another'").await;
+        assert!(!service.log().contains("listening for wake-ups"));
+        service.log().contains("as behind a pooler")
+    })
+    .await;
 }
 
 #[tokio::test]

@@ -104,6 +104,25 @@ impl Stack {
         jobs_of(self.as_runner("/v1/claim", json!({"max_jobs": max_jobs})).await)
     }
 
+    pub async fn heartbeat(&self, job: &Claimed) -> Reply {
+        self.as_runner("/v1/heartbeat", json!({"token": job.token})).await
+    }
+
+    /// Makes a function of the extension run these PL/pgSQL statements instead, to bring about a fault.
+    pub async fn replace_function(&self, name: &str, statements: &str) {
+        let sql = "SELECT format('CREATE OR REPLACE FUNCTION legwork.%s(%s) RETURNS %s LANGUAGE plpgsql AS %L',
+                proname, pg_get_function_arguments(oid), pg_get_function_result(oid), 'BEGIN ' || $2::text || '; END')
+            FROM pg_proc WHERE pronamespace = 'legwork'::regnamespace AND proname = $1";
+        self.sql.run(&self.sql.value::<String>(sql, &[&name, &statements]).await).await;
+    }
+
+    /// How many calls of the extension are in `pg_sleep`.
+    pub async fn sleeping_calls(&self) -> i64 {
+        let sql = "SELECT count(*) FROM pg_stat_activity
+            WHERE datname = current_database() AND wait_event = 'PgSleep' AND query ~ 'legwork[.]'";
+        self.sql.value(sql, &[]).await
+    }
+
     pub async fn complete(&self, job: &Claimed, result: &str) -> u16 {
         self.as_runner("/v1/complete", json!({"token": job.token, "result": result})).await.status
     }

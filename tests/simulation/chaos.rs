@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use legwork_tests::{Cluster, PROJECT, Service, legwork};
+use legwork_tests::{Cluster, PROJECT, Proxy, Service, legwork};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::process::Child;
@@ -16,7 +16,6 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use crate::assert_log_is_clean;
-use crate::proxy::Proxy;
 use crate::records::{self, Work, most_at_once};
 use crate::session::Session;
 
@@ -215,8 +214,7 @@ impl Site {
     }
 
     fn route_to_primary(&self) {
-        let address = self.primary.url().rsplit(['@', '/']).nth(1).unwrap();
-        self.database.routes().targets = vec![address.to_owned()];
+        self.database.routes().targets = vec![self.primary.address().to_owned()];
     }
 
     async fn add_service(&mut self) {

@@ -8,7 +8,6 @@ mod ledger;
 mod lockstep;
 mod member;
 mod model;
-mod proxy;
 mod races;
 mod records;
 mod session;

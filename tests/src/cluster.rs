@@ -12,13 +12,22 @@ use crate::{Conn, checkout, stage};
 pub struct Cluster {
     folder: PathBuf,
     settings: Vec<String>,
+    environment: Vec<(String, String)>,
     url: String,
 }
 
 impl Cluster {
     /// Each setting is `name=value`.
     pub async fn start(settings: &[&str]) -> Self {
+        Self::start_with(settings, &[]).await
+    }
+
+    /// Like `start`, with these variables in the server's environment.
+    pub async fn start_with(settings: &[&str], environment: &[(&str, &str)]) -> Self {
         let mut cluster = Self::unstarted(settings);
+        cluster
+            .environment
+            .extend(environment.iter().map(|&(name, value)| (name.into(), value.into())));
         cluster.resume().await;
         cluster
     }
@@ -38,12 +47,18 @@ impl Cluster {
         Self {
             folder: stage().join(name),
             settings: settings.iter().map(|&s| s.into()).collect(),
+            environment: Vec::new(),
             url: String::new(),
         }
     }
 
     pub fn url(&self) -> &str {
         &self.url
+    }
+
+    /// Like `127.0.0.1:5432`.
+    pub fn address(&self) -> &str {
+        self.url.rsplit(['@', '/']).nth(1).unwrap()
     }
 
     /// The URL of another of its databases.
@@ -90,7 +105,7 @@ impl Cluster {
 
     fn script(&self, action: &str) -> Command {
         let mut command = Command::new(checkout().join("scripts/postgres.sh"));
-        command.arg(action).arg(&self.folder);
+        command.arg(action).arg(&self.folder).envs(self.environment.clone());
         command
     }
 

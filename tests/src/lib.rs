@@ -7,6 +7,7 @@ mod cluster;
 mod conn;
 mod db;
 mod meter;
+mod proxy;
 mod rows;
 mod scenario;
 mod service;
@@ -19,6 +20,7 @@ pub use cluster::Cluster;
 pub use conn::{Conn, PROJECT, Params, Refusal};
 pub use db::Db;
 pub use meter::{Cost, METER_SETTINGS};
+pub use proxy::Proxy;
 pub use rows::{Claimed, Job, Next};
 pub use scenario::{Scenario, play_scenarios};
 pub use service::{Reply, Service};
@@ -41,7 +43,10 @@ fn stage() -> PathBuf {
 pub fn legwork() -> tokio::process::Command {
     let mut command = tokio::process::Command::new(stage().join("legwork"));
     for (name, _) in std::env::vars_os() {
-        if name == "DATABASE_URL" || name.to_string_lossy().starts_with("LEGWORK_") {
+        if ["DATABASE_URL", "LEGWORK_", "PG"]
+            .iter()
+            .any(|start| name.to_string_lossy().starts_with(start))
+        {
             command.env_remove(name);
         }
     }
@@ -53,14 +58,16 @@ pub fn legwork() -> tokio::process::Command {
 pub fn corpus() -> Option<PathBuf> {
     let folder = std::env::var_os("LEGWORK_CORPUS").map(PathBuf::from);
     if folder.is_none() {
-        // Written past the test runner's capture, which hides the output of a test that passes.
-        let note = format!(
-            "{}: skipped, LEGWORK_CORPUS is unset\n",
-            std::thread::current().name().unwrap_or("test")
-        );
-        std::io::Write::write_all(&mut std::io::stderr(), note.as_bytes()).unwrap();
+        skip("LEGWORK_CORPUS is unset");
     }
     folder
+}
+
+/// Says that this test is skipped, and why.
+pub fn skip(reason: &str) {
+    // Written past the test runner's capture, which hides the output of a test that passes.
+    let note = format!("{}: skipped, {reason}\n", std::thread::current().name().unwrap_or("test"));
+    std::io::Write::write_all(&mut std::io::stderr(), note.as_bytes()).unwrap();
 }
 
 /// Polls until `check` holds. `what` completes "gave up waiting until".

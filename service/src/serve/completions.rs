@@ -3,27 +3,39 @@
 //! Completions of one run queue on its lock until each commit is flushed, so sending them one by
 //! one caps a large run at the rate of the disk. Here a completion goes at once if a lane is free
 //! and its run has no call in flight; otherwise it goes with the next call. No timer delays it.
+//!
+//! A shared call that meets a lock or is slow is split by run, so that one run holds up no other.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::Deserialize;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
+use tokio::time::{sleep, timeout};
 use tokio_postgres::Row;
 use tokio_postgres::types::Type;
 use utoipa::ToSchema;
 
 use super::database::{Database, Failure, text, texts};
-use super::guard::Secret;
+use super::guard::Key;
 use super::input::{Raw, Text, Whole};
+use super::limits::{Caller, Holder, Rank, Secret, Who};
 use super::problem::Problem;
 
 pub const PER_CALL: usize = 1000;
-const BYTES_PER_CALL: usize = 8 << 20;
+/// So that a key with thousands waiting leaves room for the others.
+const PER_KEY: usize = PER_CALL / 4;
+const BYTES_PER_CALL: usize = 256 << 10;
+/// A larger completion is slow to record, and goes by itself.
+const GATHERED_BYTES: usize = 64 << 10;
 const LANES: usize = 2;
 /// How long a gathered call waits for one run's lock before its runs go separate ways.
 const SHARED_LOCK_TIMEOUT: &str = "200ms";
 const OWN_LOCK_TIMEOUT: &str = "10s";
+/// After this long a call no longer keeps its lane, and after the second it is split.
+const SLOW: Duration = Duration::from_millis(50);
+const TOO_SLOW: Duration = Duration::from_secs(1);
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -41,6 +53,10 @@ impl Completion {
         self.token.as_str().split_once('.')?.0.parse().ok()
     }
 
+    fn bytes(&self) -> usize {
+        self.token.as_str().len() + self.result.as_str().len() + self.outputs().len()
+    }
+
     fn outputs(&self) -> &str {
         self.outputs.as_ref().map_or("{}", Raw::as_str)
     }
@@ -49,7 +65,7 @@ impl Completion {
 pub type Outcome = Result<(), Problem>;
 
 struct Pending {
-    secret: Secret,
+    key: Key,
     completion: Completion,
     reply: oneshot::Sender<Outcome>,
 }
@@ -74,19 +90,24 @@ impl Completions {
         Self { database, inbox }
     }
 
-    pub async fn record(&self, secret: Secret, completion: Completion) -> Outcome {
+    pub async fn record(&self, key: Key, completion: Completion) -> Outcome {
+        let unanswered = || Err(Problem::internal("a completion got no answer"));
+        if completion.bytes() > GATHERED_BYTES {
+            return self.record_all(&key, &[completion]).await?.pop().unwrap_or_else(unanswered);
+        }
         let (reply, outcome) = oneshot::channel();
-        self.post(Message::Arrived(Pending { secret, completion, reply }));
-        outcome.await.unwrap_or_else(|_| Err(Problem::internal("a completion got no answer")))
+        self.post(Message::Arrived(Pending { key, completion, reply }));
+        outcome.await.unwrap_or_else(|_| unanswered())
     }
 
     /// One transaction for exactly these.
     pub async fn record_all(
         &self,
-        secret: &Secret,
+        key: &Key,
         completions: &[Completion],
     ) -> Result<Vec<Outcome>, Failure> {
-        self.call(completions.iter().map(|completion| (secret, completion)), OWN_LOCK_TIMEOUT).await
+        let items = completions.iter().map(|completion| (&key.secret, completion));
+        self.call(key, items, OWN_LOCK_TIMEOUT).await
     }
 
     fn post(&self, message: Message) {
@@ -95,25 +116,47 @@ impl Completions {
     }
 
     async fn send_together(self: Arc<Self>, batch: Vec<Pending>, lane: OwnedSemaphorePermit) {
-        let outcomes = self.call(items(&batch), SHARED_LOCK_TIMEOUT).await;
+        let caller = Caller::task(Rank::Runner, "completions");
+        let outcomes = {
+            let mut call = std::pin::pin!(self.call(&caller, items(&batch), SHARED_LOCK_TIMEOUT));
+            let early = timeout(SLOW, &mut call).await;
+            drop(lane);
+            let is_shared =
+                batch.iter().any(|other| other.completion.run() != batch[0].completion.run());
+            match early {
+                Ok(outcomes) => Some(outcomes),
+                Err(_) => tokio::select! {
+                    outcomes = call => Some(outcomes),
+                    () = sleep(TOO_SLOW), if is_shared => None,
+                },
+            }
+        };
         match outcomes {
             // Someone's open transaction holds one of the runs, or one item broke the call.
-            Err(failure) if failure.met_a_lock() || !failure.is_passing() => {
-                let mut by_run: HashMap<_, Vec<_>> = HashMap::new();
-                for pending in batch {
-                    by_run.entry(pending.completion.run()).or_default().push(pending);
-                }
-                for batch in by_run.into_values() {
-                    tokio::spawn(self.clone().send_alone(batch));
-                }
+            Some(Err(failure)) if failure.met_a_lock() || !failure.is_passing() => {
+                self.split(batch)
             }
-            outcomes => self.answer(batch, outcomes),
+            Some(outcomes) => self.answer(batch, outcomes),
+            None => self.split(batch),
         }
-        drop(lane);
     }
 
+    fn split(self: Arc<Self>, batch: Vec<Pending>) {
+        let mut by_run: HashMap<_, Vec<_>> = HashMap::new();
+        for pending in batch {
+            by_run.entry(pending.completion.run()).or_default().push(pending);
+        }
+        for batch in by_run.into_values() {
+            tokio::spawn(self.clone().send_alone(batch));
+        }
+    }
+
+    /// It may wait long, so it counts against a key and not against all completions.
     async fn send_alone(self: Arc<Self>, batch: Vec<Pending>) {
-        let outcomes = self.call(items(&batch), OWN_LOCK_TIMEOUT).await;
+        let Some(first) = batch.first() else { return };
+        let holder = Holder { rank: Rank::Runner, who: Who::Key(first.key.secret.clone()) };
+        let outcomes =
+            self.call(&Caller::on_behalf_of(holder), items(&batch), OWN_LOCK_TIMEOUT).await;
         self.answer(batch, outcomes);
     }
 
@@ -130,6 +173,7 @@ impl Completions {
 
     async fn call(
         &self,
+        caller: &Caller,
         items: impl Iterator<Item = (&Secret, &Completion)>,
         lock_timeout: &str,
     ) -> Result<Vec<Outcome>, Failure> {
@@ -162,12 +206,12 @@ impl Completions {
             exit_codes,
             text(&lock_timeout),
         ];
-        Ok(self.database.rows(SQL, &parameters).await?.iter().map(outcome).collect())
+        Ok(self.database.rows(caller, SQL, &parameters).await?.iter().map(outcome).collect())
     }
 }
 
 fn items(batch: &[Pending]) -> impl Iterator<Item = (&Secret, &Completion)> {
-    batch.iter().map(|pending| (&pending.secret, &pending.completion))
+    batch.iter().map(|pending| (&pending.key.secret, &pending.completion))
 }
 
 fn outcome(row: &Row) -> Outcome {
@@ -201,11 +245,15 @@ async fn gather(completions: Arc<Completions>, mut messages: mpsc::UnboundedRece
 }
 
 fn take_batch(queue: &mut Vec<Pending>, busy_runs: &HashSet<Option<i64>>) -> Vec<Pending> {
-    let mut bytes = 0;
+    let (mut bytes, mut by_key) = (0, HashMap::<Secret, usize>::new());
     let goes = |pending: &mut Pending| {
-        let goes = bytes < BYTES_PER_CALL && !busy_runs.contains(&pending.completion.run());
-        bytes += if goes { pending.completion.outputs().len() } else { 0 };
-        goes
+        if bytes >= BYTES_PER_CALL || busy_runs.contains(&pending.completion.run()) {
+            return false;
+        }
+        let of_key = by_key.entry(pending.key.secret.clone()).or_default();
+        *of_key += 1;
+        bytes += if *of_key <= PER_KEY { pending.completion.bytes() } else { 0 };
+        *of_key <= PER_KEY
     };
     queue.extract_if(.., goes).take(PER_CALL).collect()
 }

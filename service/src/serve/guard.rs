@@ -1,79 +1,142 @@
-//! What every `/v1` request passes: a bearer key, a bound on that key's open requests, and a
-//! bounded read of the body. The key itself is checked by the route's SQL call.
+//! What every `/v1` request passes: a bearer key, that key's limits, and a bounded read of the body.
+//!
+//! The route's SQL call checks the key each time. Here a key is checked once, so that made-up keys
+//! get no share of anything.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::{Request, State};
-use axum::http::{HeaderMap, Method, StatusCode, header};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::Next;
-use axum::response::Response;
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use axum::response::{IntoResponse, Response};
+use http_body_util::BodyExt;
 use parking_lot::Mutex;
 use tokio::time::timeout;
 
 use super::App;
 use super::database::text;
+use super::limits::{Caller, Holder, OpenRequest, Rank, Secret, Who};
 use super::problem::Problem;
+use super::server::{Peer, Protection};
 
 /// A context of 16 MiB and a workflow, with room for JSON's escapes.
 const BODY_BYTES: usize = 24 << 20;
-/// A larger body is kept only once its key has been checked.
-const UNCHECKED_BODY_BYTES: u64 = 64 << 10;
+/// A longer body is no heartbeat's, and may not use their reserve.
+const HEARTBEAT_BYTES: u64 = 4 << 10;
 const SECRET_BYTES: usize = 256;
 
-#[derive(Clone, Copy)]
-pub enum KeyKind {
-    Runner,
-    Client,
+/// A request's key, and what is counted against it.
+#[derive(Clone)]
+pub struct Key {
+    pub secret: Secret,
+    caller: Caller,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Secret(Arc<str>);
-
-impl Secret {
+impl Key {
     pub fn expose(&self) -> &str {
-        &self.0
+        self.secret.expose()
+    }
+}
+
+impl std::ops::Deref for Key {
+    type Target = Caller;
+
+    fn deref(&self) -> &Caller {
+        &self.caller
+    }
+}
+
+/// The kind of each key that was valid when it was last used.
+#[derive(Default)]
+pub struct KnownKeys(Mutex<HashMap<Secret, &'static str>>);
+
+/// All that a request holds, until its answer has been written.
+struct Admission {
+    key: Key,
+    _open: OpenRequest,
+    _protection: Option<Protection>,
+}
+
+struct AnswerBytes {
+    bytes: Bytes,
+    _admission: Admission,
+}
+
+impl AsRef<[u8]> for AnswerBytes {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
     }
 }
 
 pub async fn guard(
-    State((app, kind)): State<(Arc<App>, KeyKind)>,
+    State((app, rank)): State<(Arc<App>, Rank)>,
     request: Request,
     next: Next,
 ) -> Result<Response, Problem> {
     let (mut parts, mut body) = request.into_parts();
+    let announced = body.size_hint().lower();
     let admitted = async {
-        let secret = bearer(&parts.headers)?;
-        let open = app.open_requests.enter(&secret)?;
-        if body.size_hint().upper().is_none_or(|bytes| bytes > UNCHECKED_BODY_BYTES) {
-            check_key(&app, &secret, kind).await?;
-        }
-        Ok((secret, open, read(&app, &mut body).await?))
+        let admission = admit(&app, rank, &parts, announced).await?;
+        let reading = timeout(app.read_timeout, read(&admission.key, &mut body)).await;
+        let too_slow = |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "the body came too slowly");
+        Ok((reading.map_err(too_slow)??, admission))
     };
-    let (secret, _open, bytes) = match admitted.await {
+    // Boxed, so that a parked request does not carry room for these.
+    let (bytes, admission) = match Box::pin(admitted).await {
         Ok(admitted) => admitted,
-        Err(problem) => return Err(discard(&app, body, problem).await),
-    };
-
-    let _share = match (kind, &parts.method) {
-        (KeyKind::Client, &Method::POST) => Some(app.database.share_for_changes().await?),
-        _ => None,
+        Err(problem) => return Err(Box::pin(discard(&app, body, problem)).await),
     };
 
     // The headers point into the connection's buffer, which a parked request need not keep.
     parts.headers = HeaderMap::new();
-    parts.extensions.insert(secret.clone());
-    let response = next.run(Request::from_parts(parts, Body::from(bytes))).await;
-    // These may have been decided before any SQL call saw the key.
-    if matches!(
-        response.status(),
-        StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND | StatusCode::UNPROCESSABLE_ENTITY
-    ) {
-        check_key(&app, &secret, kind).await?;
+    parts.extensions.insert(admission.key.clone());
+    let mut response = next.run(Request::from_parts(parts, Body::from(bytes))).await;
+    let Key { secret, caller } = &admission.key;
+    match response.status() {
+        StatusCode::UNAUTHORIZED => drop(app.known_keys.0.lock().remove(secret)),
+        // These may have been decided before any SQL call saw the key.
+        StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND | StatusCode::UNPROCESSABLE_ENTITY => {
+            if let Err(problem) = Box::pin(check_key(&app, secret, caller.holder().clone())).await {
+                response = problem.into_response();
+            }
+        }
+        _ => {}
     }
-    Ok(response)
+    let (parts, body) = response.into_parts();
+    let bytes = axum::body::to_bytes(body, usize::MAX).await;
+    let bytes = bytes.map_err(|error| Problem::internal(error.to_string()))?;
+    caller.count_answer(bytes.len());
+    let bytes = Bytes::from_owner(AnswerBytes { bytes, _admission: admission });
+    Ok(Response::from_parts(parts, Body::from(bytes)))
+}
+
+async fn admit(
+    app: &App,
+    rank: Rank,
+    parts: &Parts,
+    body_bytes: u64,
+) -> Result<Admission, Problem> {
+    let secret = bearer(&parts.headers)?;
+    let rank = match rank {
+        Rank::Heartbeat if body_bytes > HEARTBEAT_BYTES => Rank::Runner,
+        rank => rank,
+    };
+    if app.known_keys.0.lock().get(&secret) != Some(&kind_for(rank)) {
+        check_key(app, &secret, Holder { rank, who: Who::Named("unknown keys") }).await?;
+    }
+    let holder = Holder { rank, who: Who::Key(secret.clone()) };
+    let open = app.open_requests.enter(&holder).map_err(|count| {
+        let detail = format!("this key has {count} requests open, which is its limit for now");
+        Problem::new(StatusCode::TOO_MANY_REQUESTS, detail)
+    })?;
+    Ok(Admission {
+        key: Key { secret, caller: Caller::request(holder, &app.buffers) },
+        _open: open,
+        _protection: parts.extensions.get::<Arc<Peer>>().map(Peer::protect),
+    })
 }
 
 fn bearer(headers: &HeaderMap) -> Result<Secret, Problem> {
@@ -82,7 +145,7 @@ fn bearer(headers: &HeaderMap) -> Result<Secret, Problem> {
         Some((scheme, secret))
             if scheme.eq_ignore_ascii_case("bearer") && secret.len() <= SECRET_BYTES =>
         {
-            Ok(Secret(secret.trim().into()))
+            Ok(Secret::new(secret.trim()))
         }
         _ => Err(Problem::new(
             StatusCode::UNAUTHORIZED,
@@ -91,79 +154,86 @@ fn bearer(headers: &HeaderMap) -> Result<Secret, Problem> {
     }
 }
 
-async fn check_key(app: &App, secret: &Secret, kind: KeyKind) -> Result<(), Problem> {
-    let wanted = match kind {
-        KeyKind::Runner => "runner",
-        KeyKind::Client => "client",
-    };
-    let found: Option<String> =
-        app.database.value("SELECT legwork.key_kind($1)", &[text(&secret.expose())]).await?;
+fn kind_for(rank: Rank) -> &'static str {
+    match rank {
+        Rank::Client => "client",
+        Rank::Runner | Rank::Heartbeat => "runner",
+    }
+}
+
+async fn check_key(app: &App, secret: &Secret, holder: Holder) -> Result<(), Problem> {
+    const REMEMBERED: usize = 50_000;
+    let (wanted, caller) = (kind_for(holder.rank), Caller::on_behalf_of(holder));
+    let sql = "SELECT legwork.key_kind($1)";
+    let found: Option<String> = app.database.value(&caller, sql, &[text(&secret.expose())]).await?;
+    let mut known = app.known_keys.0.lock();
     match found {
-        Some(found) if found == wanted => Ok(()),
+        Some(found) if found == wanted => {
+            if known.len() >= REMEMBERED {
+                known.clear();
+            }
+            known.insert(secret.clone(), wanted);
+            Ok(())
+        }
         Some(found) => Err(Problem::new(
             StatusCode::FORBIDDEN,
             format!("this route needs a {wanted} key, not a {found} key"),
         )),
-        None => Err(Problem::new(StatusCode::UNAUTHORIZED, "the key is unknown or revoked")),
+        None => {
+            known.remove(secret);
+            Err(Problem::new(StatusCode::UNAUTHORIZED, "the key is unknown or revoked"))
+        }
     }
 }
 
-async fn read(app: &App, body: &mut Body) -> Result<Bytes, Problem> {
-    let too_large = || {
-        Problem::new(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            format!("the body passes the limit of {} MiB", BODY_BYTES >> 20),
-        )
+/// Finds room for each part of the body before keeping it.
+async fn read(caller: &Caller, body: &mut Body) -> Result<Vec<u8>, Problem> {
+    let most = match caller.holder().rank {
+        Rank::Heartbeat => HEARTBEAT_BYTES as usize,
+        _ => BODY_BYTES,
     };
-    if body.size_hint().lower() > BODY_BYTES as u64 {
-        return Err(too_large());
+    let (mut bytes, mut part) = (Vec::new(), Bytes::new());
+    loop {
+        let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
+        let length = (bytes.len() + part.len()).saturating_add(announced);
+        if length > most {
+            let detail = match most >> 20 {
+                0 => format!("the body passes the limit of {most} bytes"),
+                mebibytes => format!("the body passes the limit of {mebibytes} MiB"),
+            };
+            return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail));
+        }
+        if length > bytes.capacity() {
+            // A body that comes in chunks does not announce its length.
+            let room = length.max(2 * bytes.capacity()).min(most);
+            caller.make_room_for_body(room).await.map_err(Problem::no_room_for_body)?;
+            bytes.reserve_exact(room - bytes.len());
+        }
+        bytes.extend_from_slice(&std::mem::take(&mut part));
+        match next_part(body).await {
+            Some(Ok(next)) => part = next,
+            Some(Err(_)) => {
+                return Err(Problem::new(StatusCode::BAD_REQUEST, "the body was cut short"));
+            }
+            None => return Ok(bytes),
+        }
     }
-    match timeout(app.read_timeout, Limited::new(body, BODY_BYTES).collect()).await {
-        Ok(Ok(collected)) => Ok(collected.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
-        Ok(Err(_)) => Err(Problem::new(StatusCode::BAD_REQUEST, "the body was cut short")),
-        Err(_) => Err(Problem::new(StatusCode::REQUEST_TIMEOUT, "the body came too slowly")),
+}
+
+async fn next_part(body: &mut Body) -> Option<Result<Bytes, axum::Error>> {
+    let part = body.frame().await?.map(|frame| frame.into_data().unwrap_or_default());
+    if !body.is_end_stream() {
+        // Or fast senders of large bodies would have most of the service's one thread.
+        tokio::task::yield_now().await;
     }
+    Some(part)
 }
 
 /// Lets a client finish sending, for as long as it keeps at it: most read no answer until they have.
 async fn discard(app: &App, mut body: Body, problem: Problem) -> Problem {
     const SILENCE: std::time::Duration = std::time::Duration::from_millis(250);
-    let drain = async { while let Ok(Some(Ok(_))) = timeout(SILENCE, body.frame()).await {} };
+    let drain =
+        async { while let Ok(Some(Ok(_))) = timeout(SILENCE, next_part(&mut body)).await {} };
     let _ = timeout(app.read_timeout, drain).await;
     problem
-}
-
-pub struct OpenRequests {
-    limit: usize,
-    counts: Mutex<HashMap<Secret, usize>>,
-}
-
-struct Open<'a>(&'a OpenRequests, Secret);
-
-impl OpenRequests {
-    pub fn new(limit: usize) -> Self {
-        Self { limit, counts: Mutex::default() }
-    }
-
-    fn enter(&self, secret: &Secret) -> Result<Open<'_>, Problem> {
-        let mut counts = self.counts.lock();
-        let count = counts.entry(secret.clone()).or_default();
-        if *count >= self.limit {
-            let detail = format!("this key has {count} requests open, which is the limit");
-            return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, detail));
-        }
-        *count += 1;
-        Ok(Open(self, secret.clone()))
-    }
-}
-
-impl Drop for Open<'_> {
-    fn drop(&mut self) {
-        let mut counts = self.0.counts.lock();
-        match counts.get_mut(&self.1) {
-            Some(count) if *count > 1 => *count -= 1,
-            _ => drop(counts.remove(&self.1)),
-        }
-    }
 }

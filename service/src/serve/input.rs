@@ -1,14 +1,16 @@
 //! Reads ids, queries and JSON bodies, and refuses wrong ones as problems.
 
+use std::marker::PhantomData;
 use std::sync::LazyLock;
 use std::time::Duration;
 
 use axum::extract::{FromRequest, FromRequestParts, Path, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
+use tokio::sync::Semaphore;
 use tokio::time::Instant;
 use tokio_postgres::types::Type;
 use utoipa::ToSchema;
@@ -16,10 +18,13 @@ use utoipa::ToSchema;
 use super::database::Parameter;
 use super::problem::Problem;
 
+/// A larger body is parsed on another thread, so that other requests go on meanwhile.
+const QUICK_BYTES: usize = 256 << 10;
+
 /// A JSON object. No body at all, or `null`, is read as `{}`.
 pub struct Object<T>(pub T);
 
-impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Object<T> {
+impl<S: Sync, T: DeserializeOwned + Send + 'static> FromRequest<S> for Object<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
@@ -28,28 +33,79 @@ impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Object<T> {
                 "found a query string; this route reads a JSON body".to_owned(),
             ));
         }
-        let malformed = |detail| Problem::new(StatusCode::BAD_REQUEST, detail);
         // `guard` has bounded it.
         let bytes = axum::body::to_bytes(request.into_body(), usize::MAX).await;
         let bytes = bytes.map_err(|error| Problem::internal(error.to_string()))?;
-        let text = str::from_utf8(&bytes)
-            .map_err(|error| malformed(format!("the body is not UTF-8: {error}")))?;
-        let text = text.trim_start_matches('\u{feff}');
-        let text = if matches!(text.trim(), "" | "null") { "{}" } else { text };
-        if !text.trim_start().starts_with('{') {
-            return Err(malformed("the body must be a JSON object".to_owned()));
+        if bytes.len() <= QUICK_BYTES {
+            return parse(&bytes).map(Self);
         }
-        serde_json::from_str(text).map(Self).map_err(|error| match error.is_data() {
-            true => Problem::invalid(with_its_key::<T>(text).unwrap_or_else(|| error.to_string())),
-            false => malformed(format!("the body is not valid JSON: {error}")),
-        })
+        static ONE_AT_A_TIME: Semaphore = Semaphore::const_new(1);
+        let turn = ONE_AT_A_TIME.acquire().await;
+        let parsed = tokio::task::spawn_blocking(move || (parse(&bytes), turn)).await;
+        parsed.map_err(|error| Problem::internal(error.to_string()))?.0.map(Self)
     }
+}
+
+fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {
+    let malformed = |detail| Problem::new(StatusCode::BAD_REQUEST, detail);
+    let text = str::from_utf8(bytes)
+        .map_err(|error| malformed(format!("the body is not UTF-8: {error}")))?;
+    let text = text.trim_start_matches('\u{feff}');
+    let text = if matches!(text.trim(), "" | "null") { "{}" } else { text };
+    if !text.trim_start().starts_with('{') {
+        return Err(malformed("the body must be a JSON object".to_owned()));
+    }
+    serde_json::from_str(text).map_err(|error| {
+        if !error.is_data() {
+            return malformed(format!("the body is not valid JSON: {error}"));
+        }
+        // An error quotes the value at fault, which in a large body can be megabytes.
+        let named = (bytes.len() <= QUICK_BYTES).then(|| with_its_key::<T>(text)).flatten();
+        Problem::invalid(named.unwrap_or_else(|| error.to_string()))
+    })
 }
 
 /// Reads a wrong body again, to name the key at fault.
 fn with_its_key<T: DeserializeOwned>(text: &str) -> Option<String> {
     let mut reader = serde_json::Deserializer::from_str(text);
     serde_path_to_error::deserialize::<_, T>(&mut reader).err().map(|error| error.to_string())
+}
+
+/// A list of which only the first `MOST` items are kept, since they take more room than their text.
+pub struct List<T, const MOST: usize> {
+    pub items: Vec<T>,
+    pub length: usize,
+}
+
+impl<'de, T: Deserialize<'de>, const MOST: usize> Deserialize<'de> for List<T, MOST> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_seq(ListReader(PhantomData))
+    }
+}
+
+struct ListReader<T, const MOST: usize>(PhantomData<T>);
+
+impl<'de, T: Deserialize<'de>, const MOST: usize> Visitor<'de> for ListReader<T, MOST> {
+    type Value = List<T, MOST>;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("a list")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
+        let mut items = Vec::new();
+        while items.len() < MOST {
+            match list.next_element()? {
+                Some(item) => items.push(item),
+                None => return Ok(List { length: items.len(), items }),
+            }
+        }
+        let mut length = MOST;
+        while list.next_element::<IgnoredAny>()?.is_some() {
+            length += 1;
+        }
+        Ok(List { items, length })
+    }
 }
 
 /// The body of a route that takes no arguments.

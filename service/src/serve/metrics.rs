@@ -1,7 +1,9 @@
 //! Prometheus metrics: this copy's own, and the queue's, read from the database at each scrape.
 
 use std::fmt;
+use std::time::Instant;
 
+use axum::body::Bytes;
 use prometheus_client::encoding::text::{encode_eof, encode_registry};
 use prometheus_client::metrics::counter::{ConstCounter, Counter};
 use prometheus_client::metrics::family::Family;
@@ -10,6 +12,7 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
 use super::App;
+use super::limits::{Caller, Rank};
 use super::problem::Problem;
 
 #[derive(Clone, Debug, Hash, PartialEq, Eq, prometheus_client::encoding::EncodeLabelSet)]
@@ -21,17 +24,17 @@ struct RequestLabels {
 pub struct Metrics {
     pub claim_seconds: Histogram,
     pub job_wait_seconds: Histogram,
-    pub wakeups: Counter,
     requests: Family<RequestLabels, Counter>,
-    /// Scrapes need no key, so they take turns and hold one connection at most.
-    registry: tokio::sync::Mutex<Registry>,
+    registry: Registry,
+    /// When it began, and its text. Scrapes need no key, so all that wait share the next one.
+    last_scrape: tokio::sync::Mutex<Option<(Instant, Bytes)>>,
 }
 
 impl Metrics {
-    pub fn new() -> Self {
+    pub fn new(wakeups: Counter) -> Self {
         let claim_seconds = Histogram::new(exponential_buckets(0.00025, 2.0, 15));
         let job_wait_seconds = Histogram::new(exponential_buckets(0.01, 3.0, 14));
-        let (wakeups, requests) = (Counter::default(), Family::default());
+        let requests = Family::default();
         let mut registry = Registry::with_prefix("legwork");
         registry.register("claim_seconds", "Time of one claim call", claim_seconds.clone());
         registry.register(
@@ -39,9 +42,9 @@ impl Metrics {
             "Time from queued to claimed",
             job_wait_seconds.clone(),
         );
-        registry.register("wakeups", "Parked runners woken to claim", wakeups.clone());
+        registry.register("wakeups", "Parked runners woken to claim", wakeups);
         registry.register("http_requests", "Requests answered", requests.clone());
-        Self { claim_seconds, job_wait_seconds, wakeups, requests, registry: registry.into() }
+        Self { claim_seconds, job_wait_seconds, requests, registry, last_scrape: None.into() }
     }
 
     pub fn count_request(&self, route: &str, status: u16) {
@@ -49,18 +52,30 @@ impl Metrics {
     }
 }
 
-pub async fn scrape(app: &App) -> Result<String, Problem> {
-    let counted = app.metrics.registry.lock().await;
-    let pool = app.database.pool_status();
-    let queue = app.database.rows("SELECT name, value FROM legwork.metrics()", &[]).await;
+pub async fn scrape(app: &App) -> Result<Bytes, Problem> {
+    let asked = Instant::now();
+    let mut last_scrape = app.metrics.last_scrape.lock().await;
+    if let Some((_, text)) = last_scrape.as_ref().filter(|(began, _)| *began > asked) {
+        return Ok(text.clone());
+    }
+    let (began, text) = (Instant::now(), Bytes::from(sample(app).await?));
+    *last_scrape = Some((began, text.clone()));
+    Ok(text)
+}
+
+async fn sample(app: &App) -> Result<String, Problem> {
+    let (pool, caller) = (app.database.pool_status(), Caller::task(Rank::Runner, "metrics"));
+    let queue = app.database.rows(&caller, "SELECT name, value FROM legwork.metrics()", &[]).await;
 
     let mut sampled = Registry::with_prefix("legwork");
     for (name, help, value) in [
         ("database_up", "Whether the database answered this scrape", usize::from(queue.is_ok())),
-        ("pool_size", "The most connections that the pool opens", pool.max_size),
-        ("pool_in_use", "Connections that are in a call", pool.size.saturating_sub(pool.available)),
+        ("pool_size", "The most connections that the pool opens", pool.size),
+        ("pool_in_use", "Connections that are in a call", pool.in_use),
         ("pool_waiting", "Requests that wait for a connection", pool.waiting),
         ("runners_parked", "Claims that wait for a job", app.waiters.count()),
+        ("buffered_bytes", "Room taken by bodies and answers", app.buffers.bytes_in_use()),
+        ("sweeping_paused", "Whether this copy holds off sweeping", app.sweeper.is_paused().into()),
     ] {
         sampled.register(name, help, ConstGauge::new(value as f64));
     }
@@ -73,7 +88,7 @@ pub async fn scrape(app: &App) -> Result<String, Problem> {
             None => sampled.register(name, help, ConstGauge::new(value)),
         }
     }
-    encode([&counted, &sampled]).map_err(|error| Problem::internal(error.to_string()))
+    encode([&app.metrics.registry, &sampled]).map_err(|error| Problem::internal(error.to_string()))
 }
 
 fn encode(registries: [&Registry; 2]) -> Result<String, fmt::Error> {

@@ -4,6 +4,7 @@ mod completions;
 mod database;
 mod guard;
 mod input;
+mod limits;
 mod logging;
 mod metrics;
 mod polls;
@@ -17,16 +18,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::TcpListener;
 
 use crate::seconds;
 use completions::Completions;
 use database::{Database, Endpoint};
+use limits::{Buffers, OpenRequests};
+use sweeper::Sweeper;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The database that has the extension, as a role given to legwork.grant_service
+    /// The database, as psql takes it, with a role that was given to legwork.grant_service
     #[arg(long, env = "DATABASE_URL", hide_env_values = true, value_name = "URL")]
     database_url: String,
     /// The address to answer on; port 0 picks a free one
@@ -44,7 +46,7 @@ pub struct Args {
     /// Connections for requests; the sweeper and LISTEN take one more each
     #[arg(long, env = "LEGWORK_POOL_SIZE", default_value = "16", value_name = "N")]
     pool_size: std::num::NonZeroU16,
-    /// How long a request waits for a connection before it is answered 503
+    /// How long a request waits for a connection, or for room, before it is answered 503
     #[arg(long, env = "LEGWORK_POOL_TIMEOUT", default_value = "3", value_parser = seconds::positive, value_name = "SECONDS")]
     pool_timeout: Duration,
     /// How long one SQL call may take before it is cancelled and answered 503
@@ -53,6 +55,15 @@ pub struct Args {
     /// How long a client may take over a request's headers, and again over its body
     #[arg(long, env = "LEGWORK_READ_TIMEOUT", default_value = "30", value_parser = seconds::positive, value_name = "SECONDS")]
     read_timeout: Duration,
+    /// How long a client may take to read an answer
+    #[arg(long, env = "LEGWORK_WRITE_TIMEOUT", default_value = "30", value_parser = seconds::positive, value_name = "SECONDS")]
+    write_timeout: Duration,
+    /// Memory for the bodies and answers of all requests
+    #[arg(long, env = "LEGWORK_BUFFER_SIZE", default_value = "224", value_name = "MIB")]
+    buffer_size: std::num::NonZeroU16,
+    /// Clients' connections to this copy; past that, a new one replaces the longest idle
+    #[arg(long, env = "LEGWORK_MAX_CONNECTIONS", default_value = "12288", value_parser = clap::value_parser!(u32).range(16..), value_name = "N")]
+    max_connections: u32,
     /// Requests that one key may have open in this copy; more are answered 429
     #[arg(long, env = "LEGWORK_MAX_REQUESTS_PER_KEY", default_value = "10000", value_name = "N")]
     max_requests_per_key: std::num::NonZeroUsize,
@@ -65,9 +76,12 @@ pub struct Args {
 struct App {
     database: Arc<Database>,
     completions: Completions,
-    waiters: polls::Waiters,
+    sweeper: Arc<Sweeper>,
+    waiters: Arc<polls::Waiters>,
     stopping: polls::Stopping,
-    open_requests: guard::OpenRequests,
+    known_keys: guard::KnownKeys,
+    open_requests: OpenRequests,
+    buffers: Buffers,
     metrics: metrics::Metrics,
     lease: Duration,
     read_timeout: Duration,
@@ -77,43 +91,38 @@ type State = axum::extract::State<Arc<App>>;
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     logging::start(args.log);
-    allow_many_connections();
+    let pool_size = usize::from(args.pool_size.get());
+    // Each connection of the pool may need a second, to cancel its call.
+    let connections = server::allow_connections(args.max_connections as usize, 2 * pool_size + 32);
     let ca = args.database_ca.as_deref();
     let endpoint = Endpoint::parse(&args.database_url, ca).context("--database-url")?;
     let listen_endpoint =
         args.listen_url.map(|url| Endpoint::parse(&url, ca)).transpose().context("--listen-url")?;
-    let database = Arc::new(Database::new(
-        endpoint,
-        args.pool_size.get().into(),
-        args.pool_timeout,
-        args.call_timeout,
-    )?);
-    database::check_extension(&database.endpoint).await?;
-
-    let app = Arc::new(App {
-        completions: Completions::start(database.clone()),
-        database,
-        waiters: polls::Waiters::default(),
-        stopping: polls::Stopping::default(),
-        open_requests: guard::OpenRequests::new(args.max_requests_per_key.get()),
-        metrics: metrics::Metrics::new(),
-        lease: args.lease,
-        read_timeout: args.read_timeout,
-    });
+    let database =
+        Arc::new(Database::new(endpoint, pool_size, args.pool_timeout, args.call_timeout));
+    database::check_extension(database.endpoint()).await?;
     let listener = TcpListener::bind(&args.listen)
         .await
         .with_context(|| format!("cannot listen on {}", args.listen))?;
     // Connections past the default backlog would wait a second each when a whole fleet comes back.
     rustix::net::listen(&listener, i32::MAX)?;
-    tokio::spawn(sweeper::run(app.clone()));
-    tokio::spawn(polls::dispatch(app.clone(), listen_endpoint));
-    server::run(listener, routes::router(&app)?, &app).await
-}
 
-/// Each parked runner is an open socket.
-fn allow_many_connections() {
-    let maximum = getrlimit(Resource::Nofile).maximum;
-    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }) {
-        tracing::warn!(%error, "cannot raise the limit on open files");
-    }
+    let waiters = Arc::new(polls::Waiters::default());
+    tokio::spawn(polls::dispatch(database.clone(), waiters.clone(), listen_endpoint));
+    let app = Arc::new(App {
+        completions: Completions::start(database.clone()),
+        sweeper: Sweeper::start(database.clone(), args.lease),
+        database,
+        metrics: metrics::Metrics::new(waiters.wakeups.clone()),
+        waiters,
+        stopping: polls::Stopping::default(),
+        known_keys: guard::KnownKeys::default(),
+        open_requests: OpenRequests::new(args.max_requests_per_key.get(), connections),
+        buffers: Buffers::new(usize::from(args.buffer_size.get()) << 20, args.pool_timeout),
+        lease: args.lease,
+        read_timeout: args.read_timeout,
+    });
+    let (read_timeout, write_timeout) = (args.read_timeout, args.write_timeout);
+    let limits = server::Limits { connections, read_timeout, write_timeout };
+    server::run(listener, routes::router(&app)?, limits, &app.stopping).await
 }

@@ -6,8 +6,11 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::database::Failure;
+use super::limits::NoRoom;
 
 pub const MEDIA_TYPE: &str = "application/problem+json";
+/// A message may quote the request, which can be far longer.
+const DETAIL_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Debug)]
 pub struct Problem {
@@ -31,7 +34,11 @@ pub struct Document<'a> {
 
 impl Problem {
     pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
-        Self { status, detail: detail.into(), cause: None }
+        let mut detail = detail.into();
+        if detail.len() > DETAIL_BYTES {
+            detail = format!("{}...", &detail[..detail.floor_char_boundary(DETAIL_BYTES)]);
+        }
+        Self { status, detail, cause: None }
     }
 
     pub fn invalid(detail: impl Into<String>) -> Self {
@@ -52,11 +59,49 @@ impl Problem {
             "28000" => StatusCode::UNAUTHORIZED,
             "42501" => StatusCode::FORBIDDEN,
             "P0002" => StatusCode::NOT_FOUND,
+            // A conflict would tell a runner that its token is stale, and it would drop its result.
+            "55000" if message.contains("ALTER EXTENSION legwork UPDATE") => {
+                return Self::unavailable(message.to_owned());
+            }
             "55000" => StatusCode::CONFLICT,
-            _ if blames_input(sqlstate) => StatusCode::UNPROCESSABLE_ENTITY,
+            _ if sqlstate.starts_with("22") || sqlstate == "54000" => {
+                StatusCode::UNPROCESSABLE_ENTITY
+            }
             _ => return Self::internal(format!("{sqlstate}: {message}")),
         };
         Self::new(status, message)
+    }
+
+    /// The failure of a call in which Postgres parses JSON that the request brought.
+    pub fn of_call_with_json(failure: Failure) -> Self {
+        if failure.raised_by_extension().is_some() || !failure.refused_json() {
+            return failure.into();
+        }
+        Self::invalid(
+            "the request holds JSON that Postgres cannot store: \\u0000, half a surrogate pair, \
+             a huge number or very deep nesting",
+        )
+    }
+
+    pub fn no_room_for_body(no_room: NoRoom) -> Self {
+        match no_room {
+            NoRoom::Now => Self::no_room_now(),
+            NoRoom::Ever { .. } => Self::new(
+                StatusCode::PAYLOAD_TOO_LARGE,
+                "the body is more than the service's --buffer-size has room for",
+            ),
+        }
+    }
+
+    fn no_room_now() -> Self {
+        let detail = "the service is busy with other large bodies and answers; try again shortly";
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, detail)
+            .because("no room came free; see --buffer-size".to_owned())
+    }
+
+    fn unavailable(cause: String) -> Self {
+        let detail = "the database is down or busy; try again shortly";
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, detail).because(cause)
     }
 
     pub fn refuses_key(&self) -> bool {
@@ -68,25 +113,18 @@ impl Problem {
     }
 }
 
-fn blames_input(sqlstate: &str) -> bool {
-    sqlstate.starts_with("22") || sqlstate.starts_with("54")
-}
-
+/// Only what the extension raises can be the caller's fault.
 impl From<Failure> for Problem {
     fn from(failure: Failure) -> Self {
         if let Some(error) = failure.raised_by_extension() {
             return Self::raised(error.code().code(), error.message());
         }
-        match failure.sqlstate() {
-            _ if failure.is_passing() => Self::new(
-                StatusCode::SERVICE_UNAVAILABLE,
-                "the database is down or busy; try again shortly",
-            )
-            .because(failure.to_string()),
-            Some(sqlstate) if blames_input(sqlstate) => Self::invalid(
-                "the request holds JSON that Postgres cannot store: \\u0000, half a surrogate pair, \
-                 a huge number or very deep nesting",
-            ),
+        match failure {
+            Failure::NoRoom(NoRoom::Now) => Self::no_room_now(),
+            Failure::NoRoom(NoRoom::Ever { bytes, most }) => Self::invalid(format!(
+                "the answer has {bytes} bytes, and the service's --buffer-size has room for {most}"
+            )),
+            _ if failure.is_passing() => Self::unavailable(failure.to_string()),
             _ => Self::internal(failure.to_string()),
         }
     }

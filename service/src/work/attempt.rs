@@ -1,5 +1,6 @@
 //! One attempt at a job: acknowledge it, run it while renewing its lease, and report.
 
+use std::convert::Infallible;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -36,7 +37,10 @@ impl Runner {
             (Order::Lost, _) => None,
         };
         let recorded = match ending {
-            Some((result, report)) => self.complete(job, result, report).await?,
+            Some((result, report)) => tokio::select! {
+                recorded = self.complete(job, result, report) => recorded?,
+                never = self.keep_lease_while_reporting(job, lease) => match never {},
+            },
             None => false,
         };
         if !recorded {
@@ -94,6 +98,14 @@ impl Runner {
         }
     }
 
+    /// A result may take longer than a lease to record. What became of it is for `complete` to say.
+    async fn keep_lease_while_reporting(&self, job: &Job, lease: Duration) -> Infallible {
+        loop {
+            sleep((lease / 4).min(LONGEST_BEAT)).await;
+            let _ = self.heartbeat(job, lease).await;
+        }
+    }
+
     /// The order, and when it was asked for: the lease lasts at least one term from then.
     async fn heartbeat(&self, job: &Job, lease: Duration) -> Result<(Order, Instant), Failure> {
         #[derive(Deserialize)]
@@ -114,7 +126,7 @@ impl Runner {
                 Err(_) => Err(Failure::Unreachable("a heartbeat got no answer".to_owned())),
             }
         };
-        client::retry(None, beat).await
+        client::retry_if(|failure| !refuses_key(failure), None, beat).await
     }
 
     async fn complete(
@@ -127,17 +139,19 @@ impl Runner {
             let (outputs, exit_code) =
                 report.as_ref().map(|report| (&report.outputs, report.exit_code)).unzip();
             let body = json!({"token": job.token, "result": result, "outputs": outputs, "exit_code": exit_code});
-            match client::retry(None, async || self.client.post::<()>("/v1/complete", &body).await)
-                .await
-            {
+            let blames_outputs = |failure: &Failure| {
+                outputs.is_some_and(|outputs| !outputs.is_empty())
+                    && failure.status().is_some_and(|status| matches!(status.as_u16(), 413 | 422))
+            };
+            // Any other failure is not the job's, so its result is offered until it is taken.
+            let is_passing = |failure: &Failure| {
+                !(is_stale(failure) || refuses_key(failure) || blames_outputs(failure))
+            };
+            let send = async || self.client.post::<()>("/v1/complete", &body).await;
+            match client::retry_if(is_passing, None, send).await {
                 Ok(()) => break,
                 Err(failure) if is_stale(&failure) => return Ok(false),
-                Err(failure)
-                    if report.is_some()
-                        && failure
-                            .status()
-                            .is_some_and(|s| matches!(s.as_u16(), 400 | 413 | 422)) =>
-                {
+                Err(failure) if blames_outputs(&failure) => {
                     job.note(format_args!("its outputs were refused: {failure}"));
                     (result, report) = ("failure", None);
                 }
@@ -156,5 +170,9 @@ enum LeaseEnd {
 }
 
 pub fn is_stale(failure: &Failure) -> bool {
-    failure.status().is_some_and(|status| matches!(status.as_u16(), 404 | 409))
+    matches!(failure, Failure::Refused { status, .. } if matches!(status.as_u16(), 404 | 409))
+}
+
+fn refuses_key(failure: &Failure) -> bool {
+    matches!(failure, Failure::Refused { status, .. } if matches!(status.as_u16(), 401 | 403))
 }

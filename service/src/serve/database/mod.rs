@@ -1,25 +1,36 @@
-//! The pool, and the one way in which a request calls the database.
+//! The one way in which a request calls the database.
 
+mod answer;
+mod connection;
 mod endpoint;
 mod failure;
+mod pool;
 mod version;
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use deadpool_postgres::{Manager, Object, Pool, PoolError, Runtime, TimeoutType};
-use tokio::sync::{Semaphore, SemaphorePermit};
+use futures_util::TryStreamExt;
 use tokio::time::timeout;
-use tokio_postgres::Row;
 use tokio_postgres::types::{FromSqlOwned, ToSql, Type};
+use tokio_postgres::{Row, RowStream};
 
+pub use answer::Answer;
+pub(crate) use answer::sliced;
+pub use connection::Connection;
 pub use endpoint::Endpoint;
 pub use failure::Failure;
 pub use version::check_extension;
 
+use super::limits::{Caller, Share};
 use super::problem::Problem;
+use pool::{Pool, Pooled};
 
 const RETRIES: u32 = 8;
+const TAKES_WRITES: &str = "SELECT current_setting('transaction_read_only') = 'off'";
+/// A connection's buffers never shrink, so one that has sent more than this is closed.
+const KEPT_BYTES: usize = 512 << 10;
 
 pub type Parameter<'a> = (&'a (dyn ToSql + Sync), Type);
 
@@ -32,11 +43,8 @@ pub fn texts(values: &(impl ToSql + Sync)) -> Parameter<'_> {
 }
 
 pub struct Database {
-    pub endpoint: Endpoint,
     pub call_timeout: Duration,
-    pool: Pool,
-    pool_timeout: Duration,
-    changes: Semaphore,
+    pool: Arc<Pool>,
     keeps_sessions: AtomicBool,
 }
 
@@ -46,24 +54,13 @@ impl Database {
         size: usize,
         pool_timeout: Duration,
         call_timeout: Duration,
-    ) -> anyhow::Result<Self> {
-        let pool = Pool::builder(Manager::new(endpoint.config.clone(), endpoint.tls.clone()))
-            .max_size(size)
-            .wait_timeout(Some(pool_timeout))
-            .create_timeout(Some(endpoint::CONNECT_TIMEOUT))
-            .runtime(Runtime::Tokio1)
-            .build()?;
-        let changes = Semaphore::new((size - size.div_ceil(4)).max(1));
-        let keeps_sessions = AtomicBool::new(false);
-        Ok(Self { endpoint, call_timeout, pool, pool_timeout, changes, keeps_sessions })
+    ) -> Self {
+        let pool = Pool::new(endpoint, size, pool_timeout);
+        Self { call_timeout, pool, keeps_sessions: AtomicBool::new(false) }
     }
 
-    /// Clients' changes may be slow or wait for locks. They leave a quarter of the pool free, or
-    /// one busy client would crowd out the heartbeats and cost every runner its job.
-    pub async fn share_for_changes(&self) -> Result<SemaphorePermit<'_>, Failure> {
-        let share = timeout(self.pool_timeout, self.changes.acquire()).await;
-        let full = Failure::NoConnection(PoolError::Timeout(TimeoutType::Wait));
-        share.ok().and_then(Result::ok).ok_or(full)
+    pub fn endpoint(&self) -> &Endpoint {
+        &self.pool.endpoint
     }
 
     /// Statements are prepared only once it is known that no transaction pooler is in between.
@@ -71,33 +68,37 @@ impl Database {
         self.keeps_sessions.store(proven, Ordering::Relaxed);
     }
 
-    pub fn pool_status(&self) -> deadpool_postgres::Status {
+    pub fn pool_status(&self) -> pool::Status {
         self.pool.status()
     }
 
-    /// Runs one statement as its own transaction, again if it lost a race.
+    /// Whether the pool leads to a server that takes writes. Behind a pooler, that can change
+    /// while a connection stays open.
+    pub async fn check_writable(&self, caller: &Caller) -> Result<(), Failure> {
+        let check = async |rows: RowStream| match rows.try_collect::<Vec<_>>().await?.first() {
+            Some(row) if row.try_get(0)? => Ok(()),
+            _ => Err(Failure::ReadOnly),
+        };
+        self.run(caller, TAKES_WRITES, &[], check).await
+    }
+
+    /// For calls whose rows are small. Others go through `answer`.
     pub async fn rows(
         &self,
+        caller: &Caller,
         sql: &'static str,
         parameters: &[Parameter<'_>],
     ) -> Result<Vec<Row>, Failure> {
-        let mut retries = 0;
-        loop {
-            // Boxed, so that a parked request does not carry room for a call.
-            match Box::pin(self.call(sql, parameters)).await {
-                Err(failure) if failure.lost_a_race() && retries < RETRIES => retries += 1,
-                outcome => return outcome,
-            }
-            tokio::time::sleep(Duration::from_millis(fastrand::u64(..1 << retries))).await;
-        }
+        self.run(caller, sql, parameters, |rows| async { Ok(rows.try_collect().await?) }).await
     }
 
     pub async fn row(
         &self,
+        caller: &Caller,
         sql: &'static str,
         parameters: &[Parameter<'_>],
     ) -> Result<Row, Problem> {
-        self.rows(sql, parameters)
+        self.rows(caller, sql, parameters)
             .await?
             .pop()
             .ok_or_else(|| Problem::internal(format!("no row came from: {sql}")))
@@ -105,58 +106,97 @@ impl Database {
 
     pub async fn value<T: FromSqlOwned>(
         &self,
+        caller: &Caller,
         sql: &'static str,
         parameters: &[Parameter<'_>],
     ) -> Result<T, Problem> {
-        Ok(self.row(sql, parameters).await?.try_get(0)?)
+        Ok(self.row(caller, sql, parameters).await?.try_get(0)?)
     }
 
-    async fn call(
+    /// Runs one statement as its own transaction, again if it lost a race. `read` must read the
+    /// rows to their end, since the commit comes last.
+    pub async fn run<T, Reading: Future<Output = Result<T, Failure>>>(
         &self,
+        caller: &Caller,
         sql: &'static str,
         parameters: &[Parameter<'_>],
-    ) -> Result<Vec<Row>, Failure> {
-        let mut in_flight = InFlight { connection: None, endpoint: &self.endpoint };
-        let connection =
-            in_flight.connection.insert(self.pool.get().await.map_err(Failure::NoConnection)?);
-        let outcome = timeout(self.call_timeout, self.query(connection, sql, parameters)).await;
-        let rows = outcome.map_err(|_| Failure::TimedOut)?;
-        in_flight.connection = None;
-        rows.map_err(Failure::Call)
-    }
-
-    async fn query(
-        &self,
-        connection: &Object,
-        sql: &'static str,
-        parameters: &[Parameter<'_>],
-    ) -> Result<Vec<Row>, tokio_postgres::Error> {
-        if !self.keeps_sessions.load(Ordering::Relaxed) {
-            return connection.query_typed(sql, parameters).await;
+        read: impl Fn(RowStream) -> Reading,
+    ) -> Result<T, Failure> {
+        let mut retries = 0;
+        loop {
+            // Boxed, so that a parked request does not carry room for a call.
+            match Box::pin(self.call(caller, sql, parameters, &read)).await {
+                Err(failure) if failure.lost_a_race() && retries < RETRIES => {}
+                Err(failure) if failure.met_a_pooler() && retries < RETRIES => {
+                    self.set_keeps_sessions(false);
+                }
+                outcome => return outcome,
+            }
+            retries += 1;
+            tokio::time::sleep(Duration::from_millis(fastrand::u64(..1 << retries))).await;
         }
-        let (values, types): (Vec<_>, Vec<_>) = parameters.iter().cloned().unzip();
-        connection.query(&connection.prepare_typed_cached(sql, &types).await?, &values).await
+    }
+
+    async fn call<T, Reading: Future<Output = Result<T, Failure>>>(
+        &self,
+        caller: &Caller,
+        sql: &'static str,
+        parameters: &[Parameter<'_>],
+        read: &impl Fn(RowStream) -> Reading,
+    ) -> Result<T, Failure> {
+        let is_bulky = caller.body_bytes() > KEPT_BYTES;
+        let mut in_flight =
+            InFlight { taken: None, pool: &self.pool, is_bulky, may_finish: !is_bulky };
+        let (pooled, _) = in_flight.taken.insert(self.pool.get(caller.holder()).await?);
+        let prepared = self.keeps_sessions.load(Ordering::Relaxed);
+        let call = async { read(pooled.connection.start(sql, parameters, prepared).await?).await };
+        let outcome = timeout(self.call_timeout, call).await.unwrap_or(Err(Failure::TimedOut));
+        match &outcome {
+            Err(Failure::TimedOut | Failure::NoRoom(_)) => in_flight.may_finish = false,
+            Err(failure) if failure.met_a_standby() => {
+                in_flight.taken = None;
+                self.pool.close_idle();
+            }
+            _ => {
+                if let Some((pooled, _share)) = in_flight.taken.take().filter(|_| !is_bulky) {
+                    self.pool.give_back(pooled);
+                }
+            }
+        }
+        outcome
     }
 }
 
-/// A connection whose call may be abandoned, because it timed out or its client left. It must not
-/// go back to the pool before that call ends, or the next request would queue behind it.
+/// A connection whose call may be abandoned, because it timed out or its client left. It counts
+/// against its caller until that call has ended, and no other call may queue behind it.
 struct InFlight<'a> {
-    connection: Option<Object>,
-    endpoint: &'a Endpoint,
+    taken: Option<(Pooled, Share)>,
+    pool: &'a Arc<Pool>,
+    is_bulky: bool,
+    /// Most calls end in a moment, which is cheaper than a new connection.
+    may_finish: bool,
 }
 
 impl Drop for InFlight<'_> {
     fn drop(&mut self) {
-        const PATIENCE: Duration = Duration::from_secs(1);
-        let Some(connection) = self.connection.take() else { return };
-        let tls = self.endpoint.tls.clone();
+        const TO_FINISH: Duration = Duration::from_millis(500);
+        const TO_CANCEL: Duration = Duration::from_secs(3);
+        let Some((pooled, share)) = self.taken.take() else { return };
+        let (pool, is_bulky, may_finish) = (self.pool.clone(), self.is_bulky, self.may_finish);
         tokio::spawn(async move {
-            if timeout(PATIENCE, connection.simple_query("")).await.is_err() {
-                // If the cancel is lost, the call ends by itself and finds the connection closed.
-                let _ = timeout(PATIENCE, connection.cancel_token().cancel_query(tls)).await;
-                drop(Object::take(connection));
+            if may_finish && pooled.connection.settles_within(TO_FINISH).await {
+                pool.give_back(pooled);
+            } else if is_bulky {
+                let cancel = pooled.connection.cancel();
+                pooled.connection.abort();
+                cancel.await;
+            } else {
+                pooled.connection.cancel().await;
+                if !pooled.connection.settles_within(TO_CANCEL).await {
+                    pool.close_idle();
+                }
             }
+            drop(share);
         });
     }
 }

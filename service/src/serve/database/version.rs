@@ -7,7 +7,7 @@ use super::{Endpoint, Failure};
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 pub async fn check_extension(endpoint: &Endpoint) -> anyhow::Result<()> {
-    let client = endpoint.connect(|_, _| {}).await.context("cannot connect to the database")?;
+    let client = endpoint.connect_to_any().await.context("cannot connect to the database")?;
     let sql = "SELECT (SELECT extversion FROM pg_extension WHERE extname = 'legwork'), quote_literal(current_user)";
     let row = client.query_typed_one(sql, &[]).await?;
     let (installed, role): (Option<String>, String) = (row.try_get(0)?, row.try_get(1)?);

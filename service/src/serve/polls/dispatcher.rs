@@ -3,17 +3,23 @@
 //! NOTIFY serialises commits, so the extension sends it only while a listener is armed. This arms
 //! only while someone waits and rests after each notification, which keeps them rare under load.
 //! It also polls, so a lost notification costs a delay and never a job.
+//!
+//! A look lists the kinds of offer, of which one project can make thousands. While there are many
+//! more of them than kinds of waiting runner, one runner of each kind makes a trial claim instead.
 
+use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep};
+use futures_util::TryStreamExt;
+use tokio::time::{Instant, sleep, sleep_until};
+use tokio_postgres::RowStream;
 
 use super::listener::Listener;
-use super::waiters::Offer;
-use crate::serve::App;
-use crate::serve::database::{Endpoint, texts};
-use crate::serve::guard::Secret;
+use super::waiters::{Offer, Waiters};
+use crate::serve::database::{Database, Endpoint, Failure, texts};
+use crate::serve::limits::{Caller, Rank, Secret};
 use crate::serve::problem::Problem;
 
 /// From a notification, or a failed try, to the next try at arming.
@@ -21,89 +27,164 @@ const REST: Duration = Duration::from_millis(10);
 /// Without LISTEN, or when jobs on offer may have been passed over because they were locked.
 const QUICK_POLL: Duration = Duration::from_millis(50);
 const SLOW_POLL: Duration = Duration::from_millis(500);
+/// Listing this many kinds of offer is cheap in any case.
+const FEW_OFFERS: usize = 200;
+/// A trial claim costs about as much as listing this many.
+const OFFERS_PER_TRIAL: usize = 10;
+/// Keeps trials to 2,000 a second.
+const TIME_PER_TRIAL: Duration = Duration::from_micros(500);
+/// How often the kinds of offer are counted while they are too many to list.
+const RECOUNT: Duration = Duration::from_secs(30);
 
 struct Dispatcher {
-    app: Arc<App>,
+    database: Arc<Database>,
+    waiters: Arc<Waiters>,
     listener: Arc<Listener>,
+    caller: Caller,
     rest_ends: Instant,
     revocations: Option<i64>,
     next_key_check: Instant,
+    kinds_of_offer: Arc<AtomicUsize>,
+    counted_at: Instant,
+    last_look: Instant,
+    /// A job may have come since the last look.
+    has_news: bool,
 }
 
-pub async fn dispatch(app: Arc<App>, listen_endpoint: Option<Endpoint>) {
-    let listener = Listener::start(app.clone(), listen_endpoint);
+pub async fn dispatch(
+    database: Arc<Database>,
+    waiters: Arc<Waiters>,
+    listen_endpoint: Option<Endpoint>,
+) {
     let now = Instant::now();
-    let mut dispatcher =
-        Dispatcher { app, listener, rest_ends: now, revocations: None, next_key_check: now };
+    let mut dispatcher = Dispatcher {
+        listener: Listener::start(database.clone(), listen_endpoint),
+        database,
+        waiters,
+        caller: Caller::task(Rank::Heartbeat, "dispatcher"),
+        rest_ends: now,
+        revocations: None,
+        next_key_check: now,
+        kinds_of_offer: Arc::default(),
+        counted_at: now,
+        last_look: now,
+        has_news: true,
+    };
     loop {
         let pause = dispatcher.round().await;
+        let pause = pause.saturating_sub(dispatcher.last_look.elapsed()).max(REST);
         tokio::select! {
-            () = dispatcher.app.waiters.nudge.notified() => {}
+            () = dispatcher.waiters.nudge.notified() => continue,
             () = dispatcher.listener.heard.notified() => dispatcher.rest_ends = Instant::now() + REST,
             () = sleep(pause) => {}
         }
+        dispatcher.has_news = true;
     }
 }
 
 impl Dispatcher {
-    /// Returns how long to wait for the next round, if nothing happens.
+    /// Returns how long after the last look the next is due, if nothing happens.
     async fn round(&mut self) -> Duration {
         let session = self.listener.session();
-        let anyone_waits = self.app.waiters.count() > 0;
+        let groups = self.waiters.groups();
         if let Some(session) = &session {
-            session.set_armed(anyone_waits && Instant::now() >= self.rest_ends).await;
+            let was_armed = session.is_armed();
+            session.set_armed(groups > 0 && Instant::now() >= self.rest_ends).await;
+            self.has_news |= !was_armed && session.is_armed();
         }
         // A claim that parks while the session is being disarmed nudges, as the first in line.
-        if !anyone_waits {
+        if groups == 0 {
             return Duration::MAX;
         }
+        let is_cheap =
+            self.kinds_of_offer.load(Ordering::Relaxed) <= FEW_OFFERS + OFFERS_PER_TRIAL * groups;
+        let found_jobs = if is_cheap {
+            self.wake_for_offers().await
+        } else {
+            self.wake_for_trials(groups).await;
+            Ok(false)
+        };
         // Requests and the sweeper report an outage; here it only means trying again.
-        let (Ok(woken), Ok(())) = (self.wake_for_offers().await, self.dismiss_revoked().await)
-        else {
+        let (Ok(found_jobs), Ok(())) = (found_jobs, self.dismiss_revoked().await) else {
+            self.last_look = Instant::now();
             return SLOW_POLL;
         };
         match session.map(|session| session.is_armed()) {
-            Some(true) if woken == 0 => SLOW_POLL,
+            Some(true) if !found_jobs => SLOW_POLL,
             Some(false) => REST,
             _ => QUICK_POLL,
         }
     }
 
-    async fn wake_for_offers(&self) -> Result<u64, Problem> {
-        self.app.waiters.begin_look();
-        let mut offers = Vec::new();
-        for row in self
-            .app
-            .database
-            .rows("SELECT project, labels, jobs FROM legwork.offers()", &[])
-            .await?
-        {
-            let jobs = usize::try_from(row.try_get::<_, i32>(2)?).unwrap_or_default();
-            offers.push((Offer { project: row.try_get(0)?, labels: row.try_get(1)? }, jobs));
+    fn begin_look(&mut self) {
+        self.waiters.begin_look();
+        (self.last_look, self.has_news) = (Instant::now(), false);
+    }
+
+    /// Whether it woke anyone.
+    async fn wake_for_offers(&mut self) -> Result<bool, Failure> {
+        self.begin_look();
+        let (waiters, kinds_of_offer) = (&*self.waiters, &*self.kinds_of_offer);
+        let keep_wanted = |rows: RowStream| async move {
+            let (mut rows, mut kinds, mut offers) = (pin!(rows), 0, Vec::new());
+            while let Some(row) = rows.try_next().await? {
+                kinds += 1;
+                let offer = Offer { project: row.try_get(0)?, labels: row.try_get(1)? };
+                if waiters.anyone_can_take(&offer) {
+                    offers.push((offer, row.try_get::<_, i32>(2)?.try_into().unwrap_or_default()));
+                }
+            }
+            kinds_of_offer.store(kinds, Ordering::Relaxed);
+            Ok(offers)
+        };
+        let sql = "SELECT project, labels, jobs FROM legwork.offers()";
+        let offers = self.database.run(&self.caller, sql, &[], keep_wanted).await;
+        if let Err(Failure::TimedOut) = offers {
+            kinds_of_offer.store(usize::MAX, Ordering::Relaxed);
         }
-        let woken = self.app.waiters.wake(offers);
-        self.app.metrics.wakeups.inc_by(woken);
-        Ok(woken)
+        self.counted_at = Instant::now();
+        Ok(self.waiters.wake(offers?))
+    }
+
+    async fn wake_for_trials(&mut self, groups: usize) {
+        if self.has_news || self.last_look.elapsed() >= SLOW_POLL {
+            sleep_until(self.last_look + TIME_PER_TRIAL * groups as u32).await;
+            self.begin_look();
+        }
+        self.waiters.wake_for_trials();
+        if self.counted_at.elapsed() >= RECOUNT {
+            self.counted_at = Instant::now();
+            tokio::spawn(recount(self.database.clone(), self.kinds_of_offer.clone()));
+        }
     }
 
     async fn dismiss_revoked(&mut self) -> Result<(), Problem> {
-        let database = &self.app.database;
+        let (database, caller) = (&self.database, &self.caller);
         if !self.listener.take_key_revoked() && Instant::now() < self.next_key_check {
             return Ok(());
         }
         self.next_key_check = Instant::now() + SLOW_POLL / 2;
-        let revocations = Some(database.value("SELECT legwork.key_revocations()", &[]).await?);
+        let sql = "SELECT legwork.key_revocations()";
+        let revocations = Some(database.value(caller, sql, &[]).await?);
         if revocations != self.revocations {
-            let parked = self.app.waiters.begin_revocation();
+            let parked = self.waiters.begin_revocation();
             let secrets: Vec<&str> = parked.iter().map(Secret::expose).collect();
             let sql = "SELECT ARRAY(SELECT legwork.revoked_keys($1))";
-            let positions: Vec<i32> = database.value(sql, &[texts(&secrets)]).await?;
+            let positions: Vec<i32> = database.value(caller, sql, &[texts(&secrets)]).await?;
             let revoked = positions
                 .iter()
                 .filter_map(|position| parked.get(usize::try_from(position - 1).ok()?));
-            self.app.waiters.dismiss(&revoked.collect());
+            self.waiters.dismiss(&revoked.collect());
             self.revocations = revocations;
         }
         Ok(())
+    }
+}
+
+async fn recount(database: Arc<Database>, kinds_of_offer: Arc<AtomicUsize>) {
+    let (caller, sql) =
+        (Caller::task(Rank::Client, "dispatcher"), "SELECT count(*) FROM legwork.offers()");
+    if let Ok(kinds) = database.value::<i64>(&caller, sql, &[]).await {
+        kinds_of_offer.store(kinds as usize, Ordering::Relaxed);
     }
 }

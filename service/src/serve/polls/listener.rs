@@ -10,10 +10,9 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, timeout};
-use tokio_postgres::Client;
 
-use crate::serve::App;
-use crate::serve::database::{Endpoint, Failure};
+use crate::serve::database::{Connection, Database, Endpoint, Failure, text};
+use crate::serve::limits::{Caller, Rank};
 
 const PROBE_CHANNEL: &str = "legwork_probe";
 const TICK: Duration = Duration::from_secs(1);
@@ -29,16 +28,16 @@ pub struct Listener {
 }
 
 pub struct Session {
-    client: Client,
+    client: Connection,
     armed_at: Mutex<Option<Instant>>,
     stuck: Notify,
 }
 
 impl Listener {
     /// `own_endpoint` is for when the pool's cannot carry LISTEN.
-    pub fn start(app: Arc<App>, own_endpoint: Option<Endpoint>) -> Arc<Self> {
+    pub fn start(database: Arc<Database>, own_endpoint: Option<Endpoint>) -> Arc<Self> {
         let listener = Arc::new(Self::default());
-        tokio::spawn(listener.clone().keep_listening(app, own_endpoint));
+        tokio::spawn(listener.clone().keep_listening(database, own_endpoint));
         listener
     }
 
@@ -50,11 +49,15 @@ impl Listener {
         self.key_revoked.swap(false, Ordering::Relaxed)
     }
 
-    async fn keep_listening(self: Arc<Self>, app: Arc<App>, own_endpoint: Option<Endpoint>) {
+    async fn keep_listening(
+        self: Arc<Self>,
+        database: Arc<Database>,
+        own_endpoint: Option<Endpoint>,
+    ) {
         let mut last_cause = String::new();
         loop {
-            let Err(failure) = self.listen(&app, own_endpoint.as_ref()).await;
-            app.database.set_keeps_sessions(false);
+            let Err(failure) = self.listen(&database, own_endpoint.as_ref()).await;
+            database.set_keeps_sessions(false);
             if self.session.lock().take().is_some() || failure.to_string() != last_cause {
                 last_cause = failure.to_string();
                 tracing::warn!(
@@ -69,23 +72,30 @@ impl Listener {
 
     async fn listen(
         self: &Arc<Self>,
-        app: &App,
+        database: &Database,
         own_endpoint: Option<&Endpoint>,
     ) -> Result<Infallible, Failure> {
         let probed = Arc::new(Notify::new());
         let (listener, probe_arrived) = (self.clone(), probed.clone());
+        // Other copies probe on the same channel, and a pooler can let one of theirs through.
+        let probe = format!("{:032x}", fastrand::u128(..));
+        let expected = probe.clone();
         let notified = move |channel: &str, payload: &str| {
             if channel == PROBE_CHANNEL {
-                return probe_arrived.notify_one();
+                if payload == expected {
+                    probe_arrived.notify_one();
+                }
+                return;
             }
             listener.key_revoked.fetch_or(payload == "keys", Ordering::Relaxed);
             listener.heard.notify_one();
         };
-        let client = own_endpoint.unwrap_or(&app.database.endpoint).connect(notified).await?;
+        let client = own_endpoint.unwrap_or(database.endpoint()).connect(notified).await?;
 
         // A pooler links no server to an idle client, so this arrives only on a real session.
         client.batch_execute("LISTEN legwork_probe").await.map_err(Failure::Call)?;
-        app.database.rows("NOTIFY legwork_probe", &[]).await?;
+        let caller = Caller::task(Rank::Runner, "listener");
+        database.rows(&caller, "SELECT pg_notify('legwork_probe', $1)", &[text(&probe)]).await?;
         if timeout(2 * TICK, probed.notified()).await.is_err() {
             tracing::info!(
                 "notifications do not arrive, as behind a pooler; polling for jobs (see --listen-url)"
@@ -97,7 +107,7 @@ impl Listener {
             .await
             .map_err(Failure::Call)?;
 
-        app.database.set_keeps_sessions(own_endpoint.is_none());
+        database.set_keeps_sessions(own_endpoint.is_none());
         let session =
             Arc::new(Session { client, armed_at: Mutex::default(), stuck: Notify::new() });
         *self.session.lock() = Some(session.clone());
@@ -108,7 +118,7 @@ impl Listener {
     }
 }
 
-async fn while_open(client: &Client, event: impl Future<Output = ()>) -> Result<(), Failure> {
+async fn while_open(client: &Connection, event: impl Future<Output = ()>) -> Result<(), Failure> {
     let closed = async {
         while !client.is_closed() {
             sleep(TICK).await;

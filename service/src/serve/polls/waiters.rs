@@ -2,13 +2,16 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
+use prometheus_client::metrics::counter::Counter;
 use tokio::sync::{Notify, oneshot};
 
-use crate::serve::guard::Secret;
+use crate::serve::limits::Secret;
 
-/// What a runner's key lets it take. Labels are in lower case.
+/// All that decides which jobs a runner may take: runners of equal reach stand in for each other.
+/// Labels are in lower case.
 #[derive(PartialEq, Eq, Hash)]
 pub struct Reach {
     pub labels: Vec<String>,
@@ -40,14 +43,17 @@ pub struct Progress {
 #[derive(Default)]
 pub struct Waiters {
     state: Mutex<State>,
-    /// Asks the dispatcher to look at the offers.
+    /// How often a waiter was woken.
+    pub wakeups: Counter,
+    /// Asks the dispatcher for a round.
     pub(super) nudge: Arc<Notify>,
 }
 
 #[derive(Default)]
 struct State {
-    /// Each group is in order of arrival, and never empty.
-    groups: HashMap<Arc<Reach>, BTreeMap<u64, Waiter>>,
+    groups: HashMap<Arc<Reach>, Group>,
+    /// The groups that have each label.
+    by_label: HashMap<String, HashSet<Arc<Reach>>>,
     arrivals: u64,
     progress: Progress,
     /// A key's labels and projects never change, and every claim checks the key anew.
@@ -56,16 +62,31 @@ struct State {
     turns: HashSet<Arc<Offer>>,
 }
 
+#[derive(Default)]
+struct Group {
+    /// In order of arrival, and never empty.
+    waiters: BTreeMap<u64, Waiter>,
+    /// One of the group has begun a claim since this look.
+    claimed_after: u64,
+    /// How many more are to try, since earlier trials found jobs.
+    trials_owed: Arc<AtomicUsize>,
+}
+
 struct Waiter {
     secret: Secret,
     wake: oneshot::Sender<Turn>,
 }
 
-/// A woken runner's chance at an offer. Unless it comes to nothing, its end prompts another look:
+/// A woken runner's chance at a job. Unless it comes to nothing, its end prompts another round:
 /// its client may have left, or it may have taken a job that another was woken for.
 pub struct Turn {
-    _offer: Arc<Offer>,
+    purpose: Purpose,
     nudge: Option<Arc<Notify>>,
+}
+
+enum Purpose {
+    Offer { _counted: Arc<Offer> },
+    Trial { owed: Arc<AtomicUsize> },
 }
 
 impl Turn {
@@ -76,9 +97,12 @@ impl Turn {
 
 impl Drop for Turn {
     fn drop(&mut self) {
-        if let Some(nudge) = &self.nudge {
-            nudge.notify_one();
+        let Some(nudge) = &self.nudge else { return };
+        if let Purpose::Trial { owed } = &self.purpose {
+            // Two, so that a burst of jobs soon has as many runners after it.
+            owed.fetch_add(2, Ordering::Relaxed);
         }
+        nudge.notify_one();
     }
 }
 
@@ -92,18 +116,42 @@ impl Drop for Place<'_> {
 }
 
 impl State {
+    fn group(&mut self, reach: &Arc<Reach>) -> &mut Group {
+        self.groups.entry(reach.clone()).or_insert_with(|| {
+            for label in &reach.labels {
+                self.by_label.entry(label.clone()).or_default().insert(reach.clone());
+            }
+            Group::default()
+        })
+    }
+
     fn remove(&mut self, reach: &Reach, arrival: u64) -> Option<Waiter> {
         let group = self.groups.get_mut(reach)?;
-        let waiter = group.remove(&arrival);
-        if group.is_empty() {
+        let waiter = group.waiters.remove(&arrival);
+        if group.waiters.is_empty() {
             self.groups.remove(reach);
+            for label in &reach.labels {
+                let having = self.by_label.get_mut(label);
+                if having.is_some_and(|having| having.remove(reach) && having.is_empty()) {
+                    self.by_label.remove(label);
+                }
+            }
         }
         waiter
     }
 
+    /// The groups that can take an offer. Only those that have its rarest label are looked at.
+    fn able<'a>(&'a self, offer: &'a Offer) -> impl Iterator<Item = &'a Arc<Reach>> {
+        let having = offer.labels.iter().map(|label| self.by_label.get(label));
+        let fewest = having.min_by_key(|groups| groups.map_or(0, HashSet::len));
+        let all = fewest.is_none().then(|| self.groups.keys());
+        let candidates = fewest.flatten().into_iter().flatten().chain(all.into_iter().flatten());
+        candidates.filter(|reach| reach.covers(offer))
+    }
+
     fn take_longest_waiting(&mut self, offer: &Offer) -> Option<Waiter> {
-        let able = self.groups.iter().filter(|(reach, _)| reach.covers(offer));
-        let heads = able.filter_map(|(reach, group)| Some((reach, *group.first_key_value()?.0)));
+        let head = |reach: &Arc<Reach>| Some(*self.groups.get(reach)?.waiters.first_key_value()?.0);
+        let heads = self.able(offer).filter_map(|reach| Some((reach, head(reach)?)));
         let (reach, arrival) = heads.min_by_key(|(_, arrival)| *arrival)?;
         self.remove(&reach.clone(), arrival)
     }
@@ -111,7 +159,7 @@ impl State {
 
 impl Waiters {
     pub fn count(&self) -> usize {
-        self.state.lock().groups.values().map(BTreeMap::len).sum()
+        self.state.lock().groups.values().map(|group| group.waiters.len()).sum()
     }
 
     pub fn progress(&self) -> Progress {
@@ -149,53 +197,86 @@ impl Waiters {
             }
             state.arrivals += 1;
             let arrival = state.arrivals;
-            state
-                .groups
-                .entry(reach.clone())
-                .or_default()
-                .insert(arrival, Waiter { secret: secret.clone(), wake });
+            let group = state.group(reach);
+            group.claimed_after = group.claimed_after.max(before_claim.looks);
+            group.waiters.insert(arrival, Waiter { secret: secret.clone(), wake });
             arrival
         };
         let _place = Place(self, reach, arrival);
         woken.await.ok()
     }
 
+    pub(super) fn groups(&self) -> usize {
+        self.state.lock().groups.len()
+    }
+
     pub(super) fn begin_look(&self) {
         self.state.lock().progress.looks += 1;
     }
 
-    /// Wakes one waiter for each of these jobs that no woken runner is already after.
-    pub(super) fn wake(&self, offers: Vec<(Offer, usize)>) -> u64 {
+    pub(super) fn anyone_can_take(&self, offer: &Offer) -> bool {
+        self.state.lock().able(offer).next().is_some()
+    }
+
+    /// Wakes one waiter for each of these jobs that no woken runner is already after, and says
+    /// whether there was any.
+    pub(super) fn wake(&self, offers: Vec<(Offer, usize)>) -> bool {
         let mut state = self.state.lock();
         state.turns.retain(|offer| Arc::strong_count(offer) > 1);
-        let mut woken = 0;
+        let mut woke = false;
         for (offer, jobs) in offers {
             let offer = state.turns.take(&offer).unwrap_or_else(|| Arc::new(offer));
             for _ in Arc::strong_count(&offer) - 1..jobs {
                 let Some(waiter) = state.take_longest_waiting(&offer) else { break };
-                // A turn that cannot be handed over is dropped, and so passed on.
-                let _ = waiter
-                    .wake
-                    .send(Turn { _offer: offer.clone(), nudge: Some(self.nudge.clone()) });
-                woken += 1;
+                self.give_turn(waiter, Purpose::Offer { _counted: offer.clone() });
+                woke = true;
             }
             state.turns.insert(offer);
         }
-        woken
+        woke
+    }
+
+    /// Wakes one waiter of each group that has not claimed since the last look, to try its luck,
+    /// and more where that found jobs.
+    pub(super) fn wake_for_trials(&self) {
+        let mut state = self.state.lock();
+        let (looks, mut chosen) = (state.progress.looks, Vec::new());
+        for (reach, group) in &mut state.groups {
+            let is_behind = std::mem::replace(&mut group.claimed_after, looks) < looks;
+            let trials = group.trials_owed.swap(0, Ordering::Relaxed).max(is_behind.into());
+            let trial = |arrival: &u64| (reach.clone(), *arrival, group.trials_owed.clone());
+            chosen.extend(group.waiters.keys().take(trials).map(trial));
+        }
+        for (reach, arrival, owed) in &chosen {
+            if let Some(waiter) = state.remove(reach, *arrival) {
+                self.give_turn(waiter, Purpose::Trial { owed: owed.clone() });
+            }
+        }
+    }
+
+    fn give_turn(&self, waiter: Waiter, purpose: Purpose) {
+        self.wakeups.inc();
+        // A turn that cannot be handed over is dropped, and so passed on.
+        let _ = waiter.wake.send(Turn { purpose, nudge: Some(self.nudge.clone()) });
     }
 
     /// The keys to check, now that one has been revoked.
     pub(super) fn begin_revocation(&self) -> Vec<Secret> {
         let mut state = self.state.lock();
         state.progress.revocations += 1;
-        let parked = state.groups.values().flat_map(BTreeMap::values);
+        let parked = state.groups.values().flat_map(|group| group.waiters.values());
         parked.map(|waiter| &waiter.secret).collect::<HashSet<_>>().into_iter().cloned().collect()
     }
 
     pub(super) fn dismiss(&self, revoked: &HashSet<&Secret>) {
-        self.state.lock().groups.retain(|_, group| {
-            group.retain(|_, waiter| !revoked.contains(&waiter.secret));
-            !group.is_empty()
-        });
+        let (mut state, mut places) = (self.state.lock(), Vec::new());
+        for (reach, group) in &state.groups {
+            let theirs =
+                group.waiters.iter().filter(|(_, waiter)| revoked.contains(&waiter.secret));
+            places.extend(theirs.map(|(arrival, _)| (reach.clone(), *arrival)));
+        }
+        for (reach, arrival) in places {
+            state.remove(&reach, arrival);
+        }
     }
 }

@@ -6,11 +6,12 @@ use tokio_postgres::types::Type;
 use utoipa::IntoParams;
 
 use super::openapi::shapes;
-use super::{Answer, Key, json};
+use super::{Answer, Key, json, relay};
 use crate::serve::State;
-use crate::serve::database::text;
+use crate::serve::database::{sliced, text};
 use crate::serve::input::{Query, Text, Wait};
 use crate::serve::polls::Pace;
+use crate::serve::problem::Problem;
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -30,25 +31,26 @@ pub struct EventsQuery {
 #[utoipa::path(get, path = "/v1/events", tag = "client", params(EventsQuery),
     responses((status = 200, description = "Events in order; none if `wait` ran out", body = shapes::Events)))]
 pub async fn events(app: State, key: Key, Query(query): Query<EventsQuery>) -> Answer {
-    const SQL: &str = "SELECT json_build_object('events', coalesce(json_agg(e), '[]'))::text, count(*) \
-        FROM legwork.keyed_events($1, $2, $3) e";
+    const SQL: &str =
+        sliced!("SELECT json_send(json_agg(e)), 0 FROM legwork.keyed_events($1, $2, $3) e");
+    let secret = key.expose();
     let after = query.after.as_ref().map(Text::as_str);
     let max_events = query.max_events.unwrap_or(1000);
     let mut pace = Pace::until(query.wait.deadline());
     loop {
-        let row = app
-            .database
-            .row(SQL, &[text(&key.expose()), text(&after), (&max_events, Type::INT4)])
-            .await;
-        let row = row.map_err(|mut problem| {
-            // The only conflict here is a cursor whose events were pruned.
+        let values = [text(&secret), text(&after), (&max_events as _, Type::INT4)];
+        let page = app.database.answer(&key, SQL, &values, [r#"{"events":"#, "}"]).await;
+        let page = page.map_err(Problem::from).map_err(|mut problem| {
+            // The only conflict here is a cursor that the feed cannot go on from.
             if problem.status == StatusCode::CONFLICT {
                 problem.status = StatusCode::GONE;
             }
             problem
         })?;
-        if row.try_get::<_, i64>(1)? > 0 || !pace.pause(&app.stopping).await {
-            return Ok(json(row.try_get(0)?));
+        match page {
+            Some(page) => return Ok(json(page.bytes)),
+            None if pace.pause(&app.stopping).await => {}
+            None => return Ok(json(r#"{"events":[]}"#)),
         }
     }
 }
@@ -57,6 +59,9 @@ pub async fn events(app: State, key: Key, Query(query): Query<EventsQuery>) -> A
 #[utoipa::path(get, path = "/v1/demand", tag = "client",
     responses((status = 200, description = "The rows of the `demand` view", body = shapes::Demands)))]
 pub async fn demand(app: State, key: Key) -> Answer {
-    let sql = "SELECT json_build_object('demand', coalesce(json_agg(d), '[]'))::text FROM legwork.keyed_demand($1) d";
-    app.database.value(sql, &[text(&key.expose())]).await.map(json)
+    let sql = sliced!(
+        "SELECT json_send(json_build_object('demand', coalesce(json_agg(d), '[]'))), 0 ",
+        "FROM legwork.keyed_demand($1) d"
+    );
+    relay(&app, &key, sql, &[text(&key.expose())]).await
 }

@@ -5,13 +5,15 @@ use axum::http::StatusCode;
 use super::openapi::shapes;
 use super::{Answer, Key, act, show};
 use crate::serve::State;
+use crate::serve::database::sliced;
 use crate::serve::input::{Id, Nothing, Object};
 
 /// Say what a job waits for, or why it ended as it did
 #[utoipa::path(get, path = "/v1/jobs/{id}/why", tag = "client", params(Id),
     responses((status = 200, description = "One sentence", body = shapes::Why)))]
 pub async fn why(app: State, key: Key, id: Id) -> Answer {
-    show(&app, "SELECT json_build_object('why', legwork.keyed_why($1, $2))::text", &key, &id).await
+    let sql = sliced!("SELECT json_send(json_build_object('why', legwork.keyed_why($1, $2))), 0");
+    show(&app, sql, &key, &id).await
 }
 
 /// Cancel a job, or reject one that waits for approval

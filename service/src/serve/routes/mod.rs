@@ -9,6 +9,7 @@ mod runs;
 
 use std::sync::Arc;
 
+use axum::body::{Body, Bytes};
 use axum::http::{StatusCode, header};
 use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
@@ -17,24 +18,27 @@ use axum::{Extension, Router};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::database::text;
-use super::guard::{KeyKind, Secret, guard};
+use super::database::{Parameter, text};
+use super::guard::{self, guard};
 use super::input::Id;
+use super::limits::{Caller, Rank};
 use super::problem::Problem;
 use super::{App, logging};
 
-type Key = Extension<Secret>;
+type Key = Extension<guard::Key>;
 type Answer<T = Response> = Result<T, Problem>;
 
 pub fn router(app: &Arc<App>) -> anyhow::Result<Router> {
+    let for_heartbeats = OpenApiRouter::new()
+        .routes(routes!(runners::heartbeat))
+        .route_layer(from_fn_with_state((app.clone(), Rank::Heartbeat), guard));
     let for_runners = OpenApiRouter::new()
         .routes(routes!(runners::claim))
         .routes(routes!(runners::claim_job))
-        .routes(routes!(runners::heartbeat))
         .routes(routes!(runners::complete))
         .routes(routes!(runners::complete_many))
         .routes(routes!(runners::next))
-        .route_layer(from_fn_with_state((app.clone(), KeyKind::Runner), guard));
+        .route_layer(from_fn_with_state((app.clone(), Rank::Runner), guard));
     let for_clients = OpenApiRouter::new()
         .routes(routes!(runs::submit))
         .routes(routes!(runs::read))
@@ -49,15 +53,16 @@ pub fn router(app: &Arc<App>) -> anyhow::Result<Router> {
         .routes(routes!(jobs::rerun_job))
         .routes(routes!(feeds::events))
         .routes(routes!(feeds::demand))
-        .route_layer(from_fn_with_state((app.clone(), KeyKind::Client), guard));
+        .route_layer(from_fn_with_state((app.clone(), Rank::Client), guard));
     let (router, document) = OpenApiRouter::with_openapi(openapi::base())
         .merge(for_runners)
+        .merge(for_heartbeats)
         .merge(for_clients)
         .routes(routes!(operations::healthz))
         .routes(routes!(operations::readyz))
         .routes(routes!(operations::metrics))
         .split_for_parts();
-    let document = openapi::finish(document).to_json()?;
+    let document = Bytes::from(openapi::finish(document).to_json()?);
     Ok(router
         .route("/openapi.json", get(async move || json(document)))
         .fallback(async || {
@@ -70,18 +75,25 @@ pub fn router(app: &Arc<App>) -> anyhow::Result<Router> {
         .with_state(app.clone()))
 }
 
-fn json(text: String) -> Response {
-    ([(header::CONTENT_TYPE, header::HeaderValue::from_static("application/json"))], text)
+fn json(text: impl Into<Body>) -> Response {
+    ([(header::CONTENT_TYPE, header::HeaderValue::from_static("application/json"))], text.into())
         .into_response()
 }
 
 /// A route that takes only an id, and changes something.
-async fn act(app: &App, sql: &'static str, key: &Secret, id: &Id) -> Answer<StatusCode> {
-    app.database.rows(sql, &[text(&key.expose()), id.parameter()]).await?;
+async fn act(app: &App, sql: &'static str, key: &Key, id: &Id) -> Answer<StatusCode> {
+    app.database.rows(key, sql, &[text(&key.expose()), id.parameter()]).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// A route that takes only an id, and answers with the call's JSON.
-async fn show(app: &App, sql: &'static str, key: &Secret, id: &Id) -> Answer {
-    app.database.value(sql, &[text(&key.expose()), id.parameter()]).await.map(json)
+/// A route that takes only an id, and answers with the JSON of a `sliced!` query.
+async fn show(app: &App, sql: &'static str, key: &Key, id: &Id) -> Answer {
+    relay(app, key, sql, &[text(&key.expose()), id.parameter()]).await
+}
+
+async fn relay(app: &App, caller: &Caller, sql: &'static str, values: &[Parameter<'_>]) -> Answer {
+    let answer = app.database.answer(caller, sql, values, ["", ""]).await?;
+    answer
+        .map(|answer| json(answer.bytes))
+        .ok_or_else(|| Problem::internal(format!("no row came from: {sql}")))
 }

@@ -5,6 +5,7 @@ use axum::response::IntoResponse;
 
 use super::Answer;
 use crate::serve::State;
+use crate::serve::limits::{Caller, Rank};
 
 /// Whether the process is alive
 #[utoipa::path(get, path = "/healthz", tag = "operations",
@@ -13,11 +14,14 @@ pub async fn healthz() -> &'static str {
     "ok\n"
 }
 
-/// Whether the database answers
+/// Whether the database answers and takes writes
 #[utoipa::path(get, path = "/readyz", tag = "operations",
     responses((status = 200, description = "It does", body = String, content_type = "text/plain")))]
 pub async fn readyz(app: State) -> Answer<&'static str> {
-    app.database.rows("SELECT legwork.version()", &[]).await?;
+    let caller = Caller::task(Rank::Runner, "readiness");
+    app.database.check_writable(&caller).await?;
+    // Loads the library, and has it read a table.
+    app.database.rows(&caller, "SELECT legwork.version(), legwork.key_kind('')", &[]).await?;
     Ok("ok\n")
 }
 

@@ -7,16 +7,15 @@ use axum::Json;
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use serde::{Deserialize, Serialize};
-use tokio_postgres::Row;
 use tokio_postgres::types::Type;
 use utoipa::ToSchema;
 
 use super::openapi::shapes;
 use super::{Answer, Key, json};
 use crate::serve::completions::{self, Completion};
-use crate::serve::database::{Parameter, text};
-use crate::serve::guard::Secret;
-use crate::serve::input::{Id, Object, Text, Wait, Whole};
+use crate::serve::database::{self, Parameter, sliced, text};
+use crate::serve::input::{Id, List, Object, Text, Wait, Whole};
+use crate::serve::limits::Rank;
 use crate::serve::polls::{Pace, Reach, Turn};
 use crate::serve::problem::Problem;
 use crate::serve::{App, State};
@@ -40,8 +39,10 @@ pub struct Claim {
     (status = 204, description = "No job came within `wait`"),
 ))]
 pub async fn claim(app: State, key: Key, Object(body): Object<Claim>) -> Answer {
-    const SQL: &str = "SELECT to_json(c)::text, date_part('epoch', c.waited) \
-        FROM legwork.keyed_claim($1, $2, $3, make_interval(secs => $4)) c";
+    const SQL: &str = sliced!(
+        "SELECT json_send(json_agg(c)), array_agg(date_part('epoch', c.waited)) ",
+        "FROM legwork.keyed_claim($1, $2, $3, make_interval(secs => $4)) c"
+    );
     let (deadline, max_jobs) = (body.wait.deadline(), body.max_jobs.map_or(1, i32::from));
     let mut turn: Option<Turn> = None;
     loop {
@@ -55,7 +56,9 @@ pub async fn claim(app: State, key: Key, Object(body): Object<Claim>) -> Answer 
             turn.found_nothing();
         }
         let parked = async {
-            Ok::<_, Problem>(app.waiters.park(&key, &reach(&app, &key).await?, progress).await)
+            Ok::<_, Problem>(
+                app.waiters.park(&key.secret, &reach(&app, &key).await?, progress).await,
+            )
         };
         match app.stopping.wait(deadline, parked).await {
             Some(woken) => turn = woken?,
@@ -64,17 +67,17 @@ pub async fn claim(app: State, key: Key, Object(body): Object<Claim>) -> Answer 
     }
 }
 
-async fn reach(app: &App, key: &Secret) -> Answer<Arc<Reach>> {
-    if let Some(reach) = app.waiters.known_reach(key) {
+async fn reach(app: &App, key: &Key) -> Answer<Arc<Reach>> {
+    if let Some(reach) = app.waiters.known_reach(&key.secret) {
         return Ok(reach);
     }
     let row = app
         .database
-        .row("SELECT labels, projects FROM legwork.keyed_runner($1)", &[text(&key.expose())])
+        .row(key, "SELECT labels, projects FROM legwork.keyed_runner($1)", &[text(&key.expose())])
         .await?;
     Ok(app
         .waiters
-        .remember_reach(key, Reach { labels: row.try_get(0)?, projects: row.try_get(1)? }))
+        .remember_reach(&key.secret, Reach { labels: row.try_get(0)?, projects: row.try_get(1)? }))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -88,8 +91,10 @@ pub struct ClaimJob {
 #[utoipa::path(post, path = "/v1/jobs/{id}/claim", tag = "runner", params(Id), request_body = Option<ClaimJob>,
     responses((status = 200, description = "The job", body = shapes::Claims)))]
 pub async fn claim_job(app: State, key: Key, id: Id, Object(body): Object<ClaimJob>) -> Answer {
-    const SQL: &str = "SELECT to_json(c)::text, date_part('epoch', c.waited) \
-        FROM legwork.keyed_claim_job($1, $2, $3, make_interval(secs => $4)) c";
+    const SQL: &str = sliced!(
+        "SELECT json_send(json_agg(c)), array_agg(date_part('epoch', c.waited)) ",
+        "FROM legwork.keyed_claim_job($1, $2, $3, make_interval(secs => $4)) c"
+    );
     let jobs = take(&app, SQL, &key, id.parameter(), body.request.as_ref()).await?;
     jobs.map(json).ok_or_else(|| Problem::new(StatusCode::CONFLICT, "the job cannot start now"))
 }
@@ -98,29 +103,32 @@ pub async fn claim_job(app: State, key: Key, id: Id, Object(body): Object<ClaimJ
 async fn take(
     app: &App,
     sql: &'static str,
-    key: &Secret,
+    key: &Key,
     what: Parameter<'_>,
     request: Option<&Text>,
-) -> Answer<Option<String>> {
+) -> Answer<Option<Vec<u8>>> {
     let (started, lease, request) =
         (Instant::now(), app.lease.as_secs_f64(), request.map(Text::as_str));
-    let rows = app
+    let ending = format!(r#","lease_seconds":{lease}}}"#);
+    let jobs = app
         .database
-        .rows(sql, &[text(&key.expose()), what, text(&request), (&lease, Type::FLOAT8)])
+        .answer(
+            key,
+            sql,
+            &[text(&key.expose()), what, text(&request), (&lease, Type::FLOAT8)],
+            [r#"{"jobs":"#, &ending],
+        )
         .await?;
     app.metrics.claim_seconds.observe(started.elapsed().as_secs_f64());
-    if rows.is_empty() {
-        return Ok(None);
-    }
-    let jobs = rows.iter().map(|row| claimed(app, row)).collect::<Answer<Vec<_>>>()?;
-    Ok(Some(format!(r#"{{"jobs":[{}],"lease_seconds":{lease}}}"#, jobs.join(","))))
+    jobs.map(|jobs| claimed(app, jobs)).transpose()
 }
 
-fn claimed<'a>(app: &App, row: &'a Row) -> Answer<&'a str> {
-    if let Some(waited) = row.try_get(1)? {
+/// The answer's note is how long each of its jobs waited.
+fn claimed(app: &App, jobs: database::Answer) -> Answer<Vec<u8>> {
+    for waited in jobs.note::<Vec<Option<f64>>>()?.into_iter().flatten() {
         app.metrics.job_wait_seconds.observe(waited);
     }
-    Ok(row.try_get(0)?)
+    Ok(jobs.bytes)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -144,9 +152,15 @@ pub async fn heartbeat(
     Object(body): Object<Heartbeat>,
 ) -> Answer<Json<HeartbeatAnswer>> {
     let sql = "SELECT legwork.keyed_heartbeat($1, $2)";
+    let delivery = (key.holder().rank == Rank::Heartbeat).then(|| app.sweeper.heartbeats.begin());
     let answer =
-        app.database.value(sql, &[text(&key.expose()), text(&body.token.as_str())]).await?;
-    Ok(Json(HeartbeatAnswer { answer }))
+        app.database.value(&key, sql, &[text(&key.expose()), text(&body.token.as_str())]).await;
+    if let (Err(problem), Some(delivery)) = (&answer, delivery)
+        && problem.status.is_server_error()
+    {
+        delivery.failed();
+    }
+    Ok(Json(HeartbeatAnswer { answer: answer? }))
 }
 
 /// Report how a job ended
@@ -163,8 +177,8 @@ pub async fn complete(
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CompleteMany {
-    #[schema(min_items = 1, max_items = 1000)]
-    completions: Vec<Completion>,
+    #[schema(value_type = Vec<Completion>, min_items = 1, max_items = 1000)]
+    completions: List<Completion, { completions::PER_CALL }>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -188,7 +202,7 @@ pub async fn complete_many(
     key: Key,
     Object(body): Object<CompleteMany>,
 ) -> Answer<Json<ItemResults>> {
-    let (count, limit) = (body.completions.len(), completions::PER_CALL);
+    let (count, limit) = (body.completions.length, completions::PER_CALL);
     if !(1..=limit).contains(&count) {
         return Err(Problem::invalid(format!("found {count} completions; expected 1 to {limit}")));
     }
@@ -199,7 +213,7 @@ pub async fn complete_many(
             Ok(ItemResult { status: problem.status.as_u16(), detail: Some(problem.detail) })
         }
     };
-    let outcomes = app.completions.record_all(&key, &body.completions).await?;
+    let outcomes = app.completions.record_all(&key, &body.completions.items).await?;
     Ok(Json(ItemResults { results: outcomes.into_iter().map(result).collect::<Answer<_>>()? }))
 }
 
@@ -217,16 +231,19 @@ pub struct Next {
 #[utoipa::path(post, path = "/v1/next", tag = "runner", request_body = Next,
     responses((status = 200, description = "`work` with a job, `wait` or `done`", body = shapes::NextAnswer)))]
 pub async fn next(app: State, key: Key, Object(body): Object<Next>) -> Answer {
-    const SQL: &str = "SELECT (SELECT to_json(c)::text FROM (SELECT n.job, n.token, n.attempt, n.run, n.project, \
-        n.key, n.name, n.batch, n.lease_until, n.payload, n.waited) c), date_part('epoch', n.waited), n.answer \
-        FROM legwork.keyed_next($1, $2) n";
+    const SQL: &str = sliced!(
+        r#"SELECT textsend(format('{"answer":"%s","job":%s}', n.answer, coalesce(("#,
+        "SELECT to_json(c) FROM (SELECT n.job, n.token, n.attempt, n.run, n.project, n.key, n.name, ",
+        "n.batch, n.lease_until, n.payload, n.waited) c WHERE n.answer = 'work'), 'null'))), ",
+        "ARRAY[date_part('epoch', n.waited)] FROM legwork.keyed_next($1, $2) n WHERE n.answer <> 'wait'"
+    );
+    let (secret, token) = (key.expose(), body.token.as_str());
     let mut pace = Pace::until(body.wait.deadline());
     loop {
-        let row = app.database.row(SQL, &[text(&key.expose()), text(&body.token.as_str())]).await?;
-        let answer: &str = row.try_get(2)?;
-        if answer != "wait" || !pace.pause(&app.stopping).await {
-            let job = if answer == "work" { claimed(&app, &row)? } else { "null" };
-            return Ok(json(format!(r#"{{"answer":"{answer}","job":{job}}}"#)));
+        match app.database.answer(&key, SQL, &[text(&secret), text(&token)], ["", ""]).await? {
+            Some(next) => return claimed(&app, next).map(json),
+            None if pace.pause(&app.stopping).await => {}
+            None => return Ok(json(r#"{"answer":"wait","job":null}"#)),
         }
     }
 }

@@ -4,15 +4,16 @@ use axum::Json;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use serde::{Deserialize, Serialize};
+use tokio_postgres::Row;
 use tokio_postgres::types::Type;
 use utoipa::ToSchema;
 
 use super::openapi::shapes;
 use super::{Answer, Key, act, show};
-use crate::serve::State;
-use crate::serve::database::text;
+use crate::serve::database::{Parameter, sliced, text};
 use crate::serve::input::{Id, Nothing, Object, Raw, Text};
 use crate::serve::problem::Problem;
+use crate::serve::{App, State};
 
 /// Either `workflow`, with `dialect` and `context`, or `spec`, with `sealed`.
 #[derive(Deserialize, ToSchema)]
@@ -67,7 +68,7 @@ pub async fn submit(app: State, key: Key, Object(body): Object<Submission>) -> A
                 text(&context),
                 text(&request),
             ];
-            app.database.value(sql, &values).await?
+            send_json(&app, &key, sql, &values).await?.try_get(0)?
         }
         Submission { spec: Some(spec), sealed, workflow: None, dialect, context: None, .. }
             if dialect.as_ref().is_none_or(|dialect| dialect.as_str() == "steps") =>
@@ -76,7 +77,7 @@ pub async fn submit(app: State, key: Key, Object(body): Object<Submission>) -> A
             let (spec, sealed) = (spec.as_str(), sealed.unwrap_or(true));
             let values =
                 [text(&secret), text(&project), text(&spec), (&sealed, Type::BOOL), text(&request)];
-            app.database.value(sql, &values).await?
+            send_json(&app, &key, sql, &values).await?.try_get(0)?
         }
         _ => {
             return Err(Problem::invalid(
@@ -92,19 +93,31 @@ pub async fn submit(app: State, key: Key, Object(body): Object<Submission>) -> A
         .into_response())
 }
 
+/// A call that casts a part of the request to JSON.
+async fn send_json(
+    app: &App,
+    key: &Key,
+    sql: &'static str,
+    values: &[Parameter<'_>],
+) -> Answer<Row> {
+    let mut rows = app.database.rows(key, sql, values).await.map_err(Problem::of_call_with_json)?;
+    rows.pop().ok_or_else(|| Problem::internal(format!("no row came from: {sql}")))
+}
+
 /// Read a run and its jobs
 #[utoipa::path(get, path = "/v1/runs/{id}", operation_id = "read_run", tag = "client", params(Id),
     responses((status = 200, description = "The run", body = shapes::Run)))]
 pub async fn read(app: State, key: Key, id: Id) -> Answer {
-    show(&app, "SELECT legwork.keyed_run($1, $2)::text", &key, &id).await
+    show(&app, sliced!("SELECT json_send(legwork.keyed_run($1, $2)), 0"), &key, &id).await
 }
 
 /// Draw a run's waiting and running time
 #[utoipa::path(get, path = "/v1/runs/{id}/timeline", tag = "client", params(Id),
     responses((status = 200, description = "Lines of a bar chart", body = shapes::Timeline)))]
 pub async fn timeline(app: State, key: Key, id: Id) -> Answer {
-    let sql =
-        "SELECT json_build_object('timeline', ARRAY(SELECT legwork.keyed_timeline($1, $2)))::text";
+    let sql = sliced!(
+        "SELECT json_send(json_build_object('timeline', ARRAY(SELECT legwork.keyed_timeline($1, $2)))), 0"
+    );
     show(&app, sql, &key, &id).await
 }
 
@@ -136,9 +149,13 @@ pub async fn rerun(
     let sql = "SELECT legwork.keyed_rerun($1, $2, $3, $4::json)";
     let (only_failed, files) =
         (body.only_failed.unwrap_or(true), body.files.as_ref().map(Raw::as_str));
-    app.database
-        .rows(sql, &[text(&key.expose()), id.parameter(), (&only_failed, Type::BOOL), text(&files)])
-        .await?;
+    send_json(
+        &app,
+        &key,
+        sql,
+        &[text(&key.expose()), id.parameter(), (&only_failed, Type::BOOL), text(&files)],
+    )
+    .await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -159,8 +176,7 @@ pub async fn add_step(
     Object(body): Object<AddStep>,
 ) -> Answer<StatusCode> {
     let sql = "SELECT legwork.keyed_add_step($1, $2, $3::jsonb)";
-    app.database
-        .rows(sql, &[text(&key.expose()), id.parameter(), text(&body.step.as_str())])
+    send_json(&app, &key, sql, &[text(&key.expose()), id.parameter(), text(&body.step.as_str())])
         .await?;
     Ok(StatusCode::NO_CONTENT)
 }

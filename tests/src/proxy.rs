@@ -1,9 +1,10 @@
-//! A loopback load balancer that can lose replies.
+//! A loopback load balancer that can lose replies and break connections.
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Notify;
 
 #[derive(Default)]
 pub struct Routes {
@@ -18,13 +19,17 @@ pub struct Routes {
 pub struct Proxy {
     pub address: String,
     routes: Arc<Mutex<Routes>>,
+    breaking: Arc<Notify>,
 }
 
 impl Proxy {
     pub async fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let proxy =
-            Self { address: listener.local_addr().unwrap().to_string(), routes: Arc::default() };
+        let proxy = Self {
+            address: listener.local_addr().unwrap().to_string(),
+            routes: Arc::default(),
+            breaking: Arc::default(),
+        };
         let accepting = proxy.clone();
         tokio::spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
@@ -38,7 +43,12 @@ impl Proxy {
         self.routes.lock().unwrap()
     }
 
+    pub fn break_connections(&self) {
+        self.breaking.notify_waiters();
+    }
+
     async fn relay(self, mut client: TcpStream) -> std::io::Result<()> {
+        let broken = self.breaking.notified();
         let Some(target) = fastrand::choice(&self.routes().targets).cloned() else { return Ok(()) };
         let mut server = TcpStream::connect(target).await?;
         client.set_nodelay(true)?;
@@ -59,6 +69,7 @@ impl Proxy {
         tokio::select! {
             copied = tokio::io::copy(&mut requests, &mut to_server) => copied.map(drop),
             answered = answer => answered,
+            () = broken => Ok(()),
         }
     }
 }
