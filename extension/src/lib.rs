@@ -1,6 +1,7 @@
 //! The legwork extension: SQL functions that convert arguments, run named queries and call the core.
 
 mod claim;
+mod clock;
 mod feed;
 mod functions;
 mod keys;

@@ -1,26 +1,46 @@
 //! NOTIFY makes commits queue behind one another, so it is sent only while a listener is armed.
 //!
-//! An armed listener holds one advisory lock. A transaction that offers work either shares that
-//! lock until it commits, which keeps listeners from arming unawares, or cannot, and notifies.
+//! An armed listener holds one advisory lock. As a transaction that offers work commits, it either
+//! shares that lock, which keeps listeners from arming unawares, or cannot, and notifies. A prepared
+//! transaction may not notify, so listeners find its work by their slow poll.
 
 use pgrx::pg_extern;
 
-use crate::pg::{self, Advisory, query};
+use crate::pg::{self, Advisory, BeforeCommit};
 
 /// The bytes of "legwork!".
 const GATE: i64 = 0x6c65_6777_6f72_6b21;
+const CHANNEL: &str = "legwork";
 
+/// Says that this transaction has put work on offer.
 pub fn announce() {
-    if !pg::try_lock(Advisory::SharedUntilCommit, GATE) {
-        query!("notify").run(&[]);
-    }
+    static ANNOUNCEMENT: BeforeCommit = BeforeCommit::new(|| {
+        if is_armed(Advisory::SharedUntilCommit) {
+            pg::notify_if_room(CHANNEL, "");
+        }
+    });
+    ANNOUNCEMENT.request();
+}
+
+/// If no listener is armed, this takes the gate's lock in the way given.
+fn is_armed(lock: Advisory) -> bool {
+    // A session's own lock never stands in its way.
+    pg::holds_for_session(GATE) || !pg::try_lock(lock, GATE)
+}
+
+#[pg_extern]
+fn _announce_revocation() {
+    static REVOCATION: BeforeCommit = BeforeCommit::new(|| pg::notify_if_room(CHANNEL, "keys"));
+    REVOCATION.request();
 }
 
 #[pg_extern]
 fn arm_wakeups() -> bool {
-    disarm_wakeups();
-    // Failing both means that another listener is armed, which serves this one too.
-    pg::try_lock(Advisory::ForSession, GATE) || !pg::try_lock(Advisory::SharedUntilCommit, GATE)
+    pg::require_primary();
+    // Where another listener is armed, that serves this one too.
+    pg::holds_for_session(GATE)
+        || pg::try_lock(Advisory::ForSession, GATE)
+        || is_armed(Advisory::SharedForAnInstant)
 }
 
 #[pg_extern]

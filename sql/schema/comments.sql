@@ -37,7 +37,7 @@ COMMENT ON FUNCTION legwork.metrics IS 'Totals over all projects: jobs startable
 COMMENT ON FUNCTION legwork.offers IS 'The projects and label sets that have jobs on offer, counted up to 100. Its cost does not grow with the backlog.';
 COMMENT ON FUNCTION legwork.arm_wakeups IS 'Makes new work send NOTIFY legwork until this session disarms or ends. False means try again.';
 COMMENT ON FUNCTION legwork.disarm_wakeups IS 'Undoes arm_wakeups, so that commits no longer queue for NOTIFY.';
-COMMENT ON FUNCTION legwork.new_epoch IS 'Puts later events after all stored ones. Call it after a recovery that lost commits, and after restoring a dump into a physical copy of the cluster that it came from.';
+COMMENT ON FUNCTION legwork.new_epoch IS 'Puts later events after all stored ones. A failover or a restore does that by itself.';
 
 COMMENT ON FUNCTION legwork.add_runner IS 'Makes a key for a runner with these labels, for some projects or all. Returns the secret, which is shown once.';
 COMMENT ON FUNCTION legwork.add_client IS 'Makes a key that submits and reads runs, for some projects or all. Returns the secret, which is shown once.';

@@ -1,20 +1,80 @@
--- Events after a cursor, of the given projects or of all. Only those of transactions older than
--- every one still open are shown, so a cursor cannot step over a late commit.
+-- The position that readers may read up to. It leaves out the events of transactions that are not
+-- older than every one still open, so a cursor cannot step over a late commit.
+CREATE FUNCTION legwork._feed_end() RETURNS bigint
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    -- Here events arrive in the order of their commits, and nothing says which are still to come.
+    IF EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid = 'legwork._events'::regclass) THEN
+        RAISE 'a logical replica has no feed of events; read the publisher''s, or drop the subscription if the move is over'
+            USING ERRCODE = 'feature_not_supported';
+    END IF;
+    RETURN legwork._settled_position(pg_snapshot_xmin(pg_current_snapshot())::text::bigint,
+                                     (SELECT coalesce(max(feed_position), 0) FROM legwork._events));
+END $$;
+
+-- A cursor names an event that is stored or was pruned. Any other comes from a history that this server lacks.
+CREATE FUNCTION legwork._require_known_cursor(after_position bigint, after_id bigint, feed_end bigint) RETURNS void
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF after_position = 0
+       OR EXISTS (SELECT FROM legwork._events WHERE feed_position = after_position AND id = after_id)
+       OR EXISTS (SELECT FROM legwork._horizons WHERE (feed_position, id) >= (after_position, after_id)) THEN
+        RETURN;
+    ELSIF after_position >= feed_end
+          AND (pg_is_in_recovery() OR current_setting('transaction_isolation') IN ('repeatable read', 'serializable')) THEN
+        RAISE 'this cursor is ahead of what this standby or snapshot has; try again, or ask the primary in a new transaction'
+            USING ERRCODE = 'serialization_failure';
+    END IF;
+    RAISE 'this cursor is from another database, or from commits that a failover or a restore has lost; read the views, then start again with no cursor'
+        USING ERRCODE = 'object_not_in_prerequisite_state';
+END $$;
+
+-- The first events of some projects between a cursor and the feed's end, in order. Each round reads twice
+-- as deep, but only in the projects whose events so far all made the page, so none reads over two pages.
+CREATE FUNCTION legwork._page_of_projects(project_ids bigint[], after_position bigint, after_id bigint, feed_end bigint,
+                                          max_events int, OUT positions bigint[], OUT ids bigint[])
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    depth int := 1 + max_events / greatest(cardinality(project_ids), 1);
+    owners bigint[];
+BEGIN
+    LOOP
+        SELECT array_agg(page.feed_position), array_agg(page.id), array_agg(page.project) INTO positions, ids, owners
+        FROM (SELECT * FROM unnest(positions, ids, owners) AS kept (feed_position, id, project)
+              WHERE kept.project IN (SELECT unnest(owners) EXCEPT SELECT unnest(project_ids))
+              UNION ALL
+              SELECT own.* FROM unnest(project_ids) AS p (id), LATERAL (
+                  SELECT e.feed_position, e.id, e.project FROM legwork._events e
+                  -- With `project = p.id`, the planner may walk the whole feed and filter it.
+                  WHERE (e.project, e.feed_position, e.id) > (p.id, after_position, after_id) AND e.project <= p.id
+                    AND e.feed_position + 0 < feed_end
+                  ORDER BY e.project, e.feed_position, e.id LIMIT depth) own
+              ORDER BY feed_position, id LIMIT max_events) page;
+        project_ids := ARRAY(SELECT owner FROM unnest(owners) AS owner GROUP BY owner HAVING count(*) = depth);
+        EXIT WHEN project_ids = '{}' OR depth >= max_events;
+        depth := 2 * depth;
+    END LOOP;
+END $$;
+
+-- Events after a cursor, of the given projects or of all.
 --
--- A cursor is MARK-ID. A long run's events outlive later ones that were pruned, and a reader that
+-- A cursor is POSITION-ID. A long run's events outlive later ones that were pruned, and a reader that
 -- starts among them has missed nothing, so their cursors add the serial of the newest horizon.
 CREATE FUNCTION legwork._events_after(after text, max_events int, projects text[])
 RETURNS TABLE (cursor text, at timestamptz, project text, run bigint, job bigint, kind text, data jsonb)
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    settled bigint := legwork._settled_position(pg_snapshot_xmin(pg_current_snapshot())::text::bigint);
+    longest_text CONSTANT int := 4096;
+    bytes_left bigint := 16 << 20;
+    feed_end bigint := legwork._feed_end();
     after_position bigint := 0;
     after_id bigint := 0;
     known_serial bigint := 0;
-    project_ids bigint[] := ARRAY(SELECT p.id FROM legwork._projects p WHERE p.name = ANY (projects));
-    ahead legwork._horizons[];
+    project_ids bigint[];
     farthest legwork._horizons;
-    page legwork._events[];
+    missed boolean;
+    positions bigint[];
+    ids bigint[];
 BEGIN
     IF max_events IS NULL OR max_events < 1 THEN
         RAISE 'max_events is %; expected 1 or more', max_events USING ERRCODE = 'invalid_parameter_value';
@@ -27,50 +87,62 @@ BEGIN
         after_position := ('x' || left(after, 16))::bit(64)::bigint;
         after_id := ('x' || substr(after, 18, 16))::bit(64)::bigint;
         known_serial := coalesce(nullif(substr(after, 35), '')::bigint, 0);
+        PERFORM legwork._require_known_cursor(after_position, after_id, feed_end);
     END IF;
 
     IF projects IS NULL THEN
-        ahead := ARRAY(SELECT h FROM legwork._horizons h WHERE (h.feed_position, h.id) > (after_position, after_id));
-        page := ARRAY(SELECT e FROM legwork._events e
-                      WHERE (e.feed_position, e.id) > (after_position, after_id) AND e.feed_position < settled
-                      ORDER BY e.feed_position, e.id LIMIT max_events);
+        SELECT * INTO farthest FROM legwork._horizons h ORDER BY h.feed_position DESC, h.id DESC LIMIT 1;
+        missed := after IS NOT NULL AND (farthest.feed_position, farthest.id) > (after_position, after_id) AND EXISTS (
+            SELECT FROM legwork._horizons h
+            WHERE h.serial > known_serial AND (h.feed_position + 0, h.id) > (after_position, after_id));
+        SELECT array_agg(page.feed_position), array_agg(page.id) INTO positions, ids
+        FROM (SELECT e.feed_position, e.id FROM legwork._events e
+              WHERE (e.feed_position, e.id) > (after_position, after_id) AND e.feed_position < feed_end
+              ORDER BY e.feed_position, e.id LIMIT max_events) page;
     ELSE
-        ahead := ARRAY(SELECT h FROM legwork._horizons h
-                       WHERE h.project = ANY (project_ids) AND (h.feed_position, h.id) > (after_position, after_id));
-        page := ARRAY(SELECT own.e FROM unnest(project_ids) AS p (id), LATERAL (
-                          SELECT e, e.feed_position, e.id FROM legwork._events e
-                          WHERE e.project = p.id AND (e.feed_position, e.id) > (after_position, after_id) AND e.feed_position < settled
-                          ORDER BY e.feed_position, e.id LIMIT max_events) own
-                      ORDER BY own.feed_position, own.id LIMIT max_events);
+        project_ids := ARRAY(SELECT p.id FROM legwork._projects p WHERE p.name = ANY (projects));
+        SELECT h.feed_position, h.id, bool_or(h.serial > known_serial) OVER () INTO farthest.feed_position, farthest.id, missed
+        FROM legwork._horizons h
+        WHERE h.project = ANY (project_ids) AND (h.feed_position + 0, h.id) > (after_position, after_id)
+        ORDER BY h.feed_position + 0 DESC, h.id DESC LIMIT 1;
+        SELECT * INTO positions, ids FROM legwork._page_of_projects(project_ids, after_position, after_id, feed_end, max_events);
     END IF;
-    IF after IS NOT NULL AND EXISTS (SELECT FROM unnest(ahead) h WHERE h.serial > known_serial) THEN
+    IF after IS NOT NULL AND missed THEN
         RAISE 'events after this cursor have been pruned; read the views, then start again with no cursor'
             USING ERRCODE = 'object_not_in_prerequisite_state';
     END IF;
-    SELECT * INTO farthest FROM unnest(ahead) h ORDER BY h.feed_position DESC, h.id DESC LIMIT 1;
 
-    RETURN QUERY
-    SELECT concat_ws('-', lpad(to_hex(e.feed_position), 16, '0'), lpad(to_hex(e.id), 16, '0'),
-                     CASE WHEN (e.feed_position, e.id) < (farthest.feed_position, farthest.id)
-                          THEN (SELECT max(h.serial) FROM legwork._horizons h) END),
-           e.at, (SELECT p.name FROM legwork._projects p WHERE p.id = e.project), e.run, e.job,
-           CASE WHEN e.job IS NULL THEN 'run.' ELSE 'job.' END || e.change,
-           jsonb_strip_nulls(jsonb_build_object(
-               'status', CASE WHEN e.change NOT IN ('cancel_requested', 'retried', 'replaced') THEN e.change END,
-               'key', j.key, 'name', j.name, 'attempt', e.attempt,
-               CASE WHEN e.job IS NOT NULL AND e.change = 'running' THEN 'runner' ELSE 'reason' END, e.detail))
-    FROM unnest(page) AS e
-    LEFT JOIN LATERAL (
-        (SELECT f.key, f.name FROM legwork._former_names f
-         WHERE f.run = e.run AND f.job = e.job AND f.until > e.id AND e.change <> 'replaced' ORDER BY f.until LIMIT 1)
-        UNION ALL
-        -- This event is written just after its job was removed.
-        (SELECT f.key, f.name FROM legwork._former_names f
-         WHERE f.run = e.run AND f.job = e.job AND f.until < e.id AND e.change = 'replaced' ORDER BY f.until DESC LIMIT 1)
-        UNION ALL
-        SELECT n.key, j.name FROM legwork._jobs j JOIN legwork._nodes n ON n.run = j.run AND n.id = j.node WHERE j.id = e.job
-        LIMIT 1) j ON true
-    ORDER BY e.feed_position, e.id;
+    -- Rows are made as the loop asks for them, so those past the page's bytes cost nothing.
+    FOR cursor, at, project, run, job, kind, data IN
+        SELECT concat_ws('-', lpad(to_hex(e.feed_position), 16, '0'), lpad(to_hex(e.id), 16, '0'),
+                         CASE WHEN (e.feed_position, e.id) < (farthest.feed_position, farthest.id)
+                              THEN (SELECT max(h.serial) FROM legwork._horizons h) END),
+               e.at, (SELECT p.name FROM legwork._projects p WHERE p.id = e.project), e.run, e.job,
+               CASE WHEN e.job IS NULL THEN 'run.' ELSE 'job.' END || e.change,
+               jsonb_strip_nulls(jsonb_build_object(
+                   'status', CASE WHEN e.change NOT IN ('cancel_requested', 'retried', 'replaced') THEN e.change END,
+                   -- 0.1.0 stored names of any length. `substr` unpacks only their start.
+                   'key', substr(j.key, 1, longest_text), 'name', substr(j.name, 1, longest_text), 'attempt', e.attempt,
+                   CASE WHEN e.job IS NOT NULL AND e.change = 'running' THEN 'runner' ELSE 'reason' END,
+                   substr(e.detail, 1, longest_text)))
+        FROM unnest(positions, ids) WITH ORDINALITY AS page (feed_position, id, place)
+        CROSS JOIN LATERAL (SELECT * FROM legwork._events e WHERE e.feed_position = page.feed_position AND e.id = page.id OFFSET 0) e
+        LEFT JOIN LATERAL (
+            (SELECT f.key, f.name FROM legwork._former_names f
+             WHERE f.run = e.run AND f.job = e.job AND f.until > e.id AND e.change <> 'replaced' ORDER BY f.until LIMIT 1)
+            UNION ALL
+            -- This event is written just after its job was removed.
+            (SELECT f.key, f.name FROM legwork._former_names f
+             WHERE f.run = e.run AND f.job = e.job AND f.until < e.id AND e.change = 'replaced' ORDER BY f.until DESC LIMIT 1)
+            UNION ALL
+            SELECT n.key, j.name FROM legwork._jobs j JOIN legwork._nodes n ON n.run = j.run AND n.id = j.node WHERE j.id = e.job
+            LIMIT 1) j ON true
+        ORDER BY page.place
+    LOOP
+        RETURN NEXT;
+        bytes_left := bytes_left - octet_length(data::text) - octet_length(project);
+        EXIT WHEN bytes_left <= 0;
+    END LOOP;
 END $$;
 
 CREATE FUNCTION legwork.events(after text DEFAULT NULL, max_events int DEFAULT 1000)

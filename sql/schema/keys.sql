@@ -37,7 +37,7 @@ BEGIN
     END IF;
     UPDATE legwork._keys k SET revoked_at = clock_timestamp() WHERE k.name = revoke_key.name AND k.revoked_at IS NULL;
     IF FOUND THEN
-        PERFORM pg_notify('legwork', 'keys');
+        PERFORM legwork._announce_revocation();
     ELSIF NOT EXISTS (SELECT FROM legwork._keys k WHERE k.name = revoke_key.name) THEN
         RAISE 'there is no key named %', to_json(left(name, 255)) USING ERRCODE = 'no_data_found';
     END IF;

@@ -25,6 +25,17 @@ CREATE SEQUENCE legwork._batch_ids;
 CREATE SEQUENCE legwork._leases_lost;
 -- The feed's epoch and the cluster it began on. A sequence, because no snapshot may see an old value.
 CREATE SEQUENCE legwork._epoch MINVALUE 0;
+-- The timeline that it began on.
+CREATE SEQUENCE legwork._epoch_timeline;
+-- Laid out as a feed position: the oldest epoch that could have open writers then, and the next transaction id.
+CREATE SEQUENCE legwork._epoch_handover MINVALUE 0;
+
+-- The server whose clock the stored times were read from; see extension/src/clock.rs.
+CREATE TABLE legwork._clock (
+    lead bigint NOT NULL,
+    writable_since timestamptz
+);
+ALTER TABLE legwork._clock REPLICA IDENTITY FULL;
 
 -- The row that submit, configure and re-runs lock first. Completions never touch it.
 CREATE TABLE legwork._projects (
@@ -310,7 +321,8 @@ CREATE INDEX _batches_by_run ON legwork._batches (run, closed);
 -- later one if the run already has such an event, so a run's events stand in the order they happened.
 CREATE TABLE legwork._events (
     feed_position bigint NOT NULL,
-    id bigint GENERATED ALWAYS AS IDENTITY,
+    -- The low 20 bits are random.
+    id bigint GENERATED ALWAYS AS IDENTITY (INCREMENT BY 1048576),
     at timestamptz NOT NULL,
     project bigint NOT NULL,
     run bigint NOT NULL,

@@ -45,3 +45,9 @@ ALTER TABLE legwork._batches ALTER workspaces DROP DEFAULT;
 ALTER TABLE legwork._jobs ADD CONSTRAINT status_fits_wait CHECK (wait || ' ' || status = ANY ('{needs blocked,
     delay blocked, optional manual, person manual, group manual, group queued, ticket manual, ticket queued,
     scope queued, nothing success, nothing failure, nothing cancelled, nothing skipped}'));
+
+CREATE SEQUENCE legwork._epoch_timeline;
+CREATE SEQUENCE legwork._epoch_handover MINVALUE 0;
+ALTER TABLE legwork._events ALTER id SET INCREMENT BY 1048576;
+CREATE TABLE legwork._clock (lead bigint NOT NULL, writable_since timestamptz);
+ALTER TABLE legwork._clock REPLICA IDENTITY FULL;

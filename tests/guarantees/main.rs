@@ -2,10 +2,13 @@
 
 mod caps;
 mod claim_bytes;
+mod clock;
 mod complete_many;
 mod damage;
+mod event_pages;
 mod events;
 mod fair_share;
+mod histories;
 mod install;
 mod interface;
 mod keys;
@@ -15,6 +18,8 @@ mod prune;
 mod requests;
 mod restore;
 mod roles;
+mod standby;
+mod wakeups;
 
 use legwork_tests::{Claimed, Conn, Db, Refusal, eventually};
 use serde::Deserialize;

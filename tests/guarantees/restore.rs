@@ -1,17 +1,17 @@
-//! Stored state on another cluster: restored from a dump, or streamed to a standby.
+//! Stored state on another cluster, restored from a dump.
 
-use legwork_tests::{Claimed, Cluster, Conn, eventually};
+use legwork_tests::{Claimed, Cluster, Conn};
 use serde_json::Value;
 
 use crate::{ONE_JOB, assert_sound, feed, fresh, kinds};
 
-async fn run(program: &str, arguments: &[&str]) {
+pub async fn run(program: &str, arguments: &[&str]) {
     let output = Cluster::program(program).args(arguments).output().await.unwrap();
     let complaints = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success() && complaints.is_empty(), "{program}: {complaints}");
 }
 
-async fn jobs(conn: &Conn) -> Vec<Value> {
+pub async fn jobs(conn: &Conn) -> Vec<Value> {
     conn.rows("SELECT * FROM legwork.jobs ORDER BY id", &[]).await
 }
 
@@ -98,44 +98,4 @@ async fn every_table_can_be_changed_under_a_publication() {
     }
     conn.cancel(conn.submit(ONE_JOB).await).await;
     assert_eq!(conn.value::<i32>("SELECT legwork.prune('0')", &[]).await, 1);
-}
-
-#[tokio::test]
-async fn a_standby_shows_the_views_and_the_feed() {
-    let primary = Cluster::start(&["fsync=off"]).await;
-    let standby = primary.standby(&["fsync=off"]).await;
-    let (writer, reader) = (primary.connect().await, standby.connect().await);
-    writer.submit(ONE_JOB).await;
-    writer.claim_all().await;
-    let events = feed(&writer, None).await;
-    assert_eq!(events.len(), 4);
-    let arrived = async || crate::page(&reader, None, 9).await.unwrap() == events;
-    eventually("the events arrive", arrived).await;
-    assert_eq!(jobs(&reader).await, jobs(&writer).await);
-    reader.run("TABLE legwork.runs; TABLE legwork.demand; SELECT legwork.metrics()").await;
-    assert_sound(&reader).await;
-}
-
-#[tokio::test]
-async fn a_new_epoch_rescues_a_cursor_from_commits_that_a_failover_lost() {
-    let primary = Cluster::start(&["fsync=off"]).await;
-    let old = primary.connect().await;
-    old.submit(ONE_JOB).await;
-    let standby = primary.standby(&["fsync=off"]).await;
-    let new = standby.connect().await;
-    new.run("SELECT pg_promote(wait_seconds => 600)").await;
-
-    // The standby has none of this, and will use the same transaction ids again.
-    old.run(
-        "DO $$ BEGIN FOR n IN 1..99 LOOP PERFORM pg_current_xact_id(); COMMIT; END LOOP; END $$",
-    )
-    .await;
-    old.submit(ONE_JOB).await;
-    let seen = feed(&old, None).await;
-
-    new.submit(ONE_JOB).await;
-    assert_eq!(feed(&new, seen.last()).await, []);
-    new.run("SELECT legwork.new_epoch()").await;
-    new.submit(ONE_JOB).await;
-    assert_eq!(kinds(&feed(&new, seen.last()).await), ["run.queued", "job.queued"]);
 }

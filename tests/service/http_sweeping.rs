@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use legwork_tests::{Claimed, Cluster, PROJECT, Proxy, Reply, Service, eventually};
+use legwork_tests::{Claimed, Cluster, FakeClock, PROJECT, Proxy, Reply, Service, eventually};
 use reqwest::Method;
 use serde_json::json;
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 
-use crate::http_connections::open_folder;
 use crate::http_fixture::{ONE_JOB, Stack, assert_problem, service_role};
 
 const LEASE: [&str; 2] = ["--lease", "3"];
@@ -128,30 +127,10 @@ async fn a_server_that_turns_read_only_is_left_though_its_connections_stay_open(
 
 #[tokio::test]
 async fn a_step_of_the_databases_clock_fails_no_job() {
-    let library =
-        format!("/usr/lib/{}-linux-gnu/faketime/libfaketime.so.1", std::env::consts::ARCH);
-    if !std::path::Path::new(&library).exists() {
-        return legwork_tests::skip("libfaketime is not installed");
-    }
-    let folder = open_folder();
-    let (clock, next) = (folder.path().join("clock"), folder.path().join("next"));
-    let set_clock = |offset: &str| {
-        std::fs::write(&next, offset).unwrap();
-        std::fs::rename(&next, &clock).unwrap();
-    };
-    set_clock("+0");
-    let environment = [
-        ("LD_PRELOAD", library.as_str()),
-        ("FAKETIME_TIMESTAMP_FILE", clock.to_str().unwrap()),
-        ("FAKETIME_NO_CACHE", "1"),
-        ("FAKETIME_DONT_FAKE_MONOTONIC", "1"),
-        ("FAKETIME_DISABLE_SHM", "1"),
-        ("NO_FAKE_STAT", "1"),
-    ];
-    let cluster = Cluster::start_with(&["fsync=off"], &environment).await;
+    let Some((cluster, clock)) = FakeClock::start().await else { return };
     let stack = Stack::on(cluster.url(), &LEASE).await;
     let job = stack.start_job().await;
-    set_clock("+120");
+    clock.set_ahead(120);
     stack.until_logged("clock stepped forward").await;
     assert_eq!(stack.heartbeat(&job).await.json["answer"], "continue");
     stack.until_lost(&job).await;

@@ -40,6 +40,15 @@ impl Cluster {
         standby
     }
 
+    /// A primary started from a backup of this cluster's files, so on the same timeline.
+    pub async fn copy(&self, settings: &[&str]) -> Self {
+        let mut copy = Self::unstarted(settings);
+        copy.run("clone", [&self.folder]).await;
+        std::fs::remove_file(copy.folder.join("data/standby.signal")).unwrap();
+        copy.resume().await;
+        copy
+    }
+
     fn unstarted(settings: &[&str]) -> Self {
         static STARTED: AtomicU32 = AtomicU32::new(0);
         let name =
@@ -112,6 +121,7 @@ impl Cluster {
     async fn run(&self, action: &str, arguments: impl IntoIterator<Item: AsRef<OsStr>>) -> String {
         let output = tokio::process::Command::from(self.script(action))
             .args(arguments)
+            .envs(self.environment.clone())
             .output()
             .await
             .unwrap();

@@ -6,6 +6,7 @@
 mod cluster;
 mod conn;
 mod db;
+mod fake_clock;
 mod meter;
 mod proxy;
 mod rows;
@@ -19,6 +20,7 @@ use std::time::{Duration, Instant};
 pub use cluster::Cluster;
 pub use conn::{Conn, PROJECT, Params, Refusal};
 pub use db::Db;
+pub use fake_clock::FakeClock;
 pub use meter::{Cost, METER_SETTINGS};
 pub use proxy::Proxy;
 pub use rows::{Claimed, Job, Next};

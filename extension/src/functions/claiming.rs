@@ -64,6 +64,7 @@ macro_rules! returns_claimed {
             name!(key, String), name!(name, String), name!(batch, Option<i64>),
             name!(lease_until, Option<TimestampWithTimeZone>), name!(payload, Json), name!(waited, Interval),
         )> {
+            pg::require_primary();
             TableIterator::new($claims.into_iter().map(Claimed::into_row))
         }
     };
@@ -158,6 +159,7 @@ macro_rules! returns_answer {
             name!(batch, Option<i64>), name!(lease_until, Option<TimestampWithTimeZone>), name!(payload, Option<Json>),
             name!(waited, Option<Interval>),
         )> {
+            pg::require_primary();
             TableIterator::once(match $answer {
                 (answer, None) => (answer, None, None, None, None, None, None, None, None, None, None, None),
                 (answer, Some((job, token, attempt, run, project, key, name, batch, lease_until, payload, waited))) => (

@@ -11,6 +11,7 @@ use legwork_core::submission;
 use pgrx::prelude::*;
 
 use crate::claim::patiently;
+use crate::clock;
 use crate::keys::Key;
 use crate::pg::{self, Jsonb, give, one_or_many, query};
 use crate::refusal::{OrRaise, Refusal, raise, required};
@@ -37,6 +38,7 @@ fn heartbeat(token: Option<&str>) -> &'static str {
 
 #[pg_extern(security_definer)]
 fn keyed_heartbeat(secret: Option<&str>, token: Option<&str>) -> &'static str {
+    pg::require_primary();
     let runner = Key::runner(secret).or_raise();
     beat(required("token", token), Some(&runner.name))
 }
@@ -196,6 +198,7 @@ fn keyed_complete(
     outputs: Option<Vec<Option<String>>>,
     exit_codes: Option<Vec<Option<i32>>>,
 ) -> TableIterator<'static, (name!(sqlstate, Option<String>), name!(message, Option<String>))> {
+    pg::require_primary();
     let tokens = required("tokens", tokens);
     let count = tokens.len();
     let (mut secret, mut result) =
@@ -224,7 +227,8 @@ fn keyed_complete(
 
 #[pg_extern(security_definer)]
 fn sweep() -> i32 {
-    let (now, most) = (pg::now(), MOST_ATTEMPTS as i64);
+    let Some(now) = clock::time_to_sweep_by() else { return 0 };
+    let most = MOST_ATTEMPTS as i64;
     if !query!("sweeps/any_due").is_true(&[&now]) {
         return 0;
     }

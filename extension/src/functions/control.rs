@@ -13,6 +13,7 @@ use crate::refusal::{OrRaise, not_found, raise, required};
 use crate::store::{self, Project, with_engine};
 
 fn locate(job: Option<JobId>) -> (RunId, JobId) {
+    pg::require_primary();
     let job = required("job", job);
     (claim::locate(job).unwrap_or_else(|| raise(not_found("job", job))).guards.run, job)
 }
@@ -20,6 +21,7 @@ fn locate(job: Option<JobId>) -> (RunId, JobId) {
 /// `configure` updates only unfinished runs, so copy the project's cap before this run restarts.
 /// New files may bring concurrency groups that it did not have.
 fn revive(run: RunId, new_files: bool) {
+    pg::require_primary();
     let found = query!("runs/project").first(&[&run], |row| (row.next::<String>(), row.next()));
     let (name, uses_groups) = found.unwrap_or_else(|| raise(not_found("run", run)));
     let project = Project::enter(&name);

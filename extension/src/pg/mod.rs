@@ -3,9 +3,11 @@
 
 mod arity;
 mod columns;
+mod commit;
 mod json;
 mod planner;
 mod query;
+mod server;
 mod text;
 mod transaction;
 mod value;
@@ -19,10 +21,15 @@ use pgrx::{IntoDatum, direct_function_call, pg_sys};
 pub use arity::Arity;
 pub use columns::{Columns, Row, Wanted};
 pub(crate) use columns::{columns, give};
+pub use commit::{BeforeCommit, notify_if_room};
 pub use json::{Json, Jsonb};
 pub use query::{OneOrMany, Query, light_chunks};
 pub(crate) use query::{one_or_many, query};
-pub use transaction::{Snapshot, has_written, rolled_back_since_asked, transaction_id};
+pub use server::{now_and_lead, require_primary, system_identifier, timeline};
+pub use transaction::{
+    Snapshot, has_written, next_transaction_id, oldest_xmin, rolled_back_since_asked,
+    transaction_id,
+};
 pub use value::AsText;
 
 pub fn interrupt() {
@@ -55,11 +62,6 @@ pub fn random() -> u128 {
     })
 }
 
-pub fn system_identifier() -> u64 {
-    // SAFETY: reads the control file's copy in shared memory.
-    unsafe { pg_sys::GetSystemIdentifier() }
-}
-
 /// One of the extension's own.
 pub fn relation(name: &CStr) -> pg_sys::Oid {
     // SAFETY: both names end in NUL.
@@ -89,6 +91,8 @@ pub fn set_sequence(name: &CStr, value: i64) {
 pub enum Advisory {
     UntilCommit,
     SharedUntilCommit,
+    /// Released at once. It only tells whether the lock could be shared.
+    SharedForAnInstant,
     ForSession,
 }
 
@@ -96,10 +100,15 @@ pub fn try_lock(kind: Advisory, key: i64) -> bool {
     let function = match kind {
         Advisory::UntilCommit => pg_sys::pg_try_advisory_xact_lock_int8,
         Advisory::SharedUntilCommit => pg_sys::pg_try_advisory_xact_lock_shared_int8,
+        Advisory::SharedForAnInstant => pg_sys::pg_try_advisory_lock_shared_int8,
         Advisory::ForSession => pg_sys::pg_try_advisory_lock_int8,
     };
     // SAFETY: each takes a bigint and gives a boolean.
-    unsafe { direct_function_call(function, &[key.into_datum()]) == Some(true) }
+    let call =
+        |function| unsafe { direct_function_call(function, &[key.into_datum()]) == Some(true) };
+    call(function)
+        && (!matches!(kind, Advisory::SharedForAnInstant)
+            || call(pg_sys::pg_advisory_unlock_shared_int8))
 }
 
 pub fn lock_until_commit(key: i64) {
@@ -109,8 +118,8 @@ pub fn lock_until_commit(key: i64) {
     };
 }
 
-/// Releases a session's advisory lock if it holds it, without the warning that Postgres gives if not.
-pub fn unlock_session(key: i64) {
+/// Whether this session has the lock as `Advisory::ForSession` takes it.
+pub fn holds_for_session(key: i64) -> bool {
     // SAFETY: this is the tag that Postgres makes for a bigint key.
     unsafe {
         let tag = pg_sys::LOCKTAG {
@@ -126,8 +135,27 @@ pub fn unlock_session(key: i64) {
         let held = pg_sys::LockHeldByMe(&tag, mode);
         #[cfg(not(any(feature = "pg15", feature = "pg16")))]
         let held = pg_sys::LockHeldByMe(&tag, mode, false);
-        if held {
-            pg_sys::LockRelease(&tag, mode, true);
-        }
+        held
     }
+}
+
+/// Releases a session's advisory lock if it holds it, without the warning that Postgres gives if not.
+pub fn unlock_session(key: i64) {
+    if holds_for_session(key) {
+        // SAFETY: the function takes a bigint and gives a boolean.
+        unsafe {
+            direct_function_call::<bool>(pg_sys::pg_advisory_unlock_int8, &[key.into_datum()])
+        };
+    }
+}
+
+/// Runs `work` while no other backend runs any for this relation. The lock does not last until the commit.
+pub fn alone<T>(relation: pg_sys::Oid, work: impl FnOnce() -> T) -> T {
+    let (class, mode) = (pg_sys::RelationRelationId, pg_sys::ExclusiveLock as pg_sys::LOCKMODE);
+    // SAFETY: neither takes a pointer, and after an error the abort releases the lock.
+    unsafe { pg_sys::LockDatabaseObject(class, relation, 0, mode) };
+    let value = work();
+    // SAFETY: as above.
+    unsafe { pg_sys::UnlockDatabaseObject(class, relation, 0, mode) };
+    value
 }

@@ -8,8 +8,27 @@ use pgrx::pg_sys::{self, SubXactEvent, XactEvent};
 
 /// Assigns one if there is none yet.
 pub fn transaction_id() -> i64 {
+    super::require_primary();
     // SAFETY: a SQL function always runs in a transaction.
     unsafe { pg_sys::GetTopFullTransactionId() }.value as i64
+}
+
+/// The id that the next transaction to write will get.
+pub fn next_transaction_id() -> i64 {
+    // SAFETY: reads shared memory under its lock.
+    unsafe { pg_sys::ReadNextFullTransactionId() }.value as i64
+}
+
+/// Every snapshot on this server sees all transactions below this one as ended.
+pub fn oldest_xmin() -> i64 {
+    // SAFETY: with no relation, it answers for all.
+    let oldest = unsafe { pg_sys::GetOldestNonRemovableTransactionId(std::ptr::null_mut()) };
+    widen(oldest, next_transaction_id())
+}
+
+/// Gives a 32-bit id the high bits that put it at or below `next`.
+fn widen(id: pg_sys::TransactionId, next: i64) -> i64 {
+    next - i64::from((next as u32).wrapping_sub(id.into_inner()))
 }
 
 /// A transaction that has written nothing holds no row lock.
@@ -30,10 +49,8 @@ impl Snapshot {
         // SAFETY: the snapshot is copied before anything can replace it, and `xip` has `xcnt` ids.
         unsafe {
             let snapshot = *pg_sys::GetTransactionSnapshot();
-            let next = pg_sys::ReadNextFullTransactionId().value as i64;
-            let widen = |id: pg_sys::TransactionId| {
-                next - i64::from((next as u32).wrapping_sub(id.into_inner()))
-            };
+            let next = next_transaction_id();
+            let widen = |id| widen(id, next);
             let open = (0..snapshot.xcnt as usize).map(|index| widen(*snapshot.xip.add(index)));
             Self { end: widen(snapshot.xmax), open: open.collect() }
         }

@@ -1,3 +1,4 @@
-INSERT INTO legwork._events (feed_position, at, project, run, job, attempt, change, detail)
-SELECT * FROM unnest($1) AS e (feed_position bigint, at timestamptz, project bigint, run bigint, job bigint, attempt int,
-                               change text, detail text)
+INSERT INTO legwork._events (id, feed_position, at, project, run, job, attempt, change, detail) OVERRIDING SYSTEM VALUE
+SELECT nextval('legwork._events_id_seq') + salt, feed_position, at, project, run, job, attempt, change, detail
+FROM unnest($1) AS e (salt int, feed_position bigint, at timestamptz, project bigint, run bigint, job bigint, attempt int,
+                      change text, detail text)

@@ -1,0 +1,1 @@
+SELECT lead, writable_since FROM legwork._clock
