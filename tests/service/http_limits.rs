@@ -70,12 +70,12 @@ async fn slow_reads_leave_connections_for_other_clients_and_all_clients_leave_so
         let key = stack.key(&format!("add_client('{name}')")).await;
         floods.push(stack.flood(&key, "/v1/jobs/1/why", None));
     }
-    eventually("clients have all that they may", async || stack.sleeping_calls().await == 5).await;
+    eventually("clients have all that they may", async || stack.sleeping_calls().await == 4).await;
     let job = stack.claim(1).await.remove(0);
     assert_eq!(stack.heartbeat(&job).await.json["answer"], "continue");
     assert_eq!(stack.complete(&job, "success").await, 204);
     assert_eq!(stack.sql.run_status(run).await, "success");
-    assert_eq!(stack.sleeping_calls().await, 5);
+    assert_eq!(stack.sleeping_calls().await, 4);
 
     drop(floods);
     eventually("calls that nobody waits for are cancelled", async || {
@@ -100,7 +100,7 @@ async fn a_runner_key_leaves_connections_for_other_runners_and_all_leave_some_fo
     for name in 1..8 {
         floods.push(flood(name).await);
     }
-    eventually("runners have all that they may", async || stack.sleeping_calls().await == 7).await;
+    eventually("runners have all that they may", async || stack.sleeping_calls().await == 6).await;
     assert_eq!(stack.heartbeat(&job).await.json["answer"], "continue");
     stack.end_sleeping_calls().await;
 }
@@ -123,6 +123,30 @@ async fn unfinished_bodies_count_against_their_key() {
     let with_file = |bytes| json!({"project": PROJECT, "workflow": ONE_JOB, "context": {"files": {"a": "x".repeat(bytes)}}});
     assert_eq!(stack.as_client("/v1/runs", with_file(2 * MIB)).await.status, 201);
     assert_problem(&stack.as_client("/v1/runs", with_file(7 * MIB)).await, 413, "--buffer-size");
+}
+
+#[tokio::test]
+async fn a_revoked_key_gets_no_room() {
+    let stack = Stack::start(&[]).await;
+    stack.submit(ONE_JOB).await;
+    stack.sql.run("SELECT legwork.revoke_key('client')").await;
+    let length = format!("Content-Length: {MIB}\r\n\r\n");
+    let mut stream = stack.begin(&stack.client, "POST /v1/runs", &length).await;
+    assert_eq!(status_line(&mut stream).await, "HTTP/1.1 401");
+}
+
+#[tokio::test]
+async fn the_more_polls_a_key_has_the_less_often_each_asks() {
+    let stack = Stack::start(&[]).await;
+    stack.sql.run("CREATE SEQUENCE public.calls; GRANT USAGE ON public.calls TO PUBLIC").await;
+    stack.replace_function("keyed_events", "PERFORM nextval('public.calls')").await;
+    let poll =
+        |_| stack.service.request(Method::GET, "/v1/events?wait=3").bearer_auth(&stack.client);
+    let polls: JoinSet<_> = (0..300).map(poll).map(Reply::of).collect();
+    assert!(polls.join_all().await.iter().all(|reply| reply.status == 200));
+    // By itself, each would ask 16 times.
+    let calls: i64 = stack.sql.value("SELECT last_value FROM public.calls", &[]).await;
+    assert!((300..300 * 10).contains(&calls), "{calls}");
 }
 
 #[tokio::test]
@@ -173,7 +197,7 @@ async fn neither_silent_connections_nor_one_keys_polls_shut_others_out() {
     stack.submit(ONE_JOB).await;
     let job = stack.claim(1).await.remove(0);
     let (greedy, mut polls) = (stack.key("add_runner('greedy', '{}')").await, Vec::new());
-    for parked in 1..=27 {
+    for parked in 1..=29 {
         polls.push(stack.park(&greedy));
         stack.until_parked(parked).await;
     }
@@ -195,7 +219,7 @@ async fn neither_silent_connections_nor_one_keys_polls_shut_others_out() {
 async fn only_a_few_connections_may_have_long_headers() {
     let stack = Stack::start(&[]).await;
     let (long, mut kept) = (format!("Cookie: {}\r\n\r\n", "x".repeat(20_000)), Vec::new());
-    for _ in 0..128 {
+    for _ in 0..64 {
         let mut stream = stack.begin("", "GET /healthz", &long).await;
         assert_eq!(status_line(&mut stream).await, "HTTP/1.1 200");
         kept.push(stream);

@@ -26,6 +26,8 @@ use super::server::{Peer, Protection};
 const BODY_BYTES: usize = 24 << 20;
 /// A longer body is no heartbeat's, and may not use their reserve.
 const HEARTBEAT_BYTES: u64 = 4 << 10;
+/// A larger body gets room only once its key has been checked anew.
+const UNCHECKED_BODY_BYTES: u64 = 64 << 10;
 const SECRET_BYTES: usize = 256;
 
 /// A request's key, and what is counted against it.
@@ -53,6 +55,12 @@ impl std::ops::Deref for Key {
 #[derive(Default)]
 pub struct KnownKeys(Mutex<HashMap<Secret, &'static str>>);
 
+impl KnownKeys {
+    fn forget(&self, secret: &Secret) {
+        self.0.lock().remove(secret);
+    }
+}
+
 /// All that a request holds, until its answer has been written.
 struct Admission {
     key: Key,
@@ -77,12 +85,14 @@ pub async fn guard(
     next: Next,
 ) -> Result<Response, Problem> {
     let (mut parts, mut body) = request.into_parts();
-    let announced = body.size_hint().lower();
+    let announced = body.size_hint().exact();
     let admitted = async {
         let admission = admit(&app, rank, &parts, announced).await?;
         let reading = timeout(app.read_timeout, read(&admission.key, &mut body)).await;
         let too_slow = |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "the body came too slowly");
-        Ok((reading.map_err(too_slow)??, admission))
+        // No SQL call will see this key, and once revoked it must not go on holding room.
+        let forget = |_: &Problem| app.known_keys.forget(&admission.key.secret);
+        Ok((reading.map_err(too_slow).flatten().inspect_err(forget)?, admission))
     };
     // Boxed, so that a parked request does not carry room for these.
     let (bytes, admission) = match Box::pin(admitted).await {
@@ -96,7 +106,7 @@ pub async fn guard(
     let mut response = next.run(Request::from_parts(parts, Body::from(bytes))).await;
     let Key { secret, caller } = &admission.key;
     match response.status() {
-        StatusCode::UNAUTHORIZED => drop(app.known_keys.0.lock().remove(secret)),
+        StatusCode::UNAUTHORIZED => app.known_keys.forget(secret),
         // These may have been decided before any SQL call saw the key.
         StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND | StatusCode::UNPROCESSABLE_ENTITY => {
             if let Err(problem) = Box::pin(check_key(&app, secret, caller.holder().clone())).await {
@@ -117,17 +127,19 @@ async fn admit(
     app: &App,
     rank: Rank,
     parts: &Parts,
-    body_bytes: u64,
+    body_bytes: Option<u64>,
 ) -> Result<Admission, Problem> {
     let secret = bearer(&parts.headers)?;
     let rank = match rank {
-        Rank::Heartbeat if body_bytes > HEARTBEAT_BYTES => Rank::Runner,
+        Rank::Heartbeat if body_bytes > Some(HEARTBEAT_BYTES) => Rank::Runner,
         rank => rank,
     };
+    let holder = Holder { rank, who: Who::Key(secret.clone()) };
     if app.known_keys.0.lock().get(&secret) != Some(&kind_for(rank)) {
         check_key(app, &secret, Holder { rank, who: Who::Named("unknown keys") }).await?;
+    } else if body_bytes.is_none_or(|bytes| bytes > UNCHECKED_BODY_BYTES) {
+        check_key(app, &secret, holder.clone()).await?;
     }
-    let holder = Holder { rank, who: Who::Key(secret.clone()) };
     let open = app.open_requests.enter(&holder).map_err(|count| {
         let detail = format!("this key has {count} requests open, which is its limit for now");
         Problem::new(StatusCode::TOO_MANY_REQUESTS, detail)

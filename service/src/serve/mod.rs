@@ -59,10 +59,10 @@ pub struct Args {
     #[arg(long, env = "LEGWORK_WRITE_TIMEOUT", default_value = "30", value_parser = seconds::positive, value_name = "SECONDS")]
     write_timeout: Duration,
     /// Memory for the bodies and answers of all requests
-    #[arg(long, env = "LEGWORK_BUFFER_SIZE", default_value = "224", value_name = "MIB")]
+    #[arg(long, env = "LEGWORK_BUFFER_SIZE", default_value = "192", value_name = "MIB")]
     buffer_size: std::num::NonZeroU16,
     /// Clients' connections to this copy; past that, a new one replaces the longest idle
-    #[arg(long, env = "LEGWORK_MAX_CONNECTIONS", default_value = "12288", value_parser = clap::value_parser!(u32).range(16..), value_name = "N")]
+    #[arg(long, env = "LEGWORK_MAX_CONNECTIONS", default_value = "11520", value_parser = clap::value_parser!(u32).range(16..), value_name = "N")]
     max_connections: u32,
     /// Requests that one key may have open in this copy; more are answered 429
     #[arg(long, env = "LEGWORK_MAX_REQUESTS_PER_KEY", default_value = "10000", value_name = "N")]
@@ -78,6 +78,7 @@ struct App {
     completions: Completions,
     sweeper: Arc<Sweeper>,
     waiters: Arc<polls::Waiters>,
+    paces: polls::Paces,
     stopping: polls::Stopping,
     known_keys: guard::KnownKeys,
     open_requests: OpenRequests,
@@ -115,6 +116,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         database,
         metrics: metrics::Metrics::new(waiters.wakeups.clone()),
         waiters,
+        paces: polls::Paces::default(),
         stopping: polls::Stopping::default(),
         known_keys: guard::KnownKeys::default(),
         open_requests: OpenRequests::new(args.max_requests_per_key.get(), connections),

@@ -66,7 +66,7 @@ impl State {
 
 impl Pool {
     pub fn new(endpoint: Endpoint, size: usize, timeout: Duration) -> Arc<Self> {
-        let (shares, state) = (Shares::new(size, 0), Mutex::default());
+        let (shares, state) = (Shares::new(size, [4, 6], 0), Mutex::default());
         Arc::new(Self { endpoint, size, timeout, shares, state })
     }
 

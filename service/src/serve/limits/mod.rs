@@ -60,7 +60,7 @@ pub struct Buffers {
 
 impl Buffers {
     pub fn new(bytes: usize, patience: Duration) -> Self {
-        Self { shares: Shares::new(bytes, bytes / 32), patience }
+        Self { shares: Shares::new(bytes, [5, 7], bytes / 32), patience }
     }
 
     pub fn bytes_in_use(&self) -> usize {

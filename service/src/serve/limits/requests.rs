@@ -10,7 +10,9 @@ use super::{Holder, Rank};
 /// A key with fewer open than this is refused only when the service is all but full.
 const FEW: usize = 4;
 /// How many a key may have open for each one that is free. An idle fleet may share one key.
-const PER_FREE: usize = 8;
+const PER_FREE: usize = 16;
+/// So few drain before they time out, so a flood of heartbeats cannot pass for an outage.
+const HEARTBEATS_PER_KEY: usize = 512;
 
 pub struct OpenRequests {
     per_key: usize,
@@ -37,11 +39,11 @@ impl OpenRequests {
         let held = counts.by_holder.get(holder).copied().unwrap_or_default();
         let free = self.connections.saturating_sub(counts.all);
         let reserve = self.connections.div_ceil(32);
-        let free = match holder.rank {
-            Rank::Heartbeat => free,
-            _ => free.saturating_sub(reserve),
+        let (free, per_key) = match holder.rank {
+            Rank::Heartbeat => (free, self.per_key.min(HEARTBEATS_PER_KEY)),
+            _ => (free.saturating_sub(reserve), self.per_key),
         };
-        let most = FEW.max(PER_FREE * free.saturating_sub(reserve)).min(self.per_key);
+        let most = FEW.max(PER_FREE * free.saturating_sub(reserve)).min(per_key);
         if free == 0 || held >= most {
             return Err(held);
         }

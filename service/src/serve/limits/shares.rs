@@ -1,7 +1,7 @@
 //! Divides a total, such as the pool's connections, so that no holder can use it up.
 //!
-//! Clients together get five eighths, and clients and runners seven eighths. Within what its rank
-//! may use, a holder never has more than it leaves free. Holders that wait are served in turn.
+//! Each rank has a ceiling. Within what its rank may use, a holder never has more than it leaves
+//! free. Holders that wait are served in turn.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -39,11 +39,13 @@ struct Waiter {
 }
 
 impl Shares {
+    /// `eighths` are the ceilings of clients, and of clients and runners together.
+    ///
     /// A holder that has at most `little` may take any amount that leaves `little` free, so that
     /// one item of more than half the total is not shut out.
-    pub fn new(total: usize, little: usize) -> Self {
-        let clients = (total * 5 / 8).max(1);
-        let runners = (total - total.div_ceil(8)).max(clients + 1).min(total);
+    pub fn new(total: usize, eighths: [usize; 2], little: usize) -> Self {
+        let [clients, runners] = eighths.map(|eighths| (total * eighths / 8).max(1));
+        let runners = runners.max(clients + 1).min(total);
         Self(Arc::new(Mutex::new(State {
             ceilings: [clients, runners, total],
             little,

@@ -8,11 +8,15 @@ mod dispatcher;
 mod listener;
 mod waiters;
 
+use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
+use super::limits::Secret;
 pub use dispatcher::dispatch;
 pub use waiters::{Reach, Turn, Waiters};
 
@@ -40,20 +44,44 @@ impl Stopping {
     }
 }
 
+/// Each key's paced polls hold a copy of its entry, so the copies count them.
+#[derive(Default)]
+pub struct Paces(Mutex<HashMap<Secret, Arc<()>>>);
+
 /// The pauses between one poll's calls: short at first, since work tends to come in bursts.
-pub struct Pace {
+pub struct Pace<'a> {
+    paces: &'a Paces,
+    secret: &'a Secret,
+    polls_of_key: Arc<()>,
     deadline: Instant,
     pause: Duration,
 }
 
-impl Pace {
-    pub fn until(deadline: Instant) -> Self {
-        Self { deadline, pause: Duration::from_millis(10) }
+impl Paces {
+    pub fn until<'a>(&'a self, deadline: Instant, secret: &'a Secret) -> Pace<'a> {
+        let polls_of_key = self.0.lock().entry(secret.clone()).or_default().clone();
+        Pace { paces: self, secret, polls_of_key, deadline, pause: Duration::from_millis(10) }
     }
+}
 
+impl Pace<'_> {
     /// False when it is time to answer.
     pub async fn pause(&mut self, stopping: &Stopping) -> bool {
+        // So that all the polls of one key ask again 500 times a second at most.
+        let least = Duration::from_millis(2) * self.polls() as u32;
         self.pause = (self.pause * 2).min(Duration::from_millis(250));
-        stopping.wait(self.deadline, sleep(self.pause)).await.is_some()
+        stopping.wait(self.deadline, sleep(self.pause.max(least))).await.is_some()
+    }
+
+    fn polls(&self) -> usize {
+        Arc::strong_count(&self.polls_of_key) - 1
+    }
+}
+
+impl Drop for Pace<'_> {
+    fn drop(&mut self) {
+        if self.polls() == 1 {
+            self.paces.0.lock().remove(self.secret);
+        }
     }
 }

@@ -10,7 +10,6 @@ use super::{Answer, Key, json, relay};
 use crate::serve::State;
 use crate::serve::database::{sliced, text};
 use crate::serve::input::{Query, Text, Wait};
-use crate::serve::polls::Pace;
 use crate::serve::problem::Problem;
 
 #[derive(Deserialize, IntoParams)]
@@ -36,7 +35,7 @@ pub async fn events(app: State, key: Key, Query(query): Query<EventsQuery>) -> A
     let secret = key.expose();
     let after = query.after.as_ref().map(Text::as_str);
     let max_events = query.max_events.unwrap_or(1000);
-    let mut pace = Pace::until(query.wait.deadline());
+    let mut pace = app.paces.until(query.wait.deadline(), &key.secret);
     loop {
         let values = [text(&secret), text(&after), (&max_events as _, Type::INT4)];
         let page = app.database.answer(&key, SQL, &values, [r#"{"events":"#, "}"]).await;

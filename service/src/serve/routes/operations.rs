@@ -20,8 +20,7 @@ pub async fn healthz() -> &'static str {
 pub async fn readyz(app: State) -> Answer<&'static str> {
     let caller = Caller::task(Rank::Runner, "readiness");
     app.database.check_writable(&caller).await?;
-    // Loads the library, and has it read a table.
-    app.database.rows(&caller, "SELECT legwork.version(), legwork.key_kind('')", &[]).await?;
+    app.database.rows(&caller, "SELECT legwork.version()", &[]).await?;
     Ok("ok\n")
 }
 

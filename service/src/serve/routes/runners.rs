@@ -16,7 +16,7 @@ use crate::serve::completions::{self, Completion};
 use crate::serve::database::{self, Parameter, sliced, text};
 use crate::serve::input::{Id, List, Object, Text, Wait, Whole};
 use crate::serve::limits::Rank;
-use crate::serve::polls::{Pace, Reach, Turn};
+use crate::serve::polls::{Reach, Turn};
 use crate::serve::problem::Problem;
 use crate::serve::{App, State};
 
@@ -238,7 +238,7 @@ pub async fn next(app: State, key: Key, Object(body): Object<Next>) -> Answer {
         "ARRAY[date_part('epoch', n.waited)] FROM legwork.keyed_next($1, $2) n WHERE n.answer <> 'wait'"
     );
     let (secret, token) = (key.expose(), body.token.as_str());
-    let mut pace = Pace::until(body.wait.deadline());
+    let mut pace = app.paces.until(body.wait.deadline(), &key.secret);
     loop {
         match app.database.answer(&key, SQL, &[text(&secret), text(&token)], ["", ""]).await? {
             Some(next) => return claimed(&app, next).map(json),

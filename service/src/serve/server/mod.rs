@@ -23,6 +23,7 @@ pub use peers::{Peer, Protection};
 use socket::Socket;
 
 const DRAIN: Duration = Duration::from_secs(20);
+const ACCEPTS_IN_A_ROW: u64 = 8;
 const HEADER_BYTES: usize = 64 << 10;
 
 pub struct Limits {
@@ -63,7 +64,7 @@ pub async fn run(
     let _ = writeln!(std::io::stdout(), "listening on http://{address}");
     tracing::info!(%address, version = env!("CARGO_PKG_VERSION"), "started");
 
-    loop {
+    for count in 1_u64.. {
         let accepted = tokio::select! {
             accepted = listener.accept() => accepted,
             () = signals.next() => break,
@@ -94,8 +95,8 @@ pub async fn run(
                 () = peer.evicted() => {}
             }
         });
-        // Lets an evicted connection close before the next one comes.
-        if peers.are_too_many() {
+        // Lets evicted connections close, and open ones go on while thousands of new ones come.
+        if count % ACCEPTS_IN_A_ROW == 0 {
             tokio::task::yield_now().await;
         }
     }

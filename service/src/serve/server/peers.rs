@@ -9,7 +9,7 @@ use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 
 /// Longer headers make a connection's buffer grow for good, so only a few connections may have them.
 const USUAL_HEADER_BYTES: usize = 8 << 10;
-const WITH_LONG_HEADERS: usize = 128;
+const WITH_LONG_HEADERS: usize = 64;
 
 pub struct Peers {
     most: usize,
@@ -49,10 +49,6 @@ impl Peers {
     pub fn new(most: usize) -> Arc<Self> {
         let long_headers = Arc::new(Semaphore::new(WITH_LONG_HEADERS));
         Arc::new(Self { most, long_headers, state: Mutex::default() })
-    }
-
-    pub fn are_too_many(&self) -> bool {
-        self.state.lock().open > self.most
     }
 
     /// `None` if every connection serves a key.
