@@ -6,6 +6,7 @@ mod claims;
 mod figure;
 mod growth;
 mod lab;
+mod neighbours;
 mod node;
 mod plan;
 mod polls;
@@ -22,7 +23,7 @@ use lab::Lab;
 
 type Part = for<'a> fn(&'a Lab) -> Pin<Box<dyn Future<Output = Vec<Figure>> + 'a>>;
 
-const PARTS: [(&str, Part); 15] = [
+const PARTS: [(&str, Part); 16] = [
     ("cycles", |lab| Box::pin(throughput::cycles(lab))),
     ("peers", |lab| Box::pin(throughput::peers(lab))),
     ("hundred", |lab| Box::pin(throughput::hundred(lab))),
@@ -32,6 +33,7 @@ const PARTS: [(&str, Part); 15] = [
     ("http", |lab| Box::pin(throughput::http(lab))),
     ("polls", |lab| Box::pin(polls::polls(lab))),
     ("heartbeats", |lab| Box::pin(claims::heartbeats(lab))),
+    ("neighbours", |lab| Box::pin(neighbours::neighbours(lab))),
     ("plan", |lab| Box::pin(plan::plan(lab))),
     ("growth", |lab| Box::pin(growth::growth(lab))),
     ("batches", |lab| Box::pin(batching::batches(lab))),

@@ -11,7 +11,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::figure::Target::AtMost;
 use crate::figure::{Figure, short};
-use crate::lab::{Lab, median, megabytes, milliseconds, percentile};
+use crate::lab::{Lab, median, milliseconds, percentile};
 use crate::runner::{HttpRunner, serve};
 
 const LONGEST_WAIT: usize = 60;
@@ -76,7 +76,7 @@ pub async fn polls(lab: &Lab) -> Vec<Figure> {
         figure("submit to claimed, 99th percentile", percentile(delays.clone(), 0.99), " ms", 50.0)
             .noting(format!("median {} ms", short(median(delays)))),
         figure("runners woken by a job", woken / jobs as f64, "", 1.5),
-        figure("the service's peak memory", megabytes(service.pid(), "VmHWM"), " MB", 150.0),
+        figure("the service's peak memory", service.peak_megabytes(), " MB", 150.0),
         figure("the service's share of a core, idle", load, "%", 2.0),
     ]
 }

@@ -1,5 +1,5 @@
 //! Real runners and two service copies, over a primary with a synchronous standby, while each of
-//! them is killed in turn and replies are lost.
+//! them is killed in turn, replies are lost, and a hostile project does its worst.
 
 use std::collections::HashSet;
 use std::fs::{File, Permissions};
@@ -8,7 +8,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use legwork_tests::{Cluster, PROJECT, Proxy, Service, legwork};
+use legwork_tests::{Cluster, Neighbour, PROJECT, Proxy, Reply, Service, eventually, legwork};
+use reqwest::Method;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::process::Child;
@@ -46,30 +47,37 @@ enum Victim {
     Postgres,
     /// Killed for good; its standby is promoted.
     Primary,
+    /// The database's address leads to the standby for a while, and that stays a standby.
+    Address,
 }
 
-const VICTIMS: [Victim; 7] = {
+const VICTIMS: [Victim; 8] = {
     use Victim::*;
-    [Runner, Service, Postgres, Runner, Service, Primary, Runner]
+    [Runner, Service, Postgres, Runner, Address, Service, Primary, Runner]
 };
 
 #[tokio::test]
 async fn nothing_is_lost_or_run_twice_while_everything_is_killed() {
-    run(VICTIMS.len()).await;
+    run(VICTIMS.len(), 0.02).await;
 }
 
-pub async fn run(kills: usize) {
+/// `hostility` is the scale of the hostile project's abuses.
+pub async fn run(kills: usize, hostility: f64) {
     let (mut site, started) = (Site::start().await, Instant::now());
     let (closing, mut clients) = (Arc::new(AtomicBool::new(false)), JoinSet::new());
     for _ in 0..CLIENTS {
         clients.spawn(keep_submitting(site.url(), site.client_key.clone(), closing.clone()));
     }
+    let neighbour = site.add_neighbour(hostility).await;
     site.balancer.routes().loss = 0.05;
     let victims = VICTIMS.into_iter().cycle().take(kills);
     for victim in victims.clone() {
         sleep(Duration::from_millis(fastrand::u64(700..1700))).await;
         site.kill(victim).await;
     }
+    neighbour.until_each_abuse_was_done().await;
+    let abuses: u64 = neighbour.rounds().values().sum();
+    drop(neighbour);
     closing.store(true, Ordering::Relaxed);
     let runs = timeout(Duration::from_secs(120), clients.join_all()).await.expect("a run hangs");
     let runs: i64 = runs.into_iter().sum();
@@ -77,19 +85,26 @@ pub async fn run(kills: usize) {
     let works = site.stop_runners().await;
     let acknowledged = audit(site.primary.url(), runs, &works).await;
     assert_log_is_clean(&site.primary);
+    site.services.iter().for_each(assert_memory_is_bounded);
     let lost = site.balancer.routes().lost;
     assert!(acknowledged > 0 && lost > 0, "{acknowledged} results, and {lost} replies lost");
     let count = |kind| victims.clone().filter(|victim| *victim == kind).count();
     println!(
-        "{kills} kills in {:.0?} ({} runners, {} service copies, {} restarts of Postgres, {} promotions) \
-         and {lost} lost replies: {runs} runs, {} jobs begun, {acknowledged} results acknowledged",
+        "{kills} kills in {:.0?} ({} runners, {} service copies, {} restarts of Postgres, {} promotions, \
+         {} detours to the standby), {lost} lost replies and {abuses} abuses: {runs} runs, {} jobs begun, {acknowledged} results acknowledged",
         started.elapsed(),
         count(Victim::Runner),
         count(Victim::Service),
         count(Victim::Postgres),
         count(Victim::Primary),
+        count(Victim::Address),
         works.len(),
     );
+}
+
+fn assert_memory_is_bounded(service: &Service) {
+    let peak = service.peak_megabytes();
+    assert!(peak < 512.0, "a service copy took {peak} MB");
 }
 
 /// Holds the database against the runners' records. Returns how many results were acknowledged.
@@ -104,16 +119,15 @@ async fn audit(url: &str, runs: i64, works: &[Work]) -> usize {
     session.assert_recorded(&results).await;
 
     let done = Vec::from_iter(works.iter().filter_map(|work| work.ended.map(|_| work.job)));
-    let sql =
-        "SELECT ARRAY(SELECT id FROM legwork.jobs WHERE status = 'success' AND id <> ALL ($1))";
+    let sql = "SELECT ARRAY(SELECT id FROM legwork.jobs WHERE project = $2 AND status = 'success' AND id <> ALL ($1))";
     assert_eq!(
-        session.conn.value::<Vec<i64>>(sql, &[&done]).await,
+        session.conn.value::<Vec<i64>>(sql, &[&done, &PROJECT]).await,
         [0; 0],
         "passed, but never ran"
     );
-    let sql = "SELECT ARRAY[count(*), count(finished_at)] FROM legwork.runs";
+    let sql = "SELECT ARRAY[count(*), count(finished_at)] FROM legwork.runs WHERE project = $1";
     assert_eq!(
-        session.conn.value::<Vec<i64>>(sql, &[]).await,
+        session.conn.value::<Vec<i64>>(sql, &[&PROJECT]).await,
         [runs, runs],
         "stored and finished runs"
     );
@@ -217,6 +231,11 @@ impl Site {
         self.database.routes().targets = vec![self.primary.address().to_owned()];
     }
 
+    async fn add_neighbour(&self, scale: f64) -> Neighbour {
+        let url = self.primary.url().replace(self.primary.address(), &self.database.address);
+        Neighbour::start(&url, &self.balancer.address, scale).await
+    }
+
     async fn add_service(&mut self) {
         let url = format!("postgresql://service:open-sesame@{}/legwork", self.database.address);
         let service = Service::start(&url, &["--lease", "2"]).await;
@@ -251,8 +270,18 @@ impl Site {
             }
             Victim::Service => {
                 self.balancer.routes().targets.remove(0);
+                assert_memory_is_bounded(&self.services[0]);
                 self.services.remove(0).kill().await;
                 self.add_service().await;
+            }
+            Victim::Address => {
+                self.database.routes().targets = vec![self.standby.address().to_owned()];
+                self.database.break_connections();
+                self.until_each_copy_says(503).await;
+                sleep(Duration::from_secs(1)).await;
+                // Connections to the standby stay open: it is for the service to leave them.
+                self.route_to_primary();
+                self.until_each_copy_says(200).await;
             }
             Victim::Postgres | Victim::Primary => {
                 self.database.routes().targets.clear();
@@ -267,6 +296,13 @@ impl Site {
                 }
                 self.route_to_primary();
             }
+        }
+    }
+
+    async fn until_each_copy_says(&self, status: u16) {
+        for service in &self.services {
+            let ready = async || Reply::of(service.request(Method::GET, "/readyz")).await.status;
+            eventually(&format!("/readyz says {status}"), async || ready().await == status).await;
         }
     }
 

@@ -22,5 +22,5 @@ async fn many_operations() {
 #[tokio::test]
 #[ignore = "run by make soak"]
 async fn many_kills() {
-    chaos::run(setting("LEGWORK_KILLS", 100) as usize).await;
+    chaos::run(setting("LEGWORK_KILLS", 100) as usize, 0.1).await;
 }
