@@ -40,25 +40,35 @@ CREATE TABLE legwork._clock (
 );
 ALTER TABLE legwork._clock REPLICA IDENTITY FULL;
 
--- The row that submit, configure and re-runs lock first. Completions never touch it.
+-- The row that submit, approve and configure lock first. Completions never touch it.
 CREATE TABLE legwork._projects (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    name text NOT NULL UNIQUE,
-    weight int NOT NULL DEFAULT 1 CONSTRAINT weight_is_positive CHECK (weight > 0),
-    capped boolean NOT NULL DEFAULT false
+    name text NOT NULL UNIQUE
 ) WITH (fillfactor = 50);
+CREATE INDEX _projects_by_owner ON legwork._projects (pg_catalog.split_part(name, '/', 1));
 
 -- Written before any run of the project that has concurrency groups is locked.
 CREATE TABLE legwork._project_locks (
     project bigint PRIMARY KEY
 ) WITH (fillfactor = 50);
 
--- Only capped projects have a row. `running` may exceed a cap that was just lowered.
-CREATE TABLE legwork._caps (
-    project bigint PRIMARY KEY,
-    max_running int NOT NULL,
-    running int NOT NULL CONSTRAINT running_is_counted CHECK (running >= 0)
+-- The labels, owners and projects that have, or once had, a limit or a weight. A project's account is
+-- its id, and the others are hashes below 0. `running` is counted only while there is a limit, and may
+-- exceed one that was just lowered. Each backend keeps a copy of who has limits and weights.
+CREATE TABLE legwork._accounts (
+    account bigint PRIMARY KEY,
+    last_full_at timestamptz,
+    max_running int,
+    running int NOT NULL CONSTRAINT running_is_counted CHECK (running >= 0),
+    weight int,
+    kind text NOT NULL,
+    name text NOT NULL
 ) WITH (fillfactor = 50);
+
+-- Runners that get no new job.
+CREATE TABLE legwork._draining (
+    runner text PRIMARY KEY
+);
 
 CREATE TABLE legwork._runs (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -66,8 +76,7 @@ CREATE TABLE legwork._runs (
     root bigint NOT NULL,
     first_feed_position bigint NOT NULL,
     feed_position bigint NOT NULL,
-    last_turn float8 NOT NULL DEFAULT 0,
-    turn_step float8 NOT NULL,
+    last_place float8 NOT NULL DEFAULT 0,
     created_at timestamptz NOT NULL,
     priority int NOT NULL,
     attempt int NOT NULL DEFAULT 1,
@@ -76,7 +85,6 @@ CREATE TABLE legwork._runs (
     jobs int NOT NULL DEFAULT 0,
     output_bytes int NOT NULL DEFAULT 0,
     uses_groups boolean NOT NULL,
-    capped boolean NOT NULL,
     sealed boolean NOT NULL,
     has_manual boolean NOT NULL DEFAULT false,
     has_batches boolean NOT NULL DEFAULT false,
@@ -96,7 +104,9 @@ CREATE TABLE legwork._runs (
     -- A hash of the branch, for a run that a newer one may supersede.
     branch text,
     -- How its texts are laid out. 0.1.0 wrote format 1.
-    format int NOT NULL
+    format int NOT NULL,
+    -- `awaited` while it is held, and then `given` until a re-run.
+    approval text
 ) WITH (fillfactor = 70);
 CREATE UNIQUE INDEX _runs_by_request ON legwork._runs (project, request) WHERE request IS NOT NULL;
 -- Always true, the condition keeps a plan made on an empty table from walking this index to find an id.
@@ -152,7 +162,7 @@ CREATE TABLE legwork._jobs (
     id bigint PRIMARY KEY,
     run bigint NOT NULL,
     label_set bigint NOT NULL,
-    turn float8 NOT NULL,
+    place float8 NOT NULL,
     leg int NOT NULL,
     groups_asked int NOT NULL,
     attempt int NOT NULL,
@@ -195,7 +205,8 @@ CREATE INDEX _jobs_by_node ON legwork._jobs (run, node);
 CREATE TABLE legwork._label_sets (
     label_set bigint NOT NULL,
     anchor bigint NOT NULL,
-    labels text[] NOT NULL
+    labels text[] NOT NULL,
+    accounts bigint[] NOT NULL
 );
 CREATE INDEX _label_sets_by_label_set ON legwork._label_sets (label_set);
 CREATE INDEX _label_sets_by_anchor ON legwork._label_sets (anchor);
@@ -209,39 +220,35 @@ CREATE TABLE legwork._throttled (
     run bigint NOT NULL,
     job bigint NOT NULL,
     label_set bigint NOT NULL,
-    turn float8 NOT NULL,
+    place float8 NOT NULL,
     node int NOT NULL,
     -- Its node's legs differ in labels, so they come on offer label set by label set.
     mixed boolean NOT NULL DEFAULT false,
-    PRIMARY KEY (run, node, turn, job)
+    PRIMARY KEY (run, node, place, job)
 );
-CREATE INDEX _throttled_by_label_set ON legwork._throttled (run, node, label_set, turn, job) WHERE mixed;
+CREATE INDEX _throttled_by_label_set ON legwork._throttled (run, node, label_set, place, job) WHERE mixed;
 
--- On offer. A claim that deletes a row may start its job, unless the row is `mixed` or `capped`:
--- then it must also take a slot from the node's or the project's counter.
+-- On offer. A claim that deletes a row may start its job, if its limits have room. For a `mixed` row it
+-- must also take a slot from the node's counter.
 CREATE TABLE legwork._ready (
     run bigint NOT NULL,
     job bigint NOT NULL,
     project bigint NOT NULL,
     label_set bigint NOT NULL,
-    turn float8 NOT NULL,
+    place float8 NOT NULL,
     since timestamptz NOT NULL,
-    -- The transaction that put it on show, by which a backend finds what is new since its last claim.
+    -- The transaction that made the offer, by which a backend finds what is new since its last claim.
     writer bigint NOT NULL,
     node int NOT NULL,
     -- The complement of the run's priority, so that every index column rises.
     rank int NOT NULL,
     mixed boolean NOT NULL,
-    capped boolean NOT NULL,
-    -- `mixed OR capped`.
-    guarded boolean NOT NULL,
-    -- Out of the claims' way: a capped project shows only its next job in each label set, and none when full.
-    parked boolean NOT NULL,
+    owner bigint NOT NULL,
+    dialect text COLLATE "C" NOT NULL,
     PRIMARY KEY (run, node, job)
 );
-CREATE INDEX _ready_by_label_set ON legwork._ready (label_set, guarded, rank, turn, job) WHERE NOT parked;
 -- The condition is there for the same reason as that of _runs_by_project.
-CREATE INDEX _ready_by_project ON legwork._ready (parked, project, label_set, guarded, rank, turn, job) WHERE project IS NOT NULL;
+CREATE INDEX _ready_by_queue ON legwork._ready (label_set, project, dialect, mixed, rank, run, place, job) WHERE project IS NOT NULL;
 CREATE INDEX _ready_by_writer ON legwork._ready (writer);
 
 -- Running. Heartbeats change no indexed column.
@@ -264,8 +271,14 @@ CREATE TABLE legwork._attempts (
     request text,
     -- Set if the claim could not read the job back. No runner got it, and the next sweep fails it.
     damage text,
+    -- For fair share and limits, with the transaction that claimed it.
+    label_set bigint NOT NULL,
+    project bigint NOT NULL,
+    owner bigint NOT NULL,
+    writer bigint NOT NULL,
     PRIMARY KEY (run, job)
 ) WITH (fillfactor = 70);
+CREATE INDEX _attempts_by_label_set ON legwork._attempts (label_set, writer);
 CREATE UNIQUE INDEX _attempts_by_request ON legwork._attempts (runner, request, ordinal) WHERE request IS NOT NULL;
 
 -- Attempts that a retry or a re-run has replaced.
@@ -365,7 +378,10 @@ CREATE TABLE legwork._keys (
     labels text[],
     projects text[],
     created_at timestamptz NOT NULL DEFAULT pg_catalog.clock_timestamp(),
-    revoked_at timestamptz
+    revoked_at timestamptz,
+    owners text[],
+    dialects text[],
+    requires text[]
 );
 CREATE UNIQUE INDEX _keys_by_name ON legwork._keys (name) WHERE revoked_at IS NULL;
 CREATE INDEX _keys_revoked ON legwork._keys (revoked_at) WHERE revoked_at IS NOT NULL;
@@ -375,7 +391,10 @@ CREATE TABLE legwork._sightings (
     runner text PRIMARY KEY,
     labels text[] NOT NULL,
     projects text[],
-    seen_at timestamptz NOT NULL
+    seen_at timestamptz NOT NULL,
+    owners text[],
+    dialects text[],
+    requires text[]
 ) WITH (fillfactor = 70);
 
 DO $$
@@ -434,19 +453,31 @@ FROM legwork._batches b
 LEFT JOIN legwork._attempts a ON a.run = b.run AND a.batch = b.id;
 
 CREATE VIEW legwork.keys AS
-SELECT name, kind, labels, projects, created_at, revoked_at FROM legwork._keys;
+SELECT name, kind, labels, projects, created_at, revoked_at, owners, dialects, requires FROM legwork._keys;
 
 CREATE VIEW legwork.runners AS
 SELECT runner AS name, s.labels, s.projects, greatest(s.seen_at, busy.last_claim) AS seen_at,
-       coalesce(busy.jobs, '{}') AS jobs
+       coalesce(busy.jobs, '{}') AS jobs, d.runner IS NOT NULL AS draining, s.owners, s.dialects, s.requires
 FROM legwork._sightings s
 FULL JOIN (SELECT runner, array_agg(job ORDER BY job) AS jobs, max(started_at) AS last_claim
-           FROM legwork._attempts GROUP BY runner) busy USING (runner);
+           FROM legwork._attempts GROUP BY runner) busy USING (runner)
+FULL JOIN legwork._draining d USING (runner);
 
 CREATE VIEW legwork.projects AS
-SELECT p.name, p.weight, c.max_running FROM legwork._projects p LEFT JOIN legwork._caps c ON c.project = p.id;
+SELECT p.name, coalesce(a.weight, 1) AS weight, a.max_running
+FROM legwork._projects p LEFT JOIN legwork._accounts a ON a.account = p.id;
 
-CREATE FUNCTION legwork._add_key(name text, kind text, labels text[], projects text[]) RETURNS text
+CREATE VIEW legwork.owners AS
+SELECT a.name, a.max_running, a.weight, coalesce(r.running, 0) AS running
+FROM legwork._accounts a
+LEFT JOIN (SELECT owner, count(*)::int AS running FROM legwork._attempts GROUP BY owner) r ON r.owner = a.account
+WHERE a.kind = 'owner';
+
+CREATE VIEW legwork.label_limits AS
+SELECT name AS label, max_running, running FROM legwork._accounts WHERE kind = 'label' AND max_running IS NOT NULL;
+
+CREATE FUNCTION legwork._add_key(name text, kind text, labels text[], projects text[],
+                                 dialects text[], requires text[], owners text[]) RETURNS text
 LANGUAGE plpgsql AS $$
 DECLARE
     -- Two random UUIDs hold 244 bits from the strong generator, so an unsalted hash is enough.
@@ -461,8 +492,10 @@ BEGIN
     ELSIF length(name) > 255 THEN
         RAISE 'found % characters in name; the limit is 255', length(name) USING ERRCODE = 'program_limit_exceeded';
     END IF;
-    INSERT INTO legwork._keys (hash, name, kind, labels, projects)
-    VALUES (sha256(convert_to(secret, 'UTF8')), name, kind, labels, projects)
+    PERFORM legwork._check_filters(dialects, requires, owners);
+    INSERT INTO legwork._keys (hash, name, kind, labels, dialects, requires, owners, projects)
+    VALUES (sha256(convert_to(secret, 'UTF8')), name, kind, labels, dialects, requires, owners,
+            coalesce(projects, CASE WHEN owners IS NOT NULL THEN '{}'::text[] END))
     ON CONFLICT DO NOTHING;
     IF NOT FOUND THEN
         RAISE 'a key named % exists; revoke it first, or choose another name', to_json(name)
@@ -471,11 +504,12 @@ BEGIN
     RETURN secret;
 END $$;
 
-CREATE FUNCTION legwork.add_runner(name text, labels text[], projects text[] DEFAULT NULL) RETURNS text
-LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork._add_key(name, 'runner', labels, projects) $$;
+CREATE FUNCTION legwork.add_runner(name text, labels text[], projects text[] DEFAULT NULL, dialects text[] DEFAULT NULL,
+                                   requires text[] DEFAULT NULL, owners text[] DEFAULT NULL) RETURNS text
+LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork._add_key(name, 'runner', labels, projects, dialects, requires, owners) $$;
 
-CREATE FUNCTION legwork.add_client(name text, projects text[] DEFAULT NULL) RETURNS text
-LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork._add_key(name, 'client', NULL, projects) $$;
+CREATE FUNCTION legwork.add_client(name text, projects text[] DEFAULT NULL, owners text[] DEFAULT NULL) RETURNS text
+LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork._add_key(name, 'client', NULL, projects, NULL, NULL, owners) $$;
 
 CREATE FUNCTION legwork.revoke_key(name text) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER AS $$
@@ -505,26 +539,29 @@ $$;
 CREATE FUNCTION legwork.key_revocations() RETURNS bigint
 LANGUAGE sql STABLE SECURITY DEFINER AS $$ SELECT count(*) FROM legwork._keys WHERE revoked_at IS NOT NULL $$;
 
--- Steps through the index from one project and label set to the next, so a backlog costs nothing.
+-- Steps through the index from one label set and project to the next, so a backlog costs nothing.
 -- The index is partial, and `project + 0 > 0` lets the planner use it without bounding the scan.
 CREATE FUNCTION legwork.offers() RETURNS TABLE (project text, labels text[], jobs int)
 LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
 BEGIN
     RETURN QUERY
     WITH RECURSIVE queues AS (
-        (SELECT r.project, r.label_set FROM legwork._ready r WHERE r.parked = (SELECT false) AND r.project + 0 > 0
-         ORDER BY r.project, r.label_set LIMIT 1)
+        (SELECT r.label_set, r.project, r.owner FROM legwork._ready r WHERE r.project + 0 > 0
+         ORDER BY r.label_set, r.project LIMIT 1)
         UNION ALL
         SELECT following.* FROM queues q, LATERAL (
-            SELECT r.project, r.label_set FROM legwork._ready r
-            WHERE r.parked = (SELECT false) AND r.project + 0 > 0 AND (r.project, r.label_set) > (q.project, q.label_set)
-            ORDER BY r.project, r.label_set LIMIT 1) following
+            SELECT r.label_set, r.project, r.owner FROM legwork._ready r
+            WHERE r.project + 0 > 0 AND (r.label_set, r.project) > (q.label_set, q.project)
+            ORDER BY r.label_set, r.project LIMIT 1) following
     )
-    SELECT (SELECT p.name FROM legwork._projects p WHERE p.id = q.project),
-           (SELECT l.labels FROM legwork._label_sets l WHERE l.label_set = q.label_set LIMIT 1),
-           (SELECT count(*)::int FROM (SELECT FROM legwork._ready r
-                                       WHERE r.parked = (SELECT false) AND r.project = q.project AND r.label_set = q.label_set LIMIT 100) few)
-    FROM queues q WHERE q.label_set <> 0;
+    SELECT (SELECT p.name FROM legwork._projects p WHERE p.id = q.project), s.labels,
+           (SELECT count(*)::int FROM (SELECT FROM legwork._ready r WHERE r.label_set = q.label_set AND r.project = q.project
+                                       LIMIT limits.room) few)
+    FROM queues q,
+         LATERAL (SELECT l.labels, l.accounts FROM legwork._label_sets l WHERE l.label_set = q.label_set LIMIT 1) s,
+         LATERAL (SELECT least(min(a.max_running - a.running), 100) AS room FROM legwork._accounts a
+                  WHERE a.account = ANY (s.accounts || q.owner || q.project)) limits
+    WHERE limits.room > 0;
 END $$;
 
 CREATE FUNCTION legwork.prune(older_than interval, max_runs int DEFAULT 1000) RETURNS int
@@ -577,59 +614,124 @@ BEGIN
     RETURN cardinality(doomed);
 END $$;
 
--- Offers of a node with mixed labels, and those of a capped project, outnumber the slots that they
--- compete for. Here the slots go to the earliest, so `startable` adds up to what could really start.
--- `claimable` gives each label set every slot, since the earliest offers may be for no runner there is.
-CREATE VIEW legwork.demand AS
-WITH within_max_parallel AS (
-    SELECT o.project, o.label_set, o.rank, o.turn, o.job,
-           NOT o.mixed OR row_number() OVER (PARTITION BY o.run, o.node ORDER BY o.turn, o.job) <= o.free AS has_slot,
-           NOT o.mixed OR row_number() OVER (PARTITION BY o.run, o.node, o.label_set) <= o.free AS has_slot_in_label_set
-    FROM (SELECT *, CASE WHEN mixed THEN (SELECT n.cap - n.active FROM legwork._nodes n WHERE n.run = r.run AND n.id = r.node) END AS free
-          FROM legwork._ready r WHERE label_set <> 0) o
-), claimable AS (
-    SELECT project, label_set, greatest(least(count(*), min(c.max_running - c.running)), 0) AS jobs
-    FROM within_max_parallel LEFT JOIN legwork._caps c USING (project)
-    WHERE has_slot_in_label_set GROUP BY project, label_set
-), startable AS (
-    SELECT project, label_set, count(*) AS jobs
-    FROM (SELECT o.project, o.label_set, row_number() OVER (PARTITION BY o.project ORDER BY o.rank, o.turn, o.job) AS place
-          FROM within_max_parallel o WHERE o.has_slot) o
-    LEFT JOIN legwork._caps c USING (project)
-    WHERE c.max_running IS NULL OR o.place <= c.max_running - c.running
-    GROUP BY project, label_set
-), unfinished AS (
-    SELECT r.project, r.project_name, j.label_set, count(*) - count(a.job) AS queued, count(a.job) AS running,
-           min(j.queued_at) FILTER (WHERE a.job IS NULL) AS oldest
-    FROM legwork._runs r
-    JOIN legwork._jobs j ON j.run = r.id AND j.status = 'queued' AND j.scope IS NULL
-    LEFT JOIN legwork._attempts a ON a.run = j.run AND a.job = j.id
-    WHERE r.finished_at IS NULL
-    GROUP BY r.project, r.project_name, j.label_set
+-- A view cannot steer the planner, and statistics from a quiet spell make it expect empty tables. So
+-- these views have no joins. They look rows up by a unique key, or by `BETWEEN x AND x`, which the
+-- planner takes for a narrow range whatever the statistics say.
+
+-- The offers of unfinished runs. A node with mixed labels offers more legs than it has free slots.
+-- `has_slot` gives the slots to the earliest, and `has_slot_in_set` gives them all to each label set.
+-- `room` is the least that the job's limits have, and null if it has none.
+CREATE VIEW legwork._offers AS
+SELECT r.project_name, r.project, o.*
+FROM legwork._runs r, LATERAL (
+    SELECT run, job, place, rank, owner, label_set,
+           NOT mixed OR row_number() OVER (PARTITION BY node ORDER BY place, job) <= free AS has_slot,
+           NOT mixed OR row_number() OVER (PARTITION BY node, label_set) <= free AS has_slot_in_set,
+           CASE WHEN EXISTS (SELECT FROM legwork._accounts WHERE max_running IS NOT NULL) THEN (
+               SELECT min(greatest(a.max_running - a.running, 0)) FROM legwork._accounts a
+               WHERE a.max_running IS NOT NULL AND a.account = ANY (ARRAY[o.project, o.owner] || (
+                   SELECT s.accounts FROM legwork._label_sets s WHERE s.label_set BETWEEN o.label_set AND o.label_set LIMIT 1)))
+           END AS room
+    FROM (SELECT t.run, t.job, t.node, t.place, t.rank, t.project, t.owner, t.label_set, t.mixed,
+                 CASE WHEN t.mixed THEN (SELECT n.cap - n.active FROM legwork._nodes n WHERE n.run = t.run AND n.id = t.node) END AS free
+          FROM legwork._ready t WHERE t.run BETWEEN r.id AND r.id AND t.label_set <> 0) o) o
+WHERE r.finished_at IS NULL;
+
+-- The offers that could start if their project were alone. Its cap goes to the earliest.
+CREATE VIEW legwork._startable_alone AS
+SELECT project_name, project, label_set, owner, count(*) AS jobs, min(rank) AS rank, min(run) AS run
+FROM (SELECT *, row_number() OVER (PARTITION BY project_name ORDER BY rank, run, place, job) AS in_project
+      FROM (SELECT *, row_number() OVER (PARTITION BY project_name, label_set ORDER BY rank, run, place, job) AS in_set
+            FROM legwork._offers WHERE has_slot) o
+      WHERE room IS NULL OR in_set <= room) o
+WHERE room IS NULL OR (in_project > (SELECT a.max_running - a.running FROM legwork._accounts a WHERE a.account = o.project)) IS NOT TRUE
+GROUP BY project_name, project, label_set, owner;
+
+-- The same, once the limits that projects share have gone to the earliest: first owners', then labels'.
+CREATE VIEW legwork._startable AS
+WITH within_owner AS (
+    SELECT project, label_set, rank, run, greatest(0, least(jobs,
+               (SELECT a.max_running - a.running FROM legwork._accounts a WHERE a.account = q.owner)
+               + jobs - sum(jobs) OVER (PARTITION BY owner ORDER BY rank, run, label_set))) AS jobs
+    FROM legwork._startable_alone q
 )
-SELECT u.project_name AS project, (SELECT l.labels FROM legwork._label_sets l WHERE l.label_set = u.label_set LIMIT 1) AS labels,
-       coalesce(s.jobs, 0) AS startable, u.queued - coalesce(s.jobs, 0) AS held_back, u.running,
-       pg_catalog.clock_timestamp() - u.oldest AS oldest_wait, coalesce(c.jobs, 0) AS claimable
-FROM unfinished u LEFT JOIN startable s USING (project, label_set) LEFT JOIN claimable c USING (project, label_set);
+SELECT project, label_set, min(jobs)::bigint AS jobs
+FROM (SELECT project, label_set, greatest(0, least(jobs,
+                 (SELECT a.max_running - a.running FROM legwork._accounts a WHERE a.account = q.label)
+                 + jobs - sum(jobs) OVER (PARTITION BY label ORDER BY rank, run, label_set))) AS jobs
+      FROM (SELECT *, unnest(0::bigint || (SELECT s.accounts FROM legwork._label_sets s
+                                           WHERE s.label_set BETWEEN o.label_set AND o.label_set LIMIT 1)) AS label
+            FROM within_owner o) q) q
+GROUP BY project, label_set;
+
+-- A query for some projects reads only those, unless a limit that they share with others applies.
+CREATE VIEW legwork.demand AS
+SELECT project_name AS project, labels, startable, queued - startable AS held_back, running,
+       pg_catalog.clock_timestamp() - oldest AS oldest_wait, claimable
+FROM (
+    SELECT d.*, s.labels,
+           CASE WHEN d.alone > 0 AND EXISTS (SELECT FROM legwork._accounts a
+                                             WHERE a.account = ANY (s.accounts || d.owner) AND a.max_running IS NOT NULL)
+                THEN ((SELECT jsonb_object_agg(project || ' ' || label_set, jobs) FROM legwork._startable)
+                      ->> (d.project || ' ' || d.label_set))::bigint
+                ELSE d.alone END AS startable
+    FROM (SELECT project_name, project, label_set, sum(queued)::bigint AS queued, sum(running)::bigint AS running,
+                 min(oldest) AS oldest, sum(claimable)::bigint AS claimable, sum(alone)::bigint AS alone, min(owner) AS owner
+          FROM (SELECT r.project_name, r.project, j.*, 0::bigint AS claimable, 0::bigint AS alone, NULL::bigint AS owner
+                FROM legwork._runs r, LATERAL (
+                    SELECT label_set, count(*) FILTER (WHERE NOT runs) AS queued, count(*) FILTER (WHERE runs) AS running,
+                           min(queued_at) FILTER (WHERE NOT runs) AS oldest
+                    FROM (SELECT label_set, queued_at,
+                                 id IN (SELECT a.job FROM legwork._attempts a WHERE a.run BETWEEN r.id AND r.id OFFSET 0) AS runs
+                          FROM legwork._jobs WHERE run BETWEEN r.id AND r.id AND status = 'queued' AND scope IS NULL OFFSET 0) j
+                    GROUP BY label_set) j
+                WHERE r.finished_at IS NULL
+                UNION ALL
+                SELECT project_name, project, label_set, 0, 0, NULL, least(count(*), min(room)), 0, NULL
+                FROM legwork._offers WHERE has_slot_in_set GROUP BY project_name, project, label_set
+                UNION ALL
+                SELECT project_name, project, label_set, 0, 0, NULL, 0, jobs, owner FROM legwork._startable_alone) parts
+          GROUP BY project_name, project, label_set) d,
+         LATERAL (SELECT labels, accounts FROM legwork._label_sets WHERE label_set BETWEEN d.label_set AND d.label_set LIMIT 1) s
+    OFFSET 0) d;
 
 CREATE FUNCTION legwork.keyed_demand(secret text) RETURNS SETOF legwork.demand
 LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
 DECLARE
     projects text[] := legwork._client_projects(secret);
 BEGIN
-    RETURN QUERY SELECT * FROM legwork.demand d WHERE projects IS NULL OR d.project = ANY (projects)
-                 ORDER BY d.project, d.labels;
+    IF projects IS NULL THEN
+        RETURN QUERY SELECT * FROM legwork.demand d ORDER BY d.project, d.labels;
+    ELSE
+        RETURN QUERY SELECT * FROM legwork.demand d WHERE d.project = ANY (projects) ORDER BY d.project, d.labels;
+    END IF;
 END $$;
 
 CREATE FUNCTION legwork.metrics() RETURNS TABLE (name text, value float8)
 LANGUAGE sql STABLE SECURITY DEFINER AS $$
+    WITH by_labels AS MATERIALIZED (
+        SELECT left(legwork._printable(array_to_string(labels, ',')), 200) AS labels, sum(startable) AS startable,
+               sum(held_back) AS held_back, sum(running) AS running, max(oldest_wait) AS oldest_wait
+        FROM legwork.demand GROUP BY 1
+    ), longest AS (
+        -- Users choose labels, so all but the longest queues are added up under one name.
+        SELECT CASE WHEN place <= 50 THEN labels ELSE '(other)' END AS labels, sum(queued) AS queued, max(oldest_wait) AS oldest_wait
+        FROM (SELECT labels, startable + held_back AS queued, oldest_wait,
+                     row_number() OVER (ORDER BY startable + held_back DESC, labels) AS place FROM by_labels) ranked
+        GROUP BY 1
+    )
     SELECT m.* FROM (SELECT sum(startable) AS startable, sum(held_back) AS held_back, sum(running) AS running,
-                            max(oldest_wait) AS oldest_wait FROM legwork.demand) d,
+                            max(oldest_wait) AS oldest_wait FROM by_labels) d,
     LATERAL (VALUES ('jobs_startable', coalesce(d.startable, 0)::float8),
                     ('jobs_held_back', coalesce(d.held_back, 0)),
                     ('jobs_running', coalesce(d.running, 0)),
-                    ('oldest_wait_seconds', coalesce(extract(epoch FROM d.oldest_wait), 0)),
+                    ('oldest_wait_seconds', greatest(extract(epoch FROM d.oldest_wait), 0)),
                     ('leases_lost_total', coalesce(pg_sequence_last_value('legwork._leases_lost'), 0))) m
+    UNION ALL
+    (SELECT format('%s{labels="%s"}', m.name, regexp_replace(l.labels, '["\\]', '\\\&', 'g')), m.value
+     FROM longest l, LATERAL (VALUES ('label_set_jobs_queued', l.queued::float8),
+                                     ('label_set_oldest_wait_seconds', greatest(extract(epoch FROM l.oldest_wait), 0))) m (name, value)
+     ORDER BY m.name, l.labels)
 $$;
 
 -- The position that readers may read up to. It leaves out the events of transactions that are not
@@ -791,10 +893,8 @@ $$;
 -- Something outside the key's projects is reported exactly as something that does not exist.
 CREATE FUNCTION legwork._allow(secret text, what text, id text, project text) RETURNS void
 LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    projects text[] := legwork._client_projects(secret);
 BEGIN
-    IF project IS NULL OR NOT coalesce(project = ANY (projects), true) THEN
+    IF NOT legwork._client_reaches(secret, project) THEN
         RAISE 'there is no % %', what, id USING ERRCODE = 'no_data_found';
     END IF;
 END $$;
@@ -821,15 +921,18 @@ BEGIN
     RETURN job;
 END $$;
 
-CREATE FUNCTION legwork.keyed_submit(secret text, project text, workflow text, dialect text, context json, request text)
+CREATE FUNCTION legwork.keyed_submit(secret text, project text, workflow text, dialect text, context json, request text,
+                                     hold boolean DEFAULT NULL)
 RETURNS bigint LANGUAGE sql SECURITY DEFINER AS $$
     SELECT legwork.submit(legwork._own_project(secret, project), workflow, coalesce(dialect, 'github'),
-                          coalesce(context, '{}'), request)
+                          coalesce(context, '{}'), request, hold => coalesce(hold, false))
 $$;
 
-CREATE FUNCTION legwork.keyed_submit_steps(secret text, project text, spec jsonb, sealed boolean, request text)
+CREATE FUNCTION legwork.keyed_submit_steps(secret text, project text, spec jsonb, sealed boolean, request text,
+                                           hold boolean DEFAULT NULL)
 RETURNS bigint LANGUAGE sql SECURITY DEFINER AS $$
-    SELECT legwork.submit_steps(legwork._own_project(secret, project), spec, coalesce(sealed, true), request)
+    SELECT legwork.submit_steps(legwork._own_project(secret, project), spec, coalesce(sealed, true), request,
+                                hold => coalesce(hold, false))
 $$;
 
 CREATE FUNCTION legwork.keyed_run(secret text, run bigint) RETURNS json
@@ -845,10 +948,15 @@ CREATE FUNCTION legwork.keyed_timeline(secret text, run bigint) RETURNS SETOF te
 LANGUAGE sql STABLE SECURITY DEFINER AS $$ SELECT legwork.timeline(legwork._own_run(secret, run)) $$;
 
 CREATE FUNCTION legwork.keyed_why(secret text, job bigint) RETURNS text
-LANGUAGE sql STABLE SECURITY DEFINER AS $$ SELECT legwork.why(legwork._own_job(secret, job)) $$;
+LANGUAGE sql STABLE SECURITY DEFINER AS $$
+    SELECT legwork._why(legwork._own_job(secret, job), legwork._client_projects(secret))
+$$;
 
 CREATE FUNCTION legwork.keyed_cancel(secret text, run bigint) RETURNS void
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork.cancel(legwork._own_run(secret, run)) $$;
+
+CREATE FUNCTION legwork.keyed_approve(secret text, run bigint) RETURNS void
+LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork.approve(legwork._own_run(secret, run)) $$;
 
 CREATE FUNCTION legwork.keyed_rerun(secret text, run bigint, only_failed boolean, files json) RETURNS void
 LANGUAGE sql SECURITY DEFINER AS $$
@@ -890,7 +998,7 @@ WITH RECURSIVE tickets AS (
     SELECT run, job, place = first_value(place) OVER one_group AS holds, first_value(run) OVER one_group AS holder
     FROM legwork._group_waiters WINDOW one_group AS (PARTITION BY project, name ORDER BY place)
 ), jobs AS (
-    SELECT j.id, j.run, j.node, j.status, j.wait, j.groups_asked, j.batch, j.cancel_requested, j.scope,
+    SELECT j.id, j.run, j.node, j.label_set, j.status, j.wait, j.groups_asked, j.batch, j.cancel_requested, j.scope,
            j.placement IS NOT NULL AS is_piece, coalesce(t.tickets, 0) AS tickets, t.place,
            coalesce(l.groups_joined, 0) AS groups_joined, coalesce(l.holds, true) AS holds_groups
     FROM legwork._jobs j
@@ -924,23 +1032,30 @@ WITH RECURSIVE tickets AS (
     LEFT JOIN (SELECT run, node, count(*) AS open FROM legwork._batches WHERE NOT closed GROUP BY run, node) b
            ON b.run = n.run AND b.node = n.id
 ), runs AS (
-    SELECT r.id, r.project, r.status, r.capped, r.review_at, r.finished_at IS NOT NULL AS finished, root.status AS root_status,
+    SELECT r.id, r.project, r.status, r.review_at, r.approval = 'awaited' IS TRUE AS is_held,
+           r.dialect, ~r.priority AS rank, legwork._owner_account(r.project_name) AS owner,
+           r.finished_at IS NOT NULL AS finished, root.status AS root_status,
            j.moves OR b.run IS NOT NULL OR NOT r.sealed AND NOT root.cancel_requested AS moves,
-           j.delayed OR b.run IS NOT NULL AS timed, j.running
+           j.delayed OR b.run IS NOT NULL OR root.status = 'manual' AS timed
     FROM legwork._runs r
     LEFT JOIN jobs root ON root.id = r.root
     LEFT JOIN (SELECT run, bool_or(place IN ('offered', 'running') OR wait IN ('delay', 'person')) IS TRUE AS moves,
-                      bool_or(wait = 'delay') AS delayed, count(*) FILTER (WHERE place = 'running') AS running
+                      bool_or(wait = 'delay') AS delayed
                FROM jobs GROUP BY run) j ON j.run = r.id
     LEFT JOIN (SELECT DISTINCT run FROM legwork._batches WHERE expires_at IS NOT NULL) b ON b.run = r.id
 ), moving AS (
     SELECT id FROM runs WHERE moves
     UNION SELECT l.run FROM waiters l JOIN moving m ON m.id = l.holder
-), projects AS (
-    SELECT p.id, p.name, p.capped, c.max_running, c.running, coalesce(r.running, 0) AS attempts
-    FROM legwork._projects p
-    LEFT JOIN legwork._caps c ON c.project = p.id
-    LEFT JOIN (SELECT project, sum(running) AS running FROM runs GROUP BY project) r ON r.project = p.id
+), label_sets AS (
+    SELECT DISTINCT label_set, accounts, accounts = legwork._label_accounts(labels) AS is_sound FROM legwork._label_sets
+), limits AS (
+    SELECT l.kind, l.name, l.running, coalesce(a.jobs, 0) AS attempts
+    FROM legwork._accounts l
+    LEFT JOIN (SELECT account, count(*) AS jobs
+               FROM (SELECT unnest(s.accounts || a.owner || a.project) AS account
+                     FROM legwork._attempts a JOIN label_sets s USING (label_set)) each_job
+               GROUP BY account) a USING (account)
+    WHERE l.max_running IS NOT NULL
 ), text_roles AS (
     SELECT id AS run, 0 AS id, 'context' AS shape FROM legwork._runs
     UNION SELECT run, scope_text, 'scope data' FROM legwork._nodes
@@ -966,8 +1081,11 @@ UNION ALL
 SELECT 'status', run, id, format('it is %s, and its ticket is %s', status, place) FROM jobs
 WHERE status <> 'queued' AND place <> 'throttled'
 UNION ALL
+SELECT 'ticket', o.run, o.job, 'its offer has another priority or dialect than its run'
+FROM legwork._ready o JOIN runs r ON r.id = o.run WHERE (o.rank, o.dialect) <> (r.rank, r.dialect COLLATE "C")
+UNION ALL
 SELECT 'status', id, NULL, format('the run is %s, and its root is %s', status, coalesce(root_status, 'missing')) FROM runs
-WHERE finished = (status IN ('queued', 'manual')) OR root_status IS DISTINCT FROM CASE WHEN finished THEN status ELSE 'queued' END
+WHERE finished = (status IN ('queued', 'manual')) OR root_status IS DISTINCT FROM CASE WHEN finished THEN status WHEN is_held THEN 'manual' ELSE 'queued' END
 UNION ALL
 SELECT 'status', j.run, j.id, 'the job and its attempt disagree on whether it must stop'
 FROM jobs j JOIN legwork._attempts a ON a.job = j.id WHERE a.cancel <> j.cancel_requested
@@ -991,20 +1109,23 @@ FROM jobs j CROSS JOIN LATERAL legwork._scope(j.scope) s
 LEFT JOIN (SELECT caller, count(*) AS nodes, count(*) FILTER (WHERE phase <> 'ended') AS open FROM nodes GROUP BY caller) n ON n.caller = j.id
 WHERE s.open_nodes <> coalesce(n.open, 0) OR s.nodes <> coalesce(n.nodes, 0)
 UNION ALL
-SELECT 'counter', NULL, NULL, format('project %s counts %s running jobs, and has %s', name, running, attempts)
-FROM projects WHERE running <> attempts
+SELECT 'counter', NULL, NULL, format('%s %s counts %s running jobs, and has %s', kind, name, running, attempts)
+FROM limits WHERE running <> attempts
 
 UNION ALL
 SELECT 'cap', run, NULL, format('%s runs %s legs under a max-parallel of %s', key, legs_running, cap)
 FROM nodes WHERE slots <> 'unlimited' AND legs_running > cap
 UNION ALL
-SELECT 'cap', r.id, NULL, format('the run and project %s disagree on whether there is a cap', p.name)
-FROM runs r JOIN projects p ON p.id = r.project
-WHERE NOT r.finished AND (r.capped <> p.capped OR p.capped <> (p.max_running IS NOT NULL))
-UNION ALL
 SELECT 'cap', o.run, o.job, 'a claim of this offer would not use the counters that its job is under'
-FROM legwork._ready o JOIN projects p ON p.id = o.project JOIN nodes n ON n.run = o.run AND n.id = o.node
-WHERE o.capped <> p.capped OR o.label_set <> 0 AND o.mixed <> (n.slots = 'mixed')
+FROM legwork._ready o JOIN runs r ON r.id = o.run JOIN nodes n ON n.run = o.run AND n.id = o.node
+WHERE (o.project, o.owner) <> (r.project, r.owner) OR o.label_set <> 0 AND o.mixed <> (n.slots = 'mixed')
+UNION ALL
+SELECT 'cap', a.run, a.job, 'its attempt counts against other limits than its job is under'
+FROM legwork._attempts a JOIN runs r ON r.id = a.run JOIN jobs j ON j.id = a.job
+WHERE (a.project, a.owner, a.label_set) <> (r.project, r.owner, j.label_set)
+UNION ALL
+SELECT 'cap', NULL, NULL, format('label set %s counts against other limits than those of its labels', label_set)
+FROM label_sets WHERE NOT is_sound
 
 UNION ALL
 SELECT 'wasted_slot', run, NULL, format('%s holds back %s legs with %s slots free', key, legs_throttled, cap - active)
@@ -1014,11 +1135,6 @@ SELECT 'wasted_slot', n.run, NULL, format('%s has %s slots free, and offers %s l
 FROM (SELECT run, node, count(*) FILTER (WHERE place = 'offered') AS offered FROM tickets
       GROUP BY run, node, label_set HAVING bool_or(place = 'throttled')) t
 JOIN nodes n ON n.run = t.run AND n.id = t.node WHERE n.slots = 'mixed' AND t.offered < n.cap - n.active
-UNION ALL
-SELECT 'wasted_slot', o.run, o.job, format('it is hidden from claims, and project %s has room', p.name)
-FROM (SELECT run, job, project, parked, row_number() OVER (PARTITION BY project, label_set ORDER BY rank, turn, job) AS place
-      FROM legwork._ready WHERE label_set <> 0) o
-JOIN projects p ON p.id = o.project WHERE o.parked AND (p.max_running IS NULL OR o.place = 1 AND p.running < p.max_running)
 
 UNION ALL
 SELECT 'hang', r.id, NULL, 'nothing runs, is on offer, or waits for a person, a timer or a holder that can end'
@@ -1140,18 +1256,64 @@ BEGIN
         CASE WHEN job.allowed_failure THEN ', which is allowed' END, ': ' || cause);
 END $$;
 
+-- The full limit that keeps a run's job from starting, or null. Only `visible` projects are named; null is all.
+CREATE FUNCTION legwork._why_limited(run legwork._runs, label_set bigint, visible text[]) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    full_limit legwork._accounts := (
+        SELECT a FROM legwork._accounts a
+        WHERE a.running >= a.max_running AND a.account = ANY (ARRAY[run.project, legwork._owner_account(run.project_name)]
+              || (SELECT s.accounts FROM legwork._label_sets s WHERE s.label_set = $2 LIMIT 1))
+        ORDER BY a.max_running > 0, a.account DESC LIMIT 1);
+    holders text[];
+    are_some_hidden boolean := false;
+BEGIN
+    IF full_limit.account IS NULL THEN
+        RETURN NULL;
+    ELSIF full_limit.kind = 'project' THEN
+        holders := ARRAY(SELECT (SELECT j.name FROM legwork._jobs j WHERE j.id = a.job)
+                         FROM legwork._attempts a WHERE a.project = run.project ORDER BY a.job LIMIT 1000);
+    ELSE
+        SELECT array_agg(name ORDER BY jobs DESC, name) FILTER (WHERE is_visible), bool_or(NOT is_visible)
+        INTO holders, are_some_hidden
+        FROM (SELECT project, sum(jobs) AS jobs
+              FROM (SELECT a.project, a.owner, a.label_set, count(*) AS jobs FROM legwork._attempts a GROUP BY 1, 2, 3 OFFSET 0) a
+              WHERE full_limit.account = ANY (a.owner || (SELECT s.accounts FROM legwork._label_sets s WHERE s.label_set = a.label_set LIMIT 1))
+              GROUP BY project) running,
+             LATERAL (SELECT p.name, coalesce(p.name = ANY (visible), true) AS is_visible
+                      FROM legwork._projects p WHERE p.id = running.project OFFSET 0) p;
+    END IF;
+    RETURN concat(
+        'waits for the ', CASE full_limit.kind WHEN 'label' THEN 'limit on the label' ELSE 'cap of ' || full_limit.kind END,
+        ' ', legwork._quoted(full_limit.name), ': max_running is ', full_limit.max_running,
+        CASE full_limit.max_running WHEN 0 THEN ', which pauses it' ELSE concat(
+            ', with ', full_limit.running, ' running', CASE full_limit.kind WHEN 'project' THEN ': ' ELSE ' in ' END,
+            concat_ws(' and in ', legwork._quoted(VARIADIC holders), CASE WHEN are_some_hidden THEN 'other projects' END)) END);
+END $$;
+
+-- A runner that was seen lately, is still in service, and may have such a job of the run.
+CREATE FUNCTION legwork._able_runner(run legwork._runs, labels text[]) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT min(r.name) FROM legwork.runners r
+    WHERE (r.seen_at > clock_timestamp() - interval '10 minutes' OR r.jobs <> '{}') AND NOT r.draining
+      AND r.labels @> $2 AND coalesce(r.requires && $2, true) AND coalesce(run.dialect = ANY (r.dialects), true)
+      AND (r.projects IS NULL OR run.project_name = ANY (r.projects) OR substring(run.project_name FROM '^([^/]*)/') = ANY (r.owners))
+      AND (EXISTS (SELECT FROM legwork._keys k WHERE k.name = r.name AND k.revoked_at IS NULL)
+           OR r.name NOT IN (SELECT k.name FROM legwork._keys k WHERE k.revoked_at > r.seen_at AND k.kind = 'runner'))
+$$;
+
 -- For a job whose ticket is throttled or on offer.
-CREATE FUNCTION legwork._why_unclaimed(job legwork._jobs, node legwork._nodes) RETURNS text
+CREATE FUNCTION legwork._why_unclaimed(job legwork._jobs, node legwork._nodes, visible text[]) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     run legwork._runs := (SELECT r FROM legwork._runs r WHERE r.id = job.run);
-    cap legwork._caps := (SELECT c FROM legwork._caps c WHERE c.project = run.project);
+    limited text := legwork._why_limited(run, job.label_set, visible);
     setting text := CASE WHEN job.placement IS NULL THEN 'max-parallel' ELSE 'max_concurrent_batches' END;
     is_throttled boolean := EXISTS (SELECT FROM legwork._throttled h WHERE h.run = job.run AND h.node = job.node AND h.job = job.id);
     wanted text[] := (SELECT l.labels FROM legwork._label_sets l WHERE l.label_set = job.label_set LIMIT 1);
     holders text[];
     ahead text[];
-    takers text[];
+    taker text;
 BEGIN
     -- An offer keeps its slot only while it is pinned to it: otherwise claim_job may trade places with it.
     SELECT array_agg(j.name ORDER BY j.id) FILTER (WHERE a.job IS NOT NULL OR node.slots = 'pinned'),
@@ -1164,19 +1326,16 @@ BEGIN
     IF is_throttled AND (cardinality(holders) >= node.cap OR job.placement IS NOT NULL) THEN
         RETURN format('waits for a slot: %s is %s, held by %s', setting, node.cap,
                       coalesce(legwork._quoted(VARIADIC coalesce(holders, ahead)), 'batches that are between jobs'));
-    ELSIF cap.running >= cap.max_running THEN
-        RETURN format('waits for the cap of project %s: max_running is %s, %s', legwork._quoted(run.project_name),
-                      cap.max_running, CASE cap.max_running WHEN 0 THEN 'which pauses it' ELSE 'with ' || cap.running || ' running' END);
+    ELSIF limited IS NOT NULL THEN
+        RETURN limited;
     ELSIF EXISTS (SELECT FROM legwork._ready r WHERE r.run = job.run AND r.node = job.node AND r.job = job.id AND r.label_set = 0) THEN
         RETURN concat('waits in batch ', job.batch, ' for its runner',
                       ' ' || (SELECT legwork._quoted(b.runner) FROM legwork.batches b WHERE b.id = job.batch), ' to take it');
     END IF;
 
-    takers := ARRAY(SELECT r.name FROM legwork.runners r
-                    WHERE (r.seen_at > clock_timestamp() - interval '10 minutes' OR r.jobs <> '{}')
-                      AND r.labels @> wanted AND coalesce(run.project_name = ANY (r.projects), true) ORDER BY r.name);
+    taker := legwork._able_runner(run, wanted);
     RETURN concat(
-        CASE WHEN takers <> '{}' THEN 'waits its turn with a runner such as ' || legwork._quoted(takers[1])
+        CASE WHEN taker IS NOT NULL THEN 'waits its turn with a runner such as ' || legwork._quoted(taker)
              ELSE concat('waits for a runner: none seen in the last 10 minutes serves this project',
                          ' and has the label' || CASE cardinality(job.labels) WHEN 1 THEN ' ' ELSE 's ' END
                          || legwork._quoted(VARIADIC job.labels)) END,
@@ -1184,14 +1343,14 @@ BEGIN
 END $$;
 
 -- For a job or a caller that has not started.
-CREATE FUNCTION legwork._why_waiting(job legwork._jobs) RETURNS text
+CREATE FUNCTION legwork._why_waiting(job legwork._jobs, visible text[]) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     node legwork._nodes := (SELECT n FROM legwork._nodes n WHERE n.run = job.run AND n.id = job.node);
     caller legwork._jobs := (SELECT j FROM legwork._jobs j WHERE j.id = node.caller);
 BEGIN
     IF job.wait = 'needs' AND caller.wait <> 'scope' THEN
-        RETURN format('is part of %s, which %s', legwork._title(caller), legwork._why_waiting(caller));
+        RETURN format('is part of %s, which %s', legwork._title(caller), legwork._why_waiting(caller, visible));
     END IF;
     RETURN CASE job.wait
     WHEN 'needs' THEN (
@@ -1201,7 +1360,8 @@ BEGIN
         WHERE j.wait NOT IN ('nothing', 'optional'))
     WHEN 'delay' THEN 'is delayed until ' || to_char(
         job.queued_at + legwork._delay_seconds(job.policy) * interval '1 second', 'YYYY-MM-DD HH24:MI:SSOF')
-    WHEN 'person' THEN 'is manual and waits for approval: legwork.play(' || job.id || ') starts it'
+    WHEN 'person' THEN CASE WHEN job.node IS NULL THEN 'is held for approval: legwork.approve(' || job.run || ') starts it'
+                            ELSE 'is manual and waits for approval: legwork.play(' || job.id || ') starts it' END
     WHEN 'optional' THEN 'is manual, and nothing waits for its approval: legwork.play(' || job.id || ') starts it'
     WHEN 'group' THEN (
         SELECT format('waits for the concurrency group %s, held by %s',
@@ -1210,7 +1370,7 @@ BEGIN
              LATERAL (SELECT l.job FROM legwork._group_waiters l WHERE l.project = own.project AND l.name = own.name ORDER BY l.place LIMIT 1) head
         JOIN legwork._jobs holder ON holder.id = head.job
         WHERE own.run = job.run AND own.job = job.id AND holder.id <> job.id LIMIT 1)
-    ELSE legwork._why_unclaimed(job, node) END;
+    ELSE legwork._why_unclaimed(job, node, visible) END;
 END $$;
 
 CREATE FUNCTION legwork._title(job legwork._jobs) RETURNS text
@@ -1220,8 +1380,8 @@ LANGUAGE sql IMMUTABLE AS $$
                 ELSE 'the call ' || legwork._quoted(job.name) END
 $$;
 
-CREATE FUNCTION legwork.why(job bigint) RETURNS text
-LANGUAGE plpgsql STABLE STRICT SECURITY DEFINER SET enable_seqscan = off AS $$
+CREATE FUNCTION legwork._why(job bigint, visible text[]) RETURNS text
+LANGUAGE plpgsql STABLE SET enable_seqscan = off AS $$
 DECLARE
     subject legwork._jobs := (SELECT j FROM legwork._jobs j WHERE j.id = job AND j.scope IS NULL);
     runner text := (SELECT a.runner FROM legwork._attempts a WHERE a.run = subject.run AND a.job = subject.id);
@@ -1234,9 +1394,12 @@ BEGIN
             CASE WHEN subject.cancel_requested THEN concat(' and was told to stop', ': ' || subject.reason) END)
         WHEN subject.wait = 'nothing' THEN legwork._why_ended(subject)
         WHEN subject.status = 'manual' AND subject.wait IN ('group', 'ticket')
-            THEN format('needs approval by legwork.play(%s), and %s', job, legwork._why_waiting(subject))
-        ELSE legwork._why_waiting(subject) END));
+            THEN format('needs approval by legwork.play(%s), and %s', job, legwork._why_waiting(subject, visible))
+        ELSE legwork._why_waiting(subject, visible) END));
 END $$;
+
+CREATE FUNCTION legwork.why(job bigint) RETURNS text
+LANGUAGE sql STABLE STRICT SECURITY DEFINER AS $$ SELECT legwork._why(job, NULL) $$;
 
 -- requires:
 --   views
@@ -1404,7 +1567,7 @@ END $$;
 CREATE FUNCTION legwork.grant_observer(role regrole) RETURNS void
 LANGUAGE sql AS $$
     SELECT legwork._grant(role, '{events, why, timeline, graph, check, metrics, offers}',
-                          '{runs, jobs, past_attempts, batches, demand, runners, projects}')
+                          '{runs, jobs, past_attempts, batches, demand, runners, projects, owners, label_limits}')
 $$;
 
 CREATE FUNCTION legwork.grant_backend(role regrole) RETURNS void
@@ -1412,7 +1575,7 @@ LANGUAGE sql AS $$
     SELECT legwork.grant_observer(role);
     SELECT legwork._grant(role, '{submit, submit_steps, add_step, seal_run, claim, claim_job, heartbeat, complete,
         complete_many, next_in_batch, cancel, cancel_job, play, rerun, rerun_job, sweep, prune, configure,
-        arm_wakeups, disarm_wakeups}', '{}')
+        arm_wakeups, disarm_wakeups, approve, set_priority, configure_owner, limit_label, drain, resume}', '{}')
 $$;
 
 CREATE FUNCTION legwork.grant_service(role regrole) RETURNS void
@@ -1427,6 +1590,16 @@ STRICT
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', '_announce_revocation_wrapper';
 
+-- legwork::functions::claiming::_check_filters
+CREATE  FUNCTION "_check_filters"(
+	"dialects" TEXT[], /* Option < Texts > */
+	"requires" TEXT[], /* Option < Texts > */
+	"owners" TEXT[] /* Option < Texts > */
+) RETURNS void
+IMMUTABLE PARALLEL SAFE
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', '_check_filters_wrapper';
+
 -- legwork::keys::_client_projects
 CREATE  FUNCTION "_client_projects"(
 	"secret" TEXT /* Option < & str > */
@@ -1434,6 +1607,15 @@ CREATE  FUNCTION "_client_projects"(
 STABLE
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', '_client_projects_wrapper';
+
+-- legwork::keys::_client_reaches
+CREATE  FUNCTION "_client_reaches"(
+	"secret" TEXT, /* Option < & str > */
+	"project" TEXT /* Option < & str > */
+) RETURNS bool /* bool */
+STABLE
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', '_client_reaches_wrapper';
 
 -- legwork::functions::stored::_commit
 CREATE  FUNCTION "_commit"(
@@ -1461,6 +1643,22 @@ CREATE  FUNCTION "_delay_seconds"(
 IMMUTABLE STRICT PARALLEL SAFE
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', '_delay_seconds_wrapper';
+
+-- legwork::functions::fleet::_label_accounts
+CREATE  FUNCTION "_label_accounts"(
+	"labels" TEXT[] /* Vec < String > */
+) RETURNS bigint[] /* Vec < i64 > */
+IMMUTABLE STRICT PARALLEL SAFE
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', '_label_accounts_wrapper';
+
+-- legwork::functions::fleet::_owner_account
+CREATE  FUNCTION "_owner_account"(
+	"project" TEXT /* & str */
+) RETURNS bigint /* i64 */
+IMMUTABLE STRICT PARALLEL SAFE
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', '_owner_account_wrapper';
 
 -- legwork::functions::stored::_same_pack
 CREATE  FUNCTION "_same_pack"(
@@ -1504,6 +1702,14 @@ SECURITY DEFINER
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', 'add_step_wrapper';
 
+-- legwork::functions::submitting::approve
+CREATE  FUNCTION "approve"(
+	"run" bigint /* Option < i64 > */
+) RETURNS void
+SECURITY DEFINER
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', 'approve_wrapper';
+
 -- legwork::wakeups::arm_wakeups
 CREATE  FUNCTION "arm_wakeups"() RETURNS bool /* bool */
 STRICT
@@ -1528,7 +1734,8 @@ AS 'MODULE_PATHNAME', 'cancel_job_wrapper';
 
 -- legwork::functions::claiming::claim
 CREATE FUNCTION legwork.claim(runner text, labels text[] DEFAULT '{}', max_jobs int DEFAULT 1,
-    projects text[] DEFAULT NULL, request text DEFAULT NULL, lease interval DEFAULT NULL)
+    projects text[] DEFAULT NULL, request text DEFAULT NULL, lease interval DEFAULT NULL,
+    dialects text[] DEFAULT NULL, requires text[] DEFAULT NULL, owners text[] DEFAULT NULL)
 RETURNS SETOF legwork.claimed LANGUAGE c SECURITY DEFINER ROWS 1 AS 'MODULE_PATHNAME', 'claim_wrapper';
 
 -- legwork::functions::claiming::claim_job
@@ -1558,7 +1765,7 @@ SECURITY DEFINER
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', 'complete_many_wrapper';
 
--- legwork::functions::submitting::configure
+-- legwork::functions::fleet::configure
 CREATE  FUNCTION "configure"(
 	"project" TEXT, /* Option < String > */
 	"max_running" INT DEFAULT NULL, /* Option < i32 > */
@@ -1568,11 +1775,29 @@ SECURITY DEFINER
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', 'configure_wrapper';
 
+-- legwork::functions::fleet::configure_owner
+CREATE  FUNCTION "configure_owner"(
+	"owner" TEXT, /* Option < String > */
+	"max_running" INT DEFAULT NULL, /* Option < i32 > */
+	"weight" INT DEFAULT NULL /* Option < i32 > */
+) RETURNS void
+SECURITY DEFINER
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', 'configure_owner_wrapper';
+
 -- legwork::wakeups::disarm_wakeups
 CREATE  FUNCTION "disarm_wakeups"() RETURNS void
 STRICT
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', 'disarm_wakeups_wrapper';
+
+-- legwork::functions::fleet::drain
+CREATE  FUNCTION "drain"(
+	"runner" TEXT /* Option < String > */
+) RETURNS void
+SECURITY DEFINER
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', 'drain_wrapper';
 
 -- legwork::functions::planning::evaluate
 CREATE  FUNCTION "evaluate"(
@@ -1668,6 +1893,15 @@ CREATE  FUNCTION "keyed_runner"(
 SECURITY DEFINER
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', 'keyed_runner_wrapper';
+
+-- legwork::functions::fleet::limit_label
+CREATE  FUNCTION "limit_label"(
+	"label" TEXT, /* Option < String > */
+	"max_running" INT /* Option < i32 > */
+) RETURNS void
+SECURITY DEFINER
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', 'limit_label_wrapper';
 
 -- legwork::functions::planning::needed_files
 CREATE  FUNCTION "needed_files"(
@@ -1766,6 +2000,14 @@ SECURITY DEFINER
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', 'rerun_job_wrapper';
 
+-- legwork::functions::fleet::resume
+CREATE  FUNCTION "resume"(
+	"runner" TEXT /* Option < String > */
+) RETURNS void
+SECURITY DEFINER
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', 'resume_wrapper';
+
 -- legwork::functions::submitting::seal_run
 CREATE  FUNCTION "seal_run"(
 	"run" bigint /* Option < i64 > */
@@ -1774,6 +2016,15 @@ SECURITY DEFINER
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', 'seal_run_wrapper';
 
+-- legwork::functions::control::set_priority
+CREATE  FUNCTION "set_priority"(
+	"run" bigint, /* Option < i64 > */
+	"priority" INT /* Option < i32 > */
+) RETURNS void
+SECURITY DEFINER
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', 'set_priority_wrapper';
+
 -- legwork::functions::submitting::submit
 CREATE  FUNCTION "submit"(
 	"project" TEXT, /* Option < String > */
@@ -1781,7 +2032,8 @@ CREATE  FUNCTION "submit"(
 	"dialect" TEXT DEFAULT 'github', /* Option < & str > */
 	"context" json DEFAULT '{}', /* Option < Json > */
 	"request" TEXT DEFAULT NULL, /* Option < String > */
-	"priority" INT DEFAULT 0 /* Option < i32 > */
+	"priority" INT DEFAULT 0, /* Option < i32 > */
+	"hold" bool DEFAULT false /* Option < bool > */
 ) RETURNS bigint /* i64 */
 SECURITY DEFINER
 LANGUAGE c /* Rust */
@@ -1793,7 +2045,8 @@ CREATE  FUNCTION "submit_steps"(
 	"spec" jsonb, /* Option < Jsonb > */
 	"sealed" bool DEFAULT true, /* Option < bool > */
 	"request" TEXT DEFAULT NULL, /* Option < String > */
-	"priority" INT DEFAULT 0 /* Option < i32 > */
+	"priority" INT DEFAULT 0, /* Option < i32 > */
+	"hold" bool DEFAULT false /* Option < bool > */
 ) RETURNS bigint /* i64 */
 SECURITY DEFINER
 LANGUAGE c /* Rust */
@@ -1856,6 +2109,12 @@ AS 'MODULE_PATHNAME', 'version_wrapper';
 --   arm_wakeups
 --   disarm_wakeups
 --   new_epoch
+--   configure_owner
+--   limit_label
+--   drain
+--   resume
+--   set_priority
+--   approve
 
 -- The reference that \df+ and \d+ show.
 
@@ -1884,6 +2143,12 @@ COMMENT ON FUNCTION legwork.play IS 'Approves or starts a manual job, or starts 
 COMMENT ON FUNCTION legwork.rerun IS 'Runs the failed jobs of a run again, or all of them. A full re-run may take new files.';
 COMMENT ON FUNCTION legwork.rerun_job IS 'Runs one job again, with the jobs that depend on it.';
 COMMENT ON FUNCTION legwork.configure IS 'Sets a project''s cap (0 pauses it, -1 lifts it) and its weight in fair share. NULL leaves a setting as it is.';
+COMMENT ON FUNCTION legwork.configure_owner IS 'Gives all projects whose names start with OWNER/ one cap (0 pauses them, -1 lifts it) and one weight in fair share. NULL leaves a setting as it is.';
+COMMENT ON FUNCTION legwork.limit_label IS 'Caps the running jobs that ask for a label, over all projects. 0 pauses them, and -1 lifts the limit.';
+COMMENT ON FUNCTION legwork.drain IS 'Lets a runner keep the jobs that it has, and gives it no new one until resume is called.';
+COMMENT ON FUNCTION legwork.resume IS 'Lets a draining runner get jobs again.';
+COMMENT ON FUNCTION legwork.set_priority IS 'Changes the priority of a run''s jobs that have not started.';
+COMMENT ON FUNCTION legwork.approve IS 'Starts a run that was submitted with hold.';
 COMMENT ON FUNCTION legwork.sweep IS 'Acts on the leases, timeouts and delays that have run out. Returns how many jobs it moved.';
 COMMENT ON FUNCTION legwork.prune IS 'Removes up to max_runs runs that finished longer ago than older_than, with their events. Returns how many.';
 
@@ -1892,7 +2157,7 @@ COMMENT ON FUNCTION legwork.why IS 'One sentence: what a job waits for, or why i
 COMMENT ON FUNCTION legwork.timeline IS 'A bar chart of the waiting and running time of a run''s jobs, with the critical path marked.';
 COMMENT ON FUNCTION legwork.graph IS 'A run as a Mermaid flowchart.';
 COMMENT ON FUNCTION legwork.check IS 'Each broken invariant in stored state. No rows means that all is well.';
-COMMENT ON FUNCTION legwork.metrics IS 'Totals over all projects: jobs startable, held back and running, the oldest wait, and leases lost.';
+COMMENT ON FUNCTION legwork.metrics IS 'Totals over all projects: jobs startable, held back and running, the oldest wait, and leases lost. Then the queue and the oldest wait of the 50 label sets with the longest queues.';
 COMMENT ON FUNCTION legwork.offers IS 'The projects and label sets that have jobs on offer, counted up to 100. Its cost does not grow with the backlog.';
 COMMENT ON FUNCTION legwork.arm_wakeups IS 'Makes new work send NOTIFY legwork until this session disarms or ends. False means try again.';
 COMMENT ON FUNCTION legwork.disarm_wakeups IS 'Undoes arm_wakeups, so that commits no longer queue for NOTIFY.';
@@ -1921,6 +2186,7 @@ COMMENT ON FUNCTION legwork.keyed_add_step IS 'For the service: add_step, within
 COMMENT ON FUNCTION legwork.keyed_seal_run IS 'For the service: seal_run, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_cancel IS 'For the service: cancel, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_cancel_job IS 'For the service: cancel_job, within the key''s projects.';
+COMMENT ON FUNCTION legwork.keyed_approve IS 'For the service: approve, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_play IS 'For the service: play, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_rerun IS 'For the service: rerun, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_rerun_job IS 'For the service: rerun_job, within the key''s projects.';
@@ -2006,13 +2272,28 @@ COMMENT ON COLUMN legwork.demand.claimable IS 'Jobs that runners of this label s
 COMMENT ON VIEW legwork.runners IS 'Runners that have asked for work.';
 COMMENT ON COLUMN legwork.runners.name IS 'The runner.';
 COMMENT ON COLUMN legwork.runners.labels IS 'Its labels when it last asked, in lower case.';
-COMMENT ON COLUMN legwork.runners.projects IS 'The projects that it asked for; NULL is all.';
+COMMENT ON COLUMN legwork.runners.projects IS 'The projects that it asked for, besides those of its owners; NULL is all.';
 COMMENT ON COLUMN legwork.runners.seen_at IS 'When it last asked, to the half minute.';
 COMMENT ON COLUMN legwork.runners.jobs IS 'The jobs that it holds now.';
+COMMENT ON COLUMN legwork.runners.draining IS 'It gets no new job; see drain.';
+COMMENT ON COLUMN legwork.runners.owners IS 'The owners whose projects it asked for.';
+COMMENT ON COLUMN legwork.runners.dialects IS 'The dialects that it asked for; NULL is all.';
+COMMENT ON COLUMN legwork.runners.requires IS 'If set, it takes only jobs that ask for at least one of these labels.';
+
+COMMENT ON VIEW legwork.owners IS 'Each owner that was configured; see configure_owner.';
+COMMENT ON COLUMN legwork.owners.name IS 'What the names of its projects have before their first slash.';
+COMMENT ON COLUMN legwork.owners.max_running IS 'The most jobs of its projects that may run at once; NULL is no cap.';
+COMMENT ON COLUMN legwork.owners.weight IS 'Its share of the runners, which its projects split by their own weights.';
+COMMENT ON COLUMN legwork.owners.running IS 'The jobs of its projects that run now.';
+
+COMMENT ON VIEW legwork.label_limits IS 'Each label that has a limit; see limit_label.';
+COMMENT ON COLUMN legwork.label_limits.label IS 'The label, in lower case.';
+COMMENT ON COLUMN legwork.label_limits.max_running IS 'The most jobs that ask for it and may run at once.';
+COMMENT ON COLUMN legwork.label_limits.running IS 'The jobs that ask for it and run now.';
 
 COMMENT ON VIEW legwork.projects IS 'Each project''s settings; see configure.';
 COMMENT ON COLUMN legwork.projects.name IS 'The project.';
-COMMENT ON COLUMN legwork.projects.weight IS 'Its share of the claims while several projects wait.';
+COMMENT ON COLUMN legwork.projects.weight IS 'Its share of the runners while several projects wait.';
 COMMENT ON COLUMN legwork.projects.max_running IS 'The most jobs that may run at once; NULL is no cap.';
 
 COMMENT ON VIEW legwork.keys IS 'The keys of runners and clients, without their secrets.';
@@ -2020,6 +2301,9 @@ COMMENT ON COLUMN legwork.keys.name IS 'The runner or client.';
 COMMENT ON COLUMN legwork.keys.kind IS 'runner or client.';
 COMMENT ON COLUMN legwork.keys.labels IS 'A runner''s labels.';
 COMMENT ON COLUMN legwork.keys.projects IS 'The projects that it may serve or see; NULL is all.';
+COMMENT ON COLUMN legwork.keys.owners IS 'It may also serve or see all projects of these owners.';
+COMMENT ON COLUMN legwork.keys.dialects IS 'The dialects that a runner may take; NULL is all.';
+COMMENT ON COLUMN legwork.keys.requires IS 'If set, a runner takes only jobs that ask for at least one of these labels.';
 COMMENT ON COLUMN legwork.keys.created_at IS 'When it was made.';
 COMMENT ON COLUMN legwork.keys.revoked_at IS 'When it was revoked.';
 

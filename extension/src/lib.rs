@@ -3,6 +3,7 @@
 mod claim;
 mod clock;
 mod feed;
+mod fleet;
 mod functions;
 mod keys;
 mod pg;
@@ -37,6 +38,6 @@ extension_sql_file!("../../sql/schema/comments.sql", requires = [
     submit_steps, add_step, seal_run, configure, claiming::claim, claim_job, next_in_batch,
     heartbeat, complete, complete_many, sweep, cancel, cancel_job, play, rerun, rerun_job,
     keyed_claim, keyed_claim_job, keyed_runner, keyed_next, keyed_heartbeat, keyed_complete,
-    arm_wakeups, disarm_wakeups, new_epoch,
+    arm_wakeups, disarm_wakeups, new_epoch, configure_owner, limit_label, drain, resume, set_priority, approve,
 ]);
 extension_sql_file!("../../sql/schema/privileges.sql", finalize);

@@ -9,7 +9,7 @@ use pgrx::pg_extern;
 use crate::pg::{self, Advisory, BeforeCommit};
 
 /// The bytes of "legwork!".
-const GATE: i64 = 0x6c65_6777_6f72_6b21;
+const ARMED: i64 = 0x6c65_6777_6f72_6b21;
 const CHANNEL: &str = "legwork";
 
 /// Says that this transaction has put work on offer.
@@ -22,10 +22,10 @@ pub fn announce() {
     ANNOUNCEMENT.request();
 }
 
-/// If no listener is armed, this takes the gate's lock in the way given.
+/// If no listener is armed, this takes that lock in the way given.
 fn is_armed(lock: Advisory) -> bool {
     // A session's own lock never stands in its way.
-    pg::holds_for_session(GATE) || !pg::try_lock(lock, GATE)
+    pg::holds_for_session(ARMED) || !pg::try_lock(lock, ARMED)
 }
 
 #[pg_extern]
@@ -38,12 +38,12 @@ fn _announce_revocation() {
 fn arm_wakeups() -> bool {
     pg::require_primary();
     // Where another listener is armed, that serves this one too.
-    pg::holds_for_session(GATE)
-        || pg::try_lock(Advisory::ForSession, GATE)
+    pg::holds_for_session(ARMED)
+        || pg::try_lock(Advisory::ForSession, ARMED)
         || is_armed(Advisory::SharedForAnInstant)
 }
 
 #[pg_extern]
 fn disarm_wakeups() {
-    pg::unlock_session(GATE);
+    pg::unlock_session(ARMED);
 }

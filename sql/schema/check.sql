@@ -12,7 +12,7 @@ WITH RECURSIVE tickets AS (
     SELECT run, job, place = first_value(place) OVER one_group AS holds, first_value(run) OVER one_group AS holder
     FROM legwork._group_waiters WINDOW one_group AS (PARTITION BY project, name ORDER BY place)
 ), jobs AS (
-    SELECT j.id, j.run, j.node, j.status, j.wait, j.groups_asked, j.batch, j.cancel_requested, j.scope,
+    SELECT j.id, j.run, j.node, j.label_set, j.status, j.wait, j.groups_asked, j.batch, j.cancel_requested, j.scope,
            j.placement IS NOT NULL AS is_piece, coalesce(t.tickets, 0) AS tickets, t.place,
            coalesce(l.groups_joined, 0) AS groups_joined, coalesce(l.holds, true) AS holds_groups
     FROM legwork._jobs j
@@ -46,23 +46,30 @@ WITH RECURSIVE tickets AS (
     LEFT JOIN (SELECT run, node, count(*) AS open FROM legwork._batches WHERE NOT closed GROUP BY run, node) b
            ON b.run = n.run AND b.node = n.id
 ), runs AS (
-    SELECT r.id, r.project, r.status, r.capped, r.review_at, r.finished_at IS NOT NULL AS finished, root.status AS root_status,
+    SELECT r.id, r.project, r.status, r.review_at, r.approval = 'awaited' IS TRUE AS is_held,
+           r.dialect, ~r.priority AS rank, legwork._owner_account(r.project_name) AS owner,
+           r.finished_at IS NOT NULL AS finished, root.status AS root_status,
            j.moves OR b.run IS NOT NULL OR NOT r.sealed AND NOT root.cancel_requested AS moves,
-           j.delayed OR b.run IS NOT NULL AS timed, j.running
+           j.delayed OR b.run IS NOT NULL OR root.status = 'manual' AS timed
     FROM legwork._runs r
     LEFT JOIN jobs root ON root.id = r.root
     LEFT JOIN (SELECT run, bool_or(place IN ('offered', 'running') OR wait IN ('delay', 'person')) IS TRUE AS moves,
-                      bool_or(wait = 'delay') AS delayed, count(*) FILTER (WHERE place = 'running') AS running
+                      bool_or(wait = 'delay') AS delayed
                FROM jobs GROUP BY run) j ON j.run = r.id
     LEFT JOIN (SELECT DISTINCT run FROM legwork._batches WHERE expires_at IS NOT NULL) b ON b.run = r.id
 ), moving AS (
     SELECT id FROM runs WHERE moves
     UNION SELECT l.run FROM waiters l JOIN moving m ON m.id = l.holder
-), projects AS (
-    SELECT p.id, p.name, p.capped, c.max_running, c.running, coalesce(r.running, 0) AS attempts
-    FROM legwork._projects p
-    LEFT JOIN legwork._caps c ON c.project = p.id
-    LEFT JOIN (SELECT project, sum(running) AS running FROM runs GROUP BY project) r ON r.project = p.id
+), label_sets AS (
+    SELECT DISTINCT label_set, accounts, accounts = legwork._label_accounts(labels) AS is_sound FROM legwork._label_sets
+), limits AS (
+    SELECT l.kind, l.name, l.running, coalesce(a.jobs, 0) AS attempts
+    FROM legwork._accounts l
+    LEFT JOIN (SELECT account, count(*) AS jobs
+               FROM (SELECT unnest(s.accounts || a.owner || a.project) AS account
+                     FROM legwork._attempts a JOIN label_sets s USING (label_set)) each_job
+               GROUP BY account) a USING (account)
+    WHERE l.max_running IS NOT NULL
 ), text_roles AS (
     SELECT id AS run, 0 AS id, 'context' AS shape FROM legwork._runs
     UNION SELECT run, scope_text, 'scope data' FROM legwork._nodes
@@ -88,8 +95,11 @@ UNION ALL
 SELECT 'status', run, id, format('it is %s, and its ticket is %s', status, place) FROM jobs
 WHERE status <> 'queued' AND place <> 'throttled'
 UNION ALL
+SELECT 'ticket', o.run, o.job, 'its offer has another priority or dialect than its run'
+FROM legwork._ready o JOIN runs r ON r.id = o.run WHERE (o.rank, o.dialect) <> (r.rank, r.dialect COLLATE "C")
+UNION ALL
 SELECT 'status', id, NULL, format('the run is %s, and its root is %s', status, coalesce(root_status, 'missing')) FROM runs
-WHERE finished = (status IN ('queued', 'manual')) OR root_status IS DISTINCT FROM CASE WHEN finished THEN status ELSE 'queued' END
+WHERE finished = (status IN ('queued', 'manual')) OR root_status IS DISTINCT FROM CASE WHEN finished THEN status WHEN is_held THEN 'manual' ELSE 'queued' END
 UNION ALL
 SELECT 'status', j.run, j.id, 'the job and its attempt disagree on whether it must stop'
 FROM jobs j JOIN legwork._attempts a ON a.job = j.id WHERE a.cancel <> j.cancel_requested
@@ -113,20 +123,23 @@ FROM jobs j CROSS JOIN LATERAL legwork._scope(j.scope) s
 LEFT JOIN (SELECT caller, count(*) AS nodes, count(*) FILTER (WHERE phase <> 'ended') AS open FROM nodes GROUP BY caller) n ON n.caller = j.id
 WHERE s.open_nodes <> coalesce(n.open, 0) OR s.nodes <> coalesce(n.nodes, 0)
 UNION ALL
-SELECT 'counter', NULL, NULL, format('project %s counts %s running jobs, and has %s', name, running, attempts)
-FROM projects WHERE running <> attempts
+SELECT 'counter', NULL, NULL, format('%s %s counts %s running jobs, and has %s', kind, name, running, attempts)
+FROM limits WHERE running <> attempts
 
 UNION ALL
 SELECT 'cap', run, NULL, format('%s runs %s legs under a max-parallel of %s', key, legs_running, cap)
 FROM nodes WHERE slots <> 'unlimited' AND legs_running > cap
 UNION ALL
-SELECT 'cap', r.id, NULL, format('the run and project %s disagree on whether there is a cap', p.name)
-FROM runs r JOIN projects p ON p.id = r.project
-WHERE NOT r.finished AND (r.capped <> p.capped OR p.capped <> (p.max_running IS NOT NULL))
-UNION ALL
 SELECT 'cap', o.run, o.job, 'a claim of this offer would not use the counters that its job is under'
-FROM legwork._ready o JOIN projects p ON p.id = o.project JOIN nodes n ON n.run = o.run AND n.id = o.node
-WHERE o.capped <> p.capped OR o.label_set <> 0 AND o.mixed <> (n.slots = 'mixed')
+FROM legwork._ready o JOIN runs r ON r.id = o.run JOIN nodes n ON n.run = o.run AND n.id = o.node
+WHERE (o.project, o.owner) <> (r.project, r.owner) OR o.label_set <> 0 AND o.mixed <> (n.slots = 'mixed')
+UNION ALL
+SELECT 'cap', a.run, a.job, 'its attempt counts against other limits than its job is under'
+FROM legwork._attempts a JOIN runs r ON r.id = a.run JOIN jobs j ON j.id = a.job
+WHERE (a.project, a.owner, a.label_set) <> (r.project, r.owner, j.label_set)
+UNION ALL
+SELECT 'cap', NULL, NULL, format('label set %s counts against other limits than those of its labels', label_set)
+FROM label_sets WHERE NOT is_sound
 
 UNION ALL
 SELECT 'wasted_slot', run, NULL, format('%s holds back %s legs with %s slots free', key, legs_throttled, cap - active)
@@ -136,11 +149,6 @@ SELECT 'wasted_slot', n.run, NULL, format('%s has %s slots free, and offers %s l
 FROM (SELECT run, node, count(*) FILTER (WHERE place = 'offered') AS offered FROM tickets
       GROUP BY run, node, label_set HAVING bool_or(place = 'throttled')) t
 JOIN nodes n ON n.run = t.run AND n.id = t.node WHERE n.slots = 'mixed' AND t.offered < n.cap - n.active
-UNION ALL
-SELECT 'wasted_slot', o.run, o.job, format('it is hidden from claims, and project %s has room', p.name)
-FROM (SELECT run, job, project, parked, row_number() OVER (PARTITION BY project, label_set ORDER BY rank, turn, job) AS place
-      FROM legwork._ready WHERE label_set <> 0) o
-JOIN projects p ON p.id = o.project WHERE o.parked AND (p.max_running IS NULL OR o.place = 1 AND p.running < p.max_running)
 
 UNION ALL
 SELECT 'hang', r.id, NULL, 'nothing runs, is on offer, or waits for a person, a timer or a holder that can end'

@@ -25,6 +25,12 @@ COMMENT ON FUNCTION legwork.play IS 'Approves or starts a manual job, or starts 
 COMMENT ON FUNCTION legwork.rerun IS 'Runs the failed jobs of a run again, or all of them. A full re-run may take new files.';
 COMMENT ON FUNCTION legwork.rerun_job IS 'Runs one job again, with the jobs that depend on it.';
 COMMENT ON FUNCTION legwork.configure IS 'Sets a project''s cap (0 pauses it, -1 lifts it) and its weight in fair share. NULL leaves a setting as it is.';
+COMMENT ON FUNCTION legwork.configure_owner IS 'Gives all projects whose names start with OWNER/ one cap (0 pauses them, -1 lifts it) and one weight in fair share. NULL leaves a setting as it is.';
+COMMENT ON FUNCTION legwork.limit_label IS 'Caps the running jobs that ask for a label, over all projects. 0 pauses them, and -1 lifts the limit.';
+COMMENT ON FUNCTION legwork.drain IS 'Lets a runner keep the jobs that it has, and gives it no new one until resume is called.';
+COMMENT ON FUNCTION legwork.resume IS 'Lets a draining runner get jobs again.';
+COMMENT ON FUNCTION legwork.set_priority IS 'Changes the priority of a run''s jobs that have not started.';
+COMMENT ON FUNCTION legwork.approve IS 'Starts a run that was submitted with hold.';
 COMMENT ON FUNCTION legwork.sweep IS 'Acts on the leases, timeouts and delays that have run out. Returns how many jobs it moved.';
 COMMENT ON FUNCTION legwork.prune IS 'Removes up to max_runs runs that finished longer ago than older_than, with their events. Returns how many.';
 
@@ -33,7 +39,7 @@ COMMENT ON FUNCTION legwork.why IS 'One sentence: what a job waits for, or why i
 COMMENT ON FUNCTION legwork.timeline IS 'A bar chart of the waiting and running time of a run''s jobs, with the critical path marked.';
 COMMENT ON FUNCTION legwork.graph IS 'A run as a Mermaid flowchart.';
 COMMENT ON FUNCTION legwork.check IS 'Each broken invariant in stored state. No rows means that all is well.';
-COMMENT ON FUNCTION legwork.metrics IS 'Totals over all projects: jobs startable, held back and running, the oldest wait, and leases lost.';
+COMMENT ON FUNCTION legwork.metrics IS 'Totals over all projects: jobs startable, held back and running, the oldest wait, and leases lost. Then the queue and the oldest wait of the 50 label sets with the longest queues.';
 COMMENT ON FUNCTION legwork.offers IS 'The projects and label sets that have jobs on offer, counted up to 100. Its cost does not grow with the backlog.';
 COMMENT ON FUNCTION legwork.arm_wakeups IS 'Makes new work send NOTIFY legwork until this session disarms or ends. False means try again.';
 COMMENT ON FUNCTION legwork.disarm_wakeups IS 'Undoes arm_wakeups, so that commits no longer queue for NOTIFY.';
@@ -62,6 +68,7 @@ COMMENT ON FUNCTION legwork.keyed_add_step IS 'For the service: add_step, within
 COMMENT ON FUNCTION legwork.keyed_seal_run IS 'For the service: seal_run, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_cancel IS 'For the service: cancel, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_cancel_job IS 'For the service: cancel_job, within the key''s projects.';
+COMMENT ON FUNCTION legwork.keyed_approve IS 'For the service: approve, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_play IS 'For the service: play, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_rerun IS 'For the service: rerun, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_rerun_job IS 'For the service: rerun_job, within the key''s projects.';
@@ -147,13 +154,28 @@ COMMENT ON COLUMN legwork.demand.claimable IS 'Jobs that runners of this label s
 COMMENT ON VIEW legwork.runners IS 'Runners that have asked for work.';
 COMMENT ON COLUMN legwork.runners.name IS 'The runner.';
 COMMENT ON COLUMN legwork.runners.labels IS 'Its labels when it last asked, in lower case.';
-COMMENT ON COLUMN legwork.runners.projects IS 'The projects that it asked for; NULL is all.';
+COMMENT ON COLUMN legwork.runners.projects IS 'The projects that it asked for, besides those of its owners; NULL is all.';
 COMMENT ON COLUMN legwork.runners.seen_at IS 'When it last asked, to the half minute.';
 COMMENT ON COLUMN legwork.runners.jobs IS 'The jobs that it holds now.';
+COMMENT ON COLUMN legwork.runners.draining IS 'It gets no new job; see drain.';
+COMMENT ON COLUMN legwork.runners.owners IS 'The owners whose projects it asked for.';
+COMMENT ON COLUMN legwork.runners.dialects IS 'The dialects that it asked for; NULL is all.';
+COMMENT ON COLUMN legwork.runners.requires IS 'If set, it takes only jobs that ask for at least one of these labels.';
+
+COMMENT ON VIEW legwork.owners IS 'Each owner that was configured; see configure_owner.';
+COMMENT ON COLUMN legwork.owners.name IS 'What the names of its projects have before their first slash.';
+COMMENT ON COLUMN legwork.owners.max_running IS 'The most jobs of its projects that may run at once; NULL is no cap.';
+COMMENT ON COLUMN legwork.owners.weight IS 'Its share of the runners, which its projects split by their own weights.';
+COMMENT ON COLUMN legwork.owners.running IS 'The jobs of its projects that run now.';
+
+COMMENT ON VIEW legwork.label_limits IS 'Each label that has a limit; see limit_label.';
+COMMENT ON COLUMN legwork.label_limits.label IS 'The label, in lower case.';
+COMMENT ON COLUMN legwork.label_limits.max_running IS 'The most jobs that ask for it and may run at once.';
+COMMENT ON COLUMN legwork.label_limits.running IS 'The jobs that ask for it and run now.';
 
 COMMENT ON VIEW legwork.projects IS 'Each project''s settings; see configure.';
 COMMENT ON COLUMN legwork.projects.name IS 'The project.';
-COMMENT ON COLUMN legwork.projects.weight IS 'Its share of the claims while several projects wait.';
+COMMENT ON COLUMN legwork.projects.weight IS 'Its share of the runners while several projects wait.';
 COMMENT ON COLUMN legwork.projects.max_running IS 'The most jobs that may run at once; NULL is no cap.';
 
 COMMENT ON VIEW legwork.keys IS 'The keys of runners and clients, without their secrets.';
@@ -161,6 +183,9 @@ COMMENT ON COLUMN legwork.keys.name IS 'The runner or client.';
 COMMENT ON COLUMN legwork.keys.kind IS 'runner or client.';
 COMMENT ON COLUMN legwork.keys.labels IS 'A runner''s labels.';
 COMMENT ON COLUMN legwork.keys.projects IS 'The projects that it may serve or see; NULL is all.';
+COMMENT ON COLUMN legwork.keys.owners IS 'It may also serve or see all projects of these owners.';
+COMMENT ON COLUMN legwork.keys.dialects IS 'The dialects that a runner may take; NULL is all.';
+COMMENT ON COLUMN legwork.keys.requires IS 'If set, a runner takes only jobs that ask for at least one of these labels.';
 COMMENT ON COLUMN legwork.keys.created_at IS 'When it was made.';
 COMMENT ON COLUMN legwork.keys.revoked_at IS 'When it was revoked.';
 

@@ -19,7 +19,7 @@ END $$;
 CREATE FUNCTION legwork.grant_observer(role regrole) RETURNS void
 LANGUAGE sql AS $$
     SELECT legwork._grant(role, '{events, why, timeline, graph, check, metrics, offers}',
-                          '{runs, jobs, past_attempts, batches, demand, runners, projects}')
+                          '{runs, jobs, past_attempts, batches, demand, runners, projects, owners, label_limits}')
 $$;
 
 CREATE FUNCTION legwork.grant_backend(role regrole) RETURNS void
@@ -27,7 +27,7 @@ LANGUAGE sql AS $$
     SELECT legwork.grant_observer(role);
     SELECT legwork._grant(role, '{submit, submit_steps, add_step, seal_run, claim, claim_job, heartbeat, complete,
         complete_many, next_in_batch, cancel, cancel_job, play, rerun, rerun_job, sweep, prune, configure,
-        arm_wakeups, disarm_wakeups}', '{}')
+        arm_wakeups, disarm_wakeups, approve, set_priority, configure_owner, limit_label, drain, resume}', '{}')
 $$;
 
 CREATE FUNCTION legwork.grant_service(role regrole) RETURNS void

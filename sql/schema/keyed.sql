@@ -4,10 +4,8 @@
 -- Something outside the key's projects is reported exactly as something that does not exist.
 CREATE FUNCTION legwork._allow(secret text, what text, id text, project text) RETURNS void
 LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    projects text[] := legwork._client_projects(secret);
 BEGIN
-    IF project IS NULL OR NOT coalesce(project = ANY (projects), true) THEN
+    IF NOT legwork._client_reaches(secret, project) THEN
         RAISE 'there is no % %', what, id USING ERRCODE = 'no_data_found';
     END IF;
 END $$;
@@ -34,15 +32,18 @@ BEGIN
     RETURN job;
 END $$;
 
-CREATE FUNCTION legwork.keyed_submit(secret text, project text, workflow text, dialect text, context json, request text)
+CREATE FUNCTION legwork.keyed_submit(secret text, project text, workflow text, dialect text, context json, request text,
+                                     hold boolean DEFAULT NULL)
 RETURNS bigint LANGUAGE sql SECURITY DEFINER AS $$
     SELECT legwork.submit(legwork._own_project(secret, project), workflow, coalesce(dialect, 'github'),
-                          coalesce(context, '{}'), request)
+                          coalesce(context, '{}'), request, hold => coalesce(hold, false))
 $$;
 
-CREATE FUNCTION legwork.keyed_submit_steps(secret text, project text, spec jsonb, sealed boolean, request text)
+CREATE FUNCTION legwork.keyed_submit_steps(secret text, project text, spec jsonb, sealed boolean, request text,
+                                           hold boolean DEFAULT NULL)
 RETURNS bigint LANGUAGE sql SECURITY DEFINER AS $$
-    SELECT legwork.submit_steps(legwork._own_project(secret, project), spec, coalesce(sealed, true), request)
+    SELECT legwork.submit_steps(legwork._own_project(secret, project), spec, coalesce(sealed, true), request,
+                                hold => coalesce(hold, false))
 $$;
 
 CREATE FUNCTION legwork.keyed_run(secret text, run bigint) RETURNS json
@@ -58,10 +59,15 @@ CREATE FUNCTION legwork.keyed_timeline(secret text, run bigint) RETURNS SETOF te
 LANGUAGE sql STABLE SECURITY DEFINER AS $$ SELECT legwork.timeline(legwork._own_run(secret, run)) $$;
 
 CREATE FUNCTION legwork.keyed_why(secret text, job bigint) RETURNS text
-LANGUAGE sql STABLE SECURITY DEFINER AS $$ SELECT legwork.why(legwork._own_job(secret, job)) $$;
+LANGUAGE sql STABLE SECURITY DEFINER AS $$
+    SELECT legwork._why(legwork._own_job(secret, job), legwork._client_projects(secret))
+$$;
 
 CREATE FUNCTION legwork.keyed_cancel(secret text, run bigint) RETURNS void
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork.cancel(legwork._own_run(secret, run)) $$;
+
+CREATE FUNCTION legwork.keyed_approve(secret text, run bigint) RETURNS void
+LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork.approve(legwork._own_run(secret, run)) $$;
 
 CREATE FUNCTION legwork.keyed_rerun(secret text, run bigint, only_failed boolean, files json) RETURNS void
 LANGUAGE sql SECURITY DEFINER AS $$

@@ -1,4 +1,5 @@
-CREATE FUNCTION legwork._add_key(name text, kind text, labels text[], projects text[]) RETURNS text
+CREATE FUNCTION legwork._add_key(name text, kind text, labels text[], projects text[],
+                                 dialects text[], requires text[], owners text[]) RETURNS text
 LANGUAGE plpgsql AS $$
 DECLARE
     -- Two random UUIDs hold 244 bits from the strong generator, so an unsalted hash is enough.
@@ -13,8 +14,10 @@ BEGIN
     ELSIF length(name) > 255 THEN
         RAISE 'found % characters in name; the limit is 255', length(name) USING ERRCODE = 'program_limit_exceeded';
     END IF;
-    INSERT INTO legwork._keys (hash, name, kind, labels, projects)
-    VALUES (sha256(convert_to(secret, 'UTF8')), name, kind, labels, projects)
+    PERFORM legwork._check_filters(dialects, requires, owners);
+    INSERT INTO legwork._keys (hash, name, kind, labels, dialects, requires, owners, projects)
+    VALUES (sha256(convert_to(secret, 'UTF8')), name, kind, labels, dialects, requires, owners,
+            coalesce(projects, CASE WHEN owners IS NOT NULL THEN '{}'::text[] END))
     ON CONFLICT DO NOTHING;
     IF NOT FOUND THEN
         RAISE 'a key named % exists; revoke it first, or choose another name', to_json(name)
@@ -23,11 +26,12 @@ BEGIN
     RETURN secret;
 END $$;
 
-CREATE FUNCTION legwork.add_runner(name text, labels text[], projects text[] DEFAULT NULL) RETURNS text
-LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork._add_key(name, 'runner', labels, projects) $$;
+CREATE FUNCTION legwork.add_runner(name text, labels text[], projects text[] DEFAULT NULL, dialects text[] DEFAULT NULL,
+                                   requires text[] DEFAULT NULL, owners text[] DEFAULT NULL) RETURNS text
+LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork._add_key(name, 'runner', labels, projects, dialects, requires, owners) $$;
 
-CREATE FUNCTION legwork.add_client(name text, projects text[] DEFAULT NULL) RETURNS text
-LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork._add_key(name, 'client', NULL, projects) $$;
+CREATE FUNCTION legwork.add_client(name text, projects text[] DEFAULT NULL, owners text[] DEFAULT NULL) RETURNS text
+LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork._add_key(name, 'client', NULL, projects, NULL, NULL, owners) $$;
 
 CREATE FUNCTION legwork.revoke_key(name text) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER AS $$

@@ -37,25 +37,35 @@ CREATE TABLE legwork._clock (
 );
 ALTER TABLE legwork._clock REPLICA IDENTITY FULL;
 
--- The row that submit, configure and re-runs lock first. Completions never touch it.
+-- The row that submit, approve and configure lock first. Completions never touch it.
 CREATE TABLE legwork._projects (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    name text NOT NULL UNIQUE,
-    weight int NOT NULL DEFAULT 1 CONSTRAINT weight_is_positive CHECK (weight > 0),
-    capped boolean NOT NULL DEFAULT false
+    name text NOT NULL UNIQUE
 ) WITH (fillfactor = 50);
+CREATE INDEX _projects_by_owner ON legwork._projects (pg_catalog.split_part(name, '/', 1));
 
 -- Written before any run of the project that has concurrency groups is locked.
 CREATE TABLE legwork._project_locks (
     project bigint PRIMARY KEY
 ) WITH (fillfactor = 50);
 
--- Only capped projects have a row. `running` may exceed a cap that was just lowered.
-CREATE TABLE legwork._caps (
-    project bigint PRIMARY KEY,
-    max_running int NOT NULL,
-    running int NOT NULL CONSTRAINT running_is_counted CHECK (running >= 0)
+-- The labels, owners and projects that have, or once had, a limit or a weight. A project's account is
+-- its id, and the others are hashes below 0. `running` is counted only while there is a limit, and may
+-- exceed one that was just lowered. Each backend keeps a copy of who has limits and weights.
+CREATE TABLE legwork._accounts (
+    account bigint PRIMARY KEY,
+    last_full_at timestamptz,
+    max_running int,
+    running int NOT NULL CONSTRAINT running_is_counted CHECK (running >= 0),
+    weight int,
+    kind text NOT NULL,
+    name text NOT NULL
 ) WITH (fillfactor = 50);
+
+-- Runners that get no new job.
+CREATE TABLE legwork._draining (
+    runner text PRIMARY KEY
+);
 
 CREATE TABLE legwork._runs (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -63,8 +73,7 @@ CREATE TABLE legwork._runs (
     root bigint NOT NULL,
     first_feed_position bigint NOT NULL,
     feed_position bigint NOT NULL,
-    last_turn float8 NOT NULL DEFAULT 0,
-    turn_step float8 NOT NULL,
+    last_place float8 NOT NULL DEFAULT 0,
     created_at timestamptz NOT NULL,
     priority int NOT NULL,
     attempt int NOT NULL DEFAULT 1,
@@ -73,7 +82,6 @@ CREATE TABLE legwork._runs (
     jobs int NOT NULL DEFAULT 0,
     output_bytes int NOT NULL DEFAULT 0,
     uses_groups boolean NOT NULL,
-    capped boolean NOT NULL,
     sealed boolean NOT NULL,
     has_manual boolean NOT NULL DEFAULT false,
     has_batches boolean NOT NULL DEFAULT false,
@@ -93,7 +101,9 @@ CREATE TABLE legwork._runs (
     -- A hash of the branch, for a run that a newer one may supersede.
     branch text,
     -- How its texts are laid out. 0.1.0 wrote format 1.
-    format int NOT NULL
+    format int NOT NULL,
+    -- `awaited` while it is held, and then `given` until a re-run.
+    approval text
 ) WITH (fillfactor = 70);
 CREATE UNIQUE INDEX _runs_by_request ON legwork._runs (project, request) WHERE request IS NOT NULL;
 -- Always true, the condition keeps a plan made on an empty table from walking this index to find an id.
@@ -149,7 +159,7 @@ CREATE TABLE legwork._jobs (
     id bigint PRIMARY KEY,
     run bigint NOT NULL,
     label_set bigint NOT NULL,
-    turn float8 NOT NULL,
+    place float8 NOT NULL,
     leg int NOT NULL,
     groups_asked int NOT NULL,
     attempt int NOT NULL,
@@ -192,7 +202,8 @@ CREATE INDEX _jobs_by_node ON legwork._jobs (run, node);
 CREATE TABLE legwork._label_sets (
     label_set bigint NOT NULL,
     anchor bigint NOT NULL,
-    labels text[] NOT NULL
+    labels text[] NOT NULL,
+    accounts bigint[] NOT NULL
 );
 CREATE INDEX _label_sets_by_label_set ON legwork._label_sets (label_set);
 CREATE INDEX _label_sets_by_anchor ON legwork._label_sets (anchor);
@@ -206,39 +217,35 @@ CREATE TABLE legwork._throttled (
     run bigint NOT NULL,
     job bigint NOT NULL,
     label_set bigint NOT NULL,
-    turn float8 NOT NULL,
+    place float8 NOT NULL,
     node int NOT NULL,
     -- Its node's legs differ in labels, so they come on offer label set by label set.
     mixed boolean NOT NULL DEFAULT false,
-    PRIMARY KEY (run, node, turn, job)
+    PRIMARY KEY (run, node, place, job)
 );
-CREATE INDEX _throttled_by_label_set ON legwork._throttled (run, node, label_set, turn, job) WHERE mixed;
+CREATE INDEX _throttled_by_label_set ON legwork._throttled (run, node, label_set, place, job) WHERE mixed;
 
--- On offer. A claim that deletes a row may start its job, unless the row is `mixed` or `capped`:
--- then it must also take a slot from the node's or the project's counter.
+-- On offer. A claim that deletes a row may start its job, if its limits have room. For a `mixed` row it
+-- must also take a slot from the node's counter.
 CREATE TABLE legwork._ready (
     run bigint NOT NULL,
     job bigint NOT NULL,
     project bigint NOT NULL,
     label_set bigint NOT NULL,
-    turn float8 NOT NULL,
+    place float8 NOT NULL,
     since timestamptz NOT NULL,
-    -- The transaction that put it on show, by which a backend finds what is new since its last claim.
+    -- The transaction that made the offer, by which a backend finds what is new since its last claim.
     writer bigint NOT NULL,
     node int NOT NULL,
     -- The complement of the run's priority, so that every index column rises.
     rank int NOT NULL,
     mixed boolean NOT NULL,
-    capped boolean NOT NULL,
-    -- `mixed OR capped`.
-    guarded boolean NOT NULL,
-    -- Out of the claims' way: a capped project shows only its next job in each label set, and none when full.
-    parked boolean NOT NULL,
+    owner bigint NOT NULL,
+    dialect text COLLATE "C" NOT NULL,
     PRIMARY KEY (run, node, job)
 );
-CREATE INDEX _ready_by_label_set ON legwork._ready (label_set, guarded, rank, turn, job) WHERE NOT parked;
 -- The condition is there for the same reason as that of _runs_by_project.
-CREATE INDEX _ready_by_project ON legwork._ready (parked, project, label_set, guarded, rank, turn, job) WHERE project IS NOT NULL;
+CREATE INDEX _ready_by_queue ON legwork._ready (label_set, project, dialect, mixed, rank, run, place, job) WHERE project IS NOT NULL;
 CREATE INDEX _ready_by_writer ON legwork._ready (writer);
 
 -- Running. Heartbeats change no indexed column.
@@ -261,8 +268,14 @@ CREATE TABLE legwork._attempts (
     request text,
     -- Set if the claim could not read the job back. No runner got it, and the next sweep fails it.
     damage text,
+    -- For fair share and limits, with the transaction that claimed it.
+    label_set bigint NOT NULL,
+    project bigint NOT NULL,
+    owner bigint NOT NULL,
+    writer bigint NOT NULL,
     PRIMARY KEY (run, job)
 ) WITH (fillfactor = 70);
+CREATE INDEX _attempts_by_label_set ON legwork._attempts (label_set, writer);
 CREATE UNIQUE INDEX _attempts_by_request ON legwork._attempts (runner, request, ordinal) WHERE request IS NOT NULL;
 
 -- Attempts that a retry or a re-run has replaced.
@@ -362,7 +375,10 @@ CREATE TABLE legwork._keys (
     labels text[],
     projects text[],
     created_at timestamptz NOT NULL DEFAULT pg_catalog.clock_timestamp(),
-    revoked_at timestamptz
+    revoked_at timestamptz,
+    owners text[],
+    dialects text[],
+    requires text[]
 );
 CREATE UNIQUE INDEX _keys_by_name ON legwork._keys (name) WHERE revoked_at IS NULL;
 CREATE INDEX _keys_revoked ON legwork._keys (revoked_at) WHERE revoked_at IS NOT NULL;
@@ -372,7 +388,10 @@ CREATE TABLE legwork._sightings (
     runner text PRIMARY KEY,
     labels text[] NOT NULL,
     projects text[],
-    seen_at timestamptz NOT NULL
+    seen_at timestamptz NOT NULL,
+    owners text[],
+    dialects text[],
+    requires text[]
 ) WITH (fillfactor = 70);
 
 DO $$

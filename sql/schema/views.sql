@@ -38,14 +38,25 @@ FROM legwork._batches b
 LEFT JOIN legwork._attempts a ON a.run = b.run AND a.batch = b.id;
 
 CREATE VIEW legwork.keys AS
-SELECT name, kind, labels, projects, created_at, revoked_at FROM legwork._keys;
+SELECT name, kind, labels, projects, created_at, revoked_at, owners, dialects, requires FROM legwork._keys;
 
 CREATE VIEW legwork.runners AS
 SELECT runner AS name, s.labels, s.projects, greatest(s.seen_at, busy.last_claim) AS seen_at,
-       coalesce(busy.jobs, '{}') AS jobs
+       coalesce(busy.jobs, '{}') AS jobs, d.runner IS NOT NULL AS draining, s.owners, s.dialects, s.requires
 FROM legwork._sightings s
 FULL JOIN (SELECT runner, array_agg(job ORDER BY job) AS jobs, max(started_at) AS last_claim
-           FROM legwork._attempts GROUP BY runner) busy USING (runner);
+           FROM legwork._attempts GROUP BY runner) busy USING (runner)
+FULL JOIN legwork._draining d USING (runner);
 
 CREATE VIEW legwork.projects AS
-SELECT p.name, p.weight, c.max_running FROM legwork._projects p LEFT JOIN legwork._caps c ON c.project = p.id;
+SELECT p.name, coalesce(a.weight, 1) AS weight, a.max_running
+FROM legwork._projects p LEFT JOIN legwork._accounts a ON a.account = p.id;
+
+CREATE VIEW legwork.owners AS
+SELECT a.name, a.max_running, a.weight, coalesce(r.running, 0) AS running
+FROM legwork._accounts a
+LEFT JOIN (SELECT owner, count(*)::int AS running FROM legwork._attempts GROUP BY owner) r ON r.owner = a.account
+WHERE a.kind = 'owner';
+
+CREATE VIEW legwork.label_limits AS
+SELECT name AS label, max_running, running FROM legwork._accounts WHERE kind = 'label' AND max_running IS NOT NULL;

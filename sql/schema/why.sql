@@ -39,18 +39,64 @@ BEGIN
         CASE WHEN job.allowed_failure THEN ', which is allowed' END, ': ' || cause);
 END $$;
 
+-- The full limit that keeps a run's job from starting, or null. Only `visible` projects are named; null is all.
+CREATE FUNCTION legwork._why_limited(run legwork._runs, label_set bigint, visible text[]) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    full_limit legwork._accounts := (
+        SELECT a FROM legwork._accounts a
+        WHERE a.running >= a.max_running AND a.account = ANY (ARRAY[run.project, legwork._owner_account(run.project_name)]
+              || (SELECT s.accounts FROM legwork._label_sets s WHERE s.label_set = $2 LIMIT 1))
+        ORDER BY a.max_running > 0, a.account DESC LIMIT 1);
+    holders text[];
+    are_some_hidden boolean := false;
+BEGIN
+    IF full_limit.account IS NULL THEN
+        RETURN NULL;
+    ELSIF full_limit.kind = 'project' THEN
+        holders := ARRAY(SELECT (SELECT j.name FROM legwork._jobs j WHERE j.id = a.job)
+                         FROM legwork._attempts a WHERE a.project = run.project ORDER BY a.job LIMIT 1000);
+    ELSE
+        SELECT array_agg(name ORDER BY jobs DESC, name) FILTER (WHERE is_visible), bool_or(NOT is_visible)
+        INTO holders, are_some_hidden
+        FROM (SELECT project, sum(jobs) AS jobs
+              FROM (SELECT a.project, a.owner, a.label_set, count(*) AS jobs FROM legwork._attempts a GROUP BY 1, 2, 3 OFFSET 0) a
+              WHERE full_limit.account = ANY (a.owner || (SELECT s.accounts FROM legwork._label_sets s WHERE s.label_set = a.label_set LIMIT 1))
+              GROUP BY project) running,
+             LATERAL (SELECT p.name, coalesce(p.name = ANY (visible), true) AS is_visible
+                      FROM legwork._projects p WHERE p.id = running.project OFFSET 0) p;
+    END IF;
+    RETURN concat(
+        'waits for the ', CASE full_limit.kind WHEN 'label' THEN 'limit on the label' ELSE 'cap of ' || full_limit.kind END,
+        ' ', legwork._quoted(full_limit.name), ': max_running is ', full_limit.max_running,
+        CASE full_limit.max_running WHEN 0 THEN ', which pauses it' ELSE concat(
+            ', with ', full_limit.running, ' running', CASE full_limit.kind WHEN 'project' THEN ': ' ELSE ' in ' END,
+            concat_ws(' and in ', legwork._quoted(VARIADIC holders), CASE WHEN are_some_hidden THEN 'other projects' END)) END);
+END $$;
+
+-- A runner that was seen lately, is still in service, and may have such a job of the run.
+CREATE FUNCTION legwork._able_runner(run legwork._runs, labels text[]) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT min(r.name) FROM legwork.runners r
+    WHERE (r.seen_at > clock_timestamp() - interval '10 minutes' OR r.jobs <> '{}') AND NOT r.draining
+      AND r.labels @> $2 AND coalesce(r.requires && $2, true) AND coalesce(run.dialect = ANY (r.dialects), true)
+      AND (r.projects IS NULL OR run.project_name = ANY (r.projects) OR substring(run.project_name FROM '^([^/]*)/') = ANY (r.owners))
+      AND (EXISTS (SELECT FROM legwork._keys k WHERE k.name = r.name AND k.revoked_at IS NULL)
+           OR r.name NOT IN (SELECT k.name FROM legwork._keys k WHERE k.revoked_at > r.seen_at AND k.kind = 'runner'))
+$$;
+
 -- For a job whose ticket is throttled or on offer.
-CREATE FUNCTION legwork._why_unclaimed(job legwork._jobs, node legwork._nodes) RETURNS text
+CREATE FUNCTION legwork._why_unclaimed(job legwork._jobs, node legwork._nodes, visible text[]) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     run legwork._runs := (SELECT r FROM legwork._runs r WHERE r.id = job.run);
-    cap legwork._caps := (SELECT c FROM legwork._caps c WHERE c.project = run.project);
+    limited text := legwork._why_limited(run, job.label_set, visible);
     setting text := CASE WHEN job.placement IS NULL THEN 'max-parallel' ELSE 'max_concurrent_batches' END;
     is_throttled boolean := EXISTS (SELECT FROM legwork._throttled h WHERE h.run = job.run AND h.node = job.node AND h.job = job.id);
     wanted text[] := (SELECT l.labels FROM legwork._label_sets l WHERE l.label_set = job.label_set LIMIT 1);
     holders text[];
     ahead text[];
-    takers text[];
+    taker text;
 BEGIN
     -- An offer keeps its slot only while it is pinned to it: otherwise claim_job may trade places with it.
     SELECT array_agg(j.name ORDER BY j.id) FILTER (WHERE a.job IS NOT NULL OR node.slots = 'pinned'),
@@ -63,19 +109,16 @@ BEGIN
     IF is_throttled AND (cardinality(holders) >= node.cap OR job.placement IS NOT NULL) THEN
         RETURN format('waits for a slot: %s is %s, held by %s', setting, node.cap,
                       coalesce(legwork._quoted(VARIADIC coalesce(holders, ahead)), 'batches that are between jobs'));
-    ELSIF cap.running >= cap.max_running THEN
-        RETURN format('waits for the cap of project %s: max_running is %s, %s', legwork._quoted(run.project_name),
-                      cap.max_running, CASE cap.max_running WHEN 0 THEN 'which pauses it' ELSE 'with ' || cap.running || ' running' END);
+    ELSIF limited IS NOT NULL THEN
+        RETURN limited;
     ELSIF EXISTS (SELECT FROM legwork._ready r WHERE r.run = job.run AND r.node = job.node AND r.job = job.id AND r.label_set = 0) THEN
         RETURN concat('waits in batch ', job.batch, ' for its runner',
                       ' ' || (SELECT legwork._quoted(b.runner) FROM legwork.batches b WHERE b.id = job.batch), ' to take it');
     END IF;
 
-    takers := ARRAY(SELECT r.name FROM legwork.runners r
-                    WHERE (r.seen_at > clock_timestamp() - interval '10 minutes' OR r.jobs <> '{}')
-                      AND r.labels @> wanted AND coalesce(run.project_name = ANY (r.projects), true) ORDER BY r.name);
+    taker := legwork._able_runner(run, wanted);
     RETURN concat(
-        CASE WHEN takers <> '{}' THEN 'waits its turn with a runner such as ' || legwork._quoted(takers[1])
+        CASE WHEN taker IS NOT NULL THEN 'waits its turn with a runner such as ' || legwork._quoted(taker)
              ELSE concat('waits for a runner: none seen in the last 10 minutes serves this project',
                          ' and has the label' || CASE cardinality(job.labels) WHEN 1 THEN ' ' ELSE 's ' END
                          || legwork._quoted(VARIADIC job.labels)) END,
@@ -83,14 +126,14 @@ BEGIN
 END $$;
 
 -- For a job or a caller that has not started.
-CREATE FUNCTION legwork._why_waiting(job legwork._jobs) RETURNS text
+CREATE FUNCTION legwork._why_waiting(job legwork._jobs, visible text[]) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     node legwork._nodes := (SELECT n FROM legwork._nodes n WHERE n.run = job.run AND n.id = job.node);
     caller legwork._jobs := (SELECT j FROM legwork._jobs j WHERE j.id = node.caller);
 BEGIN
     IF job.wait = 'needs' AND caller.wait <> 'scope' THEN
-        RETURN format('is part of %s, which %s', legwork._title(caller), legwork._why_waiting(caller));
+        RETURN format('is part of %s, which %s', legwork._title(caller), legwork._why_waiting(caller, visible));
     END IF;
     RETURN CASE job.wait
     WHEN 'needs' THEN (
@@ -100,7 +143,8 @@ BEGIN
         WHERE j.wait NOT IN ('nothing', 'optional'))
     WHEN 'delay' THEN 'is delayed until ' || to_char(
         job.queued_at + legwork._delay_seconds(job.policy) * interval '1 second', 'YYYY-MM-DD HH24:MI:SSOF')
-    WHEN 'person' THEN 'is manual and waits for approval: legwork.play(' || job.id || ') starts it'
+    WHEN 'person' THEN CASE WHEN job.node IS NULL THEN 'is held for approval: legwork.approve(' || job.run || ') starts it'
+                            ELSE 'is manual and waits for approval: legwork.play(' || job.id || ') starts it' END
     WHEN 'optional' THEN 'is manual, and nothing waits for its approval: legwork.play(' || job.id || ') starts it'
     WHEN 'group' THEN (
         SELECT format('waits for the concurrency group %s, held by %s',
@@ -109,7 +153,7 @@ BEGIN
              LATERAL (SELECT l.job FROM legwork._group_waiters l WHERE l.project = own.project AND l.name = own.name ORDER BY l.place LIMIT 1) head
         JOIN legwork._jobs holder ON holder.id = head.job
         WHERE own.run = job.run AND own.job = job.id AND holder.id <> job.id LIMIT 1)
-    ELSE legwork._why_unclaimed(job, node) END;
+    ELSE legwork._why_unclaimed(job, node, visible) END;
 END $$;
 
 CREATE FUNCTION legwork._title(job legwork._jobs) RETURNS text
@@ -119,8 +163,8 @@ LANGUAGE sql IMMUTABLE AS $$
                 ELSE 'the call ' || legwork._quoted(job.name) END
 $$;
 
-CREATE FUNCTION legwork.why(job bigint) RETURNS text
-LANGUAGE plpgsql STABLE STRICT SECURITY DEFINER SET enable_seqscan = off AS $$
+CREATE FUNCTION legwork._why(job bigint, visible text[]) RETURNS text
+LANGUAGE plpgsql STABLE SET enable_seqscan = off AS $$
 DECLARE
     subject legwork._jobs := (SELECT j FROM legwork._jobs j WHERE j.id = job AND j.scope IS NULL);
     runner text := (SELECT a.runner FROM legwork._attempts a WHERE a.run = subject.run AND a.job = subject.id);
@@ -133,6 +177,9 @@ BEGIN
             CASE WHEN subject.cancel_requested THEN concat(' and was told to stop', ': ' || subject.reason) END)
         WHEN subject.wait = 'nothing' THEN legwork._why_ended(subject)
         WHEN subject.status = 'manual' AND subject.wait IN ('group', 'ticket')
-            THEN format('needs approval by legwork.play(%s), and %s', job, legwork._why_waiting(subject))
-        ELSE legwork._why_waiting(subject) END));
+            THEN format('needs approval by legwork.play(%s), and %s', job, legwork._why_waiting(subject, visible))
+        ELSE legwork._why_waiting(subject, visible) END));
 END $$;
+
+CREATE FUNCTION legwork.why(job bigint) RETURNS text
+LANGUAGE sql STABLE STRICT SECURITY DEFINER AS $$ SELECT legwork._why(job, NULL) $$;

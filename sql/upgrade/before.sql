@@ -51,3 +51,35 @@ CREATE SEQUENCE legwork._epoch_handover MINVALUE 0;
 ALTER TABLE legwork._events ALTER id SET INCREMENT BY 1048576;
 CREATE TABLE legwork._clock (lead bigint NOT NULL, writable_since timestamptz);
 ALTER TABLE legwork._clock REPLICA IDENTITY FULL;
+
+-- Caps and weights move to one table, which serves labels and owners too.
+ALTER TABLE legwork._caps DROP CONSTRAINT running_is_counted;
+CREATE TABLE legwork._accounts (
+    account bigint PRIMARY KEY,
+    last_full_at timestamptz,
+    max_running int,
+    running int NOT NULL CONSTRAINT running_is_counted CHECK (running >= 0),
+    weight int,
+    kind text NOT NULL,
+    name text NOT NULL
+) WITH (fillfactor = 50);
+INSERT INTO legwork._accounts (account, kind, name, weight, max_running, running, last_full_at)
+SELECT p.id, 'project', p.name, nullif(p.weight, 1), c.max_running, coalesce(c.running, 0),
+       CASE WHEN c.project IS NOT NULL THEN clock_timestamp() END
+FROM legwork._projects p LEFT JOIN legwork._caps c ON c.project = p.id WHERE p.weight <> 1 OR c.project IS NOT NULL;
+CREATE INDEX _projects_by_owner ON legwork._projects (pg_catalog.split_part(name, '/', 1));
+CREATE TABLE legwork._draining (
+    runner text PRIMARY KEY
+);
+
+ALTER TABLE legwork._runs RENAME last_turn TO last_place;
+ALTER TABLE legwork._jobs RENAME turn TO place;
+ALTER TABLE legwork._throttled RENAME turn TO place;
+ALTER TABLE legwork._ready RENAME turn TO place;
+ALTER TABLE legwork._runs ADD approval text;
+ALTER TABLE legwork._keys ADD owners text[], ADD dialects text[], ADD requires text[];
+ALTER TABLE legwork._sightings ADD owners text[], ADD dialects text[], ADD requires text[];
+-- These are filled once the functions that make accounts exist.
+ALTER TABLE legwork._label_sets ADD accounts bigint[];
+ALTER TABLE legwork._ready ADD owner bigint, ADD dialect text COLLATE "C";
+ALTER TABLE legwork._attempts ADD label_set bigint, ADD project bigint, ADD owner bigint, ADD writer bigint;

@@ -49,7 +49,7 @@ async fn a_project_neither_saves_up_credit_nor_pays_for_past_work() {
     let (_db, conn) = fresh().await;
     submit_to(&conn, "b", ONE_JOB).await;
     submit_to(&conn, "a", &legs(50)).await;
-    conn.claim_all().await;
+    conn.drain().await;
     for project in ["a", "b"] {
         submit_to(&conn, project, &legs(20)).await;
     }
@@ -64,7 +64,9 @@ async fn a_backlog_that_cannot_start_gives_a_newcomer_no_head_start() {
     conn.run("SELECT legwork.configure('y', 0)").await;
     submit_to(&conn, "y", ONE_JOB).await;
     submit_to(&conn, "a", &legs(70)).await;
-    conn.claim("runner", &["x"], 50).await;
+    for job in conn.claim("runner", &["x"], 50).await {
+        conn.complete(&job.token, "success").await;
+    }
     submit_to(&conn, "b", &legs(20)).await;
     let order = served(&conn, 20).await;
     assert!((9..=11).contains(&order.matches('b').count()), "{order}");

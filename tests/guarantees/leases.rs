@@ -127,7 +127,8 @@ async fn a_sweep_leaves_what_an_open_transaction_holds_and_does_the_rest() {
     for (workflow, cap, holding) in [
         (ONE_JOB, -1, "seal_run(1)"),
         (grouped, -1, "submit('held', 'jobs: {a: {runs-on: y, concurrency: other}}')"),
-        (ONE_JOB, 5, "submit('held', 'jobs: {a: {runs-on: y}}')"),
+        (ONE_JOB, 5, "configure('held', 6)"),
+        (ONE_JOB, -1, "configure('held', 6)"),
     ] {
         let (db, conn) = fresh().await;
         conn.run(&format!("SELECT legwork.configure('held', {cap})")).await;

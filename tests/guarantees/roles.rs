@@ -58,7 +58,7 @@ async fn default_privileges_give_nobody_a_way_in() {
 }
 
 const READING: &str = "batches check demand events graph jobs metrics offers past_attempts
-    projects runners runs timeline why";
+    projects runners owners label_limits runs timeline why";
 
 #[tokio::test]
 async fn an_observer_reads_everything_and_changes_nothing() {
@@ -77,7 +77,7 @@ async fn an_observer_reads_everything_and_changes_nothing() {
 async fn a_backend_runs_work_but_makes_no_keys() {
     const WORKING: &str = "add_step arm_wakeups cancel cancel_job claim claim_job complete
         complete_many configure disarm_wakeups heartbeat next_in_batch play prune rerun rerun_job
-        seal_run submit submit_steps sweep";
+        seal_run submit submit_steps sweep approve configure_owner drain limit_label resume set_priority";
     let (_db, conn) = fresh().await;
     let usable = assume(&conn, "backend", Some("grant_backend")).await;
     assert_eq!(beyond(&usable, &[STATELESS, READING, WORKING]), [""; 0]);

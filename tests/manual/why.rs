@@ -117,7 +117,7 @@ async fn names_the_cap_of_the_project() {
     conn.claim_all().await;
     assert_eq!(
         why(&conn, run, "setup").await,
-        r#""setup" waits for the cap of project "acme/web": max_running is 1, with 1 running."#
+        r#""setup" waits for the cap of project "acme/web": max_running is 1, with 1 running: "setup"."#
     );
     conn.execute("SELECT legwork.configure($1, max_running => 0)", &[&PROJECT]).await.unwrap();
     assert!(why(&conn, run, "setup").await.ends_with("is 0, which pauses it."));

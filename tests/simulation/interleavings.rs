@@ -160,7 +160,7 @@ async fn a_plan_made_on_tiny_tables_still_finds_runs_and_offers_by_their_keys() 
     let early = sql.submit(&workflow(json!({"only": matrix(&["a"], 1)}))).await;
     sql.run("VACUUM ANALYZE legwork._runs, legwork._ready").await;
     sql.cancel(early).await;
-    for index in ["legwork._runs_by_project", "legwork._ready_by_project"] {
+    for index in ["legwork._runs_by_project", "legwork._ready_by_queue"] {
         let run = sql.submit(&workflow(json!({"legs": matrix(&["a"; 10], 10)}))).await;
         let scans = format!("SELECT pg_stat_get_xact_numscans('{index}'::regclass)");
         sql.run("BEGIN").await;

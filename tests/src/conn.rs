@@ -163,7 +163,8 @@ impl Conn {
     /// Lets time pass, by moving every stored time that `sweep` and `prune` look at into the past.
     pub async fn age(&self, interval: &str) {
         let tables = [
-            ("_attempts", &["started_at", "lease_until", "deadline"][..]),
+            ("_accounts", &["last_full_at"][..]),
+            ("_attempts", &["started_at", "lease_until", "deadline"]),
             ("_batches", &["idle_since", "expires_at"]),
             ("_jobs", &["queued_at", "started_at", "finished_at"]),
             ("_ready", &["since"]),

@@ -67,7 +67,7 @@ impl Dialect {
             Self::Github => github::plan(workflow, context, budget),
             Self::Gitlab => gitlab::plan(workflow, context, budget),
             Self::Steps => {
-                context.check_pack(std::iter::empty())?;
+                context.check_job_keys(std::iter::empty())?;
                 steps::plan(&steps::spec_from_yaml(workflow, budget)?, budget)
             }
         }

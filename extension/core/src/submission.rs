@@ -37,15 +37,23 @@ impl Context {
         Ok(Self { values, files, pack })
     }
 
-    /// Refuses a `pack` entry that names none of these job keys.
-    pub fn check_pack<'a>(&self, keys: impl Iterator<Item = &'a str> + Clone) -> Result<()> {
-        if self.pack.is_empty() {
+    /// The job keys that `pack` and `retry` name, each after the name of its setting.
+    pub fn job_keys(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        ["pack", "retry"].into_iter().flat_map(|setting| {
+            let entries = self.values.get(setting).and_then(Value::as_object).into_iter().flatten();
+            entries.map(move |(key, _)| (setting, key.as_str()))
+        })
+    }
+
+    /// Refuses a setting for a job that has none of these keys.
+    pub fn check_job_keys<'a>(&self, keys: impl Iterator<Item = &'a str> + Clone) -> Result<()> {
+        if self.job_keys().next().is_none() {
             return Ok(());
         }
         let known: std::collections::HashSet<&str> = keys.clone().collect();
-        match self.pack.keys().find(|key| !known.contains(key.as_str())) {
-            Some(key) => Err(Error::invalid(format!(
-                "the context's pack names the unknown job {}; {}",
+        match self.job_keys().find(|(_, key)| !known.contains(key)) {
+            Some((setting, key)) => Err(Error::invalid(format!(
+                "the context's {setting} names the unknown job {}; {}",
                 quote(key),
                 suggest(key, keys)
             ))),

@@ -1,72 +1,96 @@
-//! What a backend remembers between claims: the label sets that runners cover, and where in each queue
-//! the live offers begin. Claimed offers stay in the index until a vacuum, and for as long as any
-//! old snapshot is open, so a scan from the front would grow with every job.
+//! What a backend remembers between claims: which queues have offers, and where in each they begin.
+//! Claimed offers stay in the index until a vacuum, and for as long as any old snapshot is open, so a
+//! scan from the front would grow with every job.
 //!
-//! This never changes the order of claims. An offer that lies before its queue's bookmark was
-//! written by a transaction that had not ended at the last look, and each claim first reads those.
+//! A bookmark never changes the order of claims. An offer that lies before it was written by a
+//! transaction that had not ended at the last look, and each claim first reads the offers of those.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
-use legwork_core::engine::state::{LabelSet, Time};
+use indexmap::IndexMap;
+use legwork_core::engine::state::{LabelSet, ProjectId, Time};
+use legwork_core::stored::{Account, Labels};
 use pgrx::pg_sys::Oid;
 
-use super::Runner;
-use super::queue::{Order, Queue};
-use crate::pg::{self, Columns, Snapshot, query};
-use legwork_core::stored::Labels;
+use super::census::Census;
+use super::offer::{Offer, Order, Queue};
+use super::runner::Runner;
+use super::shares::{ShareId, Shares};
+use crate::pg::{self, Snapshot, give, query};
+use crate::store::label_sets;
 
-/// Starting afresh now and then bounds the memory, and picks up rows that a restore copied in.
-const LIFETIME_SECONDS: f64 = 10.0;
-/// Past this many new offers, starting afresh is cheaper than reading them.
+/// Looking everything up again now and then finds the rows that a restore has copied in.
+const REFRESH_SECONDS: f64 = 10.0;
+/// Starting afresh now and then bounds the memory.
+const LIFETIME_SECONDS: f64 = 600.0;
+/// Past this many new offers, listing the queues again is cheaper than reading the offers.
 const MOST_NEWS: i64 = 1000;
 /// A transaction this far behind is looked up alone, rather than with all that followed it.
 const STRAGGLER: i64 = 256;
+
+pub struct Bookmark {
+    pub queue: Queue,
+    /// No live offer of the queue comes before this.
+    pub start: Order,
+    /// When the offer that was last seen there was made.
+    pub since: Time,
+    pub project: ShareId,
+    pub owner: ShareId,
+}
+
+/// What is known of one label set.
+pub struct Queues {
+    pub bookmarks: IndexMap<Queue, Bookmark>,
+    pub census: Census,
+    /// The projects whose queues are still to be listed.
+    unlisted: Vec<RangeInclusive<ProjectId>>,
+    list_again_at: Time,
+}
 
 pub struct Bookmarks {
     /// Changes when the extension is created again.
     table: Oid,
     expires_at: Time,
     last_look: Snapshot,
-    starts: HashMap<Queue, Order>,
-    covered: HashMap<Vec<String>, Rc<[LabelSet]>>,
-    /// Label sets that existed when every entry of `covered` was read.
-    known_label_sets: HashSet<LabelSet>,
     pub looks: u32,
-    /// Runners that this backend has seen to be noted.
-    pub noted: HashMap<String, Runner>,
-}
-
-thread_local! {
-    static KEPT: Cell<Option<Box<Bookmarks>>> = const { Cell::new(None) };
+    pub label_sets: IndexMap<LabelSet, Queues>,
+    pub shares: Shares,
+    /// The label sets that runners may take, by their labels and those that they require.
+    covered: HashMap<(Labels, Option<Labels>), Rc<[LabelSet]>>,
+    covered_until: Time,
+    /// Label sets that existed when every entry of `covered` was read.
+    seen: HashSet<LabelSet>,
 }
 
 impl Bookmarks {
-    /// Lends the backend's bookmarks, brought up to date. An error on the way discards them.
     pub fn with<T>(claim: impl FnOnce(&mut Self) -> T) -> T {
-        let (table, now, rolled_back) =
-            (pg::relation(c"_ready"), pg::now(), pg::rolled_back_since_asked());
-        let kept =
-            KEPT.take().filter(|kept| kept.table == table && now < kept.expires_at && !rolled_back);
-        let mut bookmarks = kept.unwrap_or_else(|| {
-            Box::new(Self {
+        thread_local!(static KEPT: RefCell<Option<Bookmarks>> = const { RefCell::new(None) });
+        let (table, now) = (pg::relation(c"_ready"), pg::now());
+        KEPT.with_borrow_mut(|kept| {
+            kept.take_if(|kept| kept.table != table || now > kept.expires_at);
+            let bookmarks = kept.get_or_insert_with(|| Self {
                 table,
                 expires_at: now.after(LIFETIME_SECONDS),
                 last_look: Snapshot::take(),
-                starts: HashMap::new(),
-                covered: HashMap::new(),
-                known_label_sets: HashSet::new(),
                 looks: 0,
-                noted: HashMap::new(),
-            })
-        });
-        let value = claim(&mut bookmarks);
-        KEPT.set(Some(bookmarks));
-        value
+                label_sets: IndexMap::new(),
+                shares: Shares::default(),
+                covered: HashMap::new(),
+                covered_until: now,
+                seen: HashSet::new(),
+            });
+            // Offers that this backend took are back, and may lie before their bookmarks.
+            if pg::rolled_back_since_asked() {
+                bookmarks.doubt_everything();
+            }
+            claim(bookmarks)
+        })
     }
 
-    /// Moves bookmarks back for the offers that have appeared since the last look.
+    /// Reads the offers that have appeared since the last look.
     pub fn look(&mut self) {
         let mut now = Snapshot::take();
         let own = pg::has_written().then(pg::transaction_id);
@@ -80,54 +104,163 @@ impl Bookmarks {
             ended.partition(|id| id + STRAGGLER < self.last_look.end);
         let recent = (recent.into_iter().fold(self.last_look.end, i64::min), now.end - 1);
         for (first, last) in stragglers.into_iter().chain(own).map(|id| (id, id)).chain([recent]) {
-            if first <= last && !(self.starts.is_empty() && self.covered.is_empty()) {
+            if first <= last && self.looks > 0 {
                 self.read_offers_of(first, last);
             }
         }
         // An open transaction of this backend may yet write more.
         now.open.extend(own.filter(|&own| own < now.end));
         self.last_look = now;
-        self.looks += 1;
+        self.looks = self.looks.wrapping_add(1).max(1);
+    }
+
+    /// Every transaction before this one had ended at the last look.
+    pub fn oldest_open_transaction(&self) -> i64 {
+        self.last_look.open.iter().copied().fold(self.last_look.end, i64::min)
     }
 
     fn read_offers_of(&mut self, first: i64, last: i64) {
-        let offers = query!("claims/written_by").rows(&[&first, &last, &MOST_NEWS], |row| {
-            (Order::read(row), row.next(), row.next(), row.next())
-        });
+        let offers: Vec<Offer> = query!("claims/written_by").load(&[&first, &last, &MOST_NEWS]);
         if offers.len() as i64 == MOST_NEWS {
-            self.starts.clear();
-            self.covered.clear();
+            self.doubt_everything();
         }
-        for (order, label_set, guarded, project) in offers {
-            if self.known_label_sets.insert(label_set) {
+        for offer in offers {
+            let label_set = offer.queue.accounts.label_set;
+            if self.seen.insert(label_set) {
                 self.covered.clear();
             }
-            for project in [None, Some(project)] {
-                self.starts
-                    .entry(Queue { label_set, guarded, project })
-                    .and_modify(|start| *start = order.min(*start));
+            let Some(queues) = self.label_sets.get_mut(&label_set) else { continue };
+            // Until the listing has come to this queue, it may have earlier offers.
+            let start =
+                if queues.unlisted.is_empty() { offer.order } else { offer.order.front_of_rank() };
+            let bookmark = queues.bookmark(&offer, &mut self.shares);
+            if start.compare(&bookmark.start).is_lt() {
+                bookmark.start = start;
             }
         }
     }
 
-    pub fn label_sets(&mut self, labels: &Labels) -> Rc<[LabelSet]> {
-        if let Some(label_sets) = self.covered.get(&labels.0) {
-            return Rc::clone(label_sets);
+    fn doubt_everything(&mut self) {
+        self.covered.clear();
+        self.label_sets.values_mut().for_each(|queues| queues.list_again_at = Time(i64::MIN));
+    }
+
+    /// The label sets whose jobs the runner may take, by their places in `label_sets`.
+    pub fn covered_by(&mut self, runner: &Runner) -> Vec<usize> {
+        let now = pg::now();
+        if now > self.covered_until {
+            self.covered_until = now.after(REFRESH_SECONDS);
+            self.covered.clear();
         }
-        let mut label_sets: Vec<LabelSet> =
-            query!("claims/label_sets").column(&[&labels.0, &labels.anchors()]);
-        label_sets.sort_unstable();
-        label_sets.dedup();
-        Rc::clone(self.covered.entry(labels.0.clone()).or_insert(label_sets.into()))
+        let covered = self.covered.entry((runner.labels.clone(), runner.requires.clone()));
+        let covered = Rc::clone(covered.or_insert_with(|| read_covered(runner)));
+        let mut place = |label_set| {
+            let entry = self.label_sets.entry(label_set);
+            let place = entry.index();
+            entry.or_insert_with(Queues::unknown).list_again_if_due(now);
+            place
+        };
+        covered.iter().copied().map(&mut place).collect()
     }
 
-    /// No live offer of the queue comes before this.
-    pub fn start(&self, queue: Queue) -> Order {
-        self.starts.get(&queue).copied().unwrap_or(Order::FRONT)
+    pub fn is_listed(&self, covered: &[usize]) -> bool {
+        covered.iter().all(|&place| self.label_sets[place].unlisted.is_empty())
     }
 
-    /// `head` must be the first offer visible from `start`, whether or not a rival has locked it.
-    pub fn advance(&mut self, queue: Queue, head: Order) {
-        self.starts.insert(queue, head);
+    /// Lists up to `most` more queues of these label sets, each from its front.
+    pub fn list(&mut self, covered: &[usize], most: usize) {
+        let mut ranges = Vec::new();
+        // Like the first project, the first label set is drawn by lot.
+        let (before, after) = covered.split_at(pg::random() as usize % covered.len().max(1));
+        for &place in after.iter().chain(before) {
+            let Some((&label_set, queues)) = self.label_sets.get_index_mut(place) else { continue };
+            ranges.extend(queues.unlisted.drain(..).map(|projects| (label_set, projects)));
+        }
+        let (mut room, mut pages) = (most, ranges.chunks(pg::MOST_ROWS));
+        let mut left = Vec::new();
+        while let Some(page) = pages.next().filter(|_| left.is_empty()) {
+            let heads: Vec<Offer> = query!("claims/list_queues").exchange_many(page, |range, wanted| {
+                let (label_set, projects) = range;
+                give!(wanted; label_set: *label_set, first: *projects.start(), last: *projects.end(),
+                      most: room as i64);
+            });
+            room -= heads.len().min(room);
+            if let Some(last) = heads.last().filter(|_| room == 0) {
+                left = rest_after(last, &ranges);
+            }
+            for head in heads {
+                let Some(queues) = self.label_sets.get_mut(&head.queue.accounts.label_set) else {
+                    continue;
+                };
+                let bookmark = queues.bookmark(&head, &mut self.shares);
+                (bookmark.start, bookmark.since) = (head.order, head.since);
+            }
+        }
+        for (label_set, projects) in left {
+            self.label_sets.entry(label_set).and_modify(|queues| queues.unlisted.push(projects));
+        }
+    }
+}
+
+type Range = (LabelSet, RangeInclusive<ProjectId>);
+
+/// What a listing that stopped at `last` has not come to. That project may have further queues.
+fn rest_after(last: &Offer, ranges: &[Range]) -> Vec<Range> {
+    let accounts = last.queue.accounts;
+    let is_done = |(label_set, projects): &&Range| {
+        *label_set != accounts.label_set || !projects.contains(&accounts.project)
+    };
+    let mut rest = Vec::from_iter(ranges.iter().skip_while(is_done).cloned());
+    if let Some((_, projects)) = rest.first_mut() {
+        *projects = accounts.project..=*projects.end();
+    }
+    rest
+}
+
+fn read_covered(Runner { labels, requires, .. }: &Runner) -> Rc<[LabelSet]> {
+    let requires = requires.as_ref().map(|labels| &labels.0[..]);
+    let mut found =
+        query!("claims/label_sets").rows(&[&labels.0, &labels.anchors(), &requires], |row| {
+            let label_set = row.next();
+            label_sets::remember(label_set, row.next());
+            label_set
+        });
+    found.sort_unstable();
+    found.dedup();
+    found.into()
+}
+
+impl Queues {
+    fn unknown() -> Self {
+        Self {
+            bookmarks: IndexMap::new(),
+            census: Census::default(),
+            unlisted: Vec::new(),
+            list_again_at: Time(i64::MIN),
+        }
+    }
+
+    /// The listing starts at a project drawn by lot, so that short-lived connections starve none.
+    fn list_again_if_due(&mut self, now: Time) {
+        if now > self.list_again_at {
+            let projects = pg::sequence_value(c"_projects_id_seq").unwrap_or(1).max(1);
+            let first = 1 + (pg::random() % projects as u128) as ProjectId;
+            self.unlisted = vec![first..=ProjectId::MAX, 0..=first - 1];
+            // Listing takes about a thousandth of the time between two listings.
+            self.list_again_at =
+                now.after(REFRESH_SECONDS.max(self.bookmarks.len() as f64 / 100.0));
+        }
+    }
+
+    /// A new one starts at the end of its queue.
+    fn bookmark(&mut self, offer: &Offer, shares: &mut Shares) -> &mut Bookmark {
+        let accounts = offer.queue.accounts;
+        self.bookmarks.entry(offer.queue.clone()).or_insert_with(|| Bookmark {
+            queue: offer.queue.clone(),
+            start: Order::END,
+            since: offer.since,
+            project: shares.id(Account::project(accounts.project)),
+            owner: shares.id(accounts.owner),
+        })
     }
 }

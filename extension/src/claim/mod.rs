@@ -1,34 +1,33 @@
 //! The three ways to start a job: the next in the queue, one by its id, and the next of a batch.
 //! Each takes the job's ticket without waiting for any row, and hands it to `start`.
 
+mod batch;
 mod bookmarks;
-mod guards;
+mod census;
 mod named;
+mod offer;
 mod payload;
-mod queue;
+mod ration;
+mod runner;
+mod search;
+mod shares;
+mod single;
 mod start;
 
-use legwork_core::engine::Wanted;
-use legwork_core::engine::state::{Attempt, BatchId, JobId, RunId};
+use std::cell::Cell;
 
-pub use guards::patiently;
+use legwork_core::engine::state::{Attempt, Time};
+use legwork_core::stored;
+
+pub use batch::{in_batch, running_in};
 pub use named::{by_id, locate};
+pub use runner::{Runner, serves};
 pub use start::{Claimed, ClaimedRow};
 
-use crate::pg::{self, Advisory, query};
+use crate::pg::{self, query};
 use bookmarks::Bookmarks;
-use guards::{Guards, Taken};
-use legwork_core::stored::{self, Labels};
 use payload::Handout;
-use queue::Offer;
-
-#[derive(Clone, PartialEq, Eq)]
-pub struct Runner {
-    pub name: String,
-    pub labels: Labels,
-    /// `None` is every project.
-    pub projects: Option<Vec<String>>,
-}
+use search::Search;
 
 pub struct Terms {
     pub request: Option<String>,
@@ -37,80 +36,57 @@ pub struct Terms {
 }
 
 pub fn next(runner: &Runner, terms: &Terms, max_jobs: usize) -> Vec<Claimed> {
-    claim(runner, terms, |bookmarks| {
-        let projects =
-            runner.projects.as_ref().map(|names| query!("claims/project_ids").column(&[names]));
-        queue::take(bookmarks, &runner.labels, &projects.unwrap_or_else(|| vec![None]), max_jobs)
+    claim(runner, terms, |is_admitted| match is_admitted {
+        true => Bookmarks::with(|known| patiently(|| Search::run(known, runner, max_jobs))),
+        false => Handout::default(),
     })
 }
 
-/// What every claim by a runner has in common.
-fn claim(
-    runner: &Runner,
-    terms: &Terms,
-    take: impl FnOnce(&mut Bookmarks) -> Handout,
-) -> Vec<Claimed> {
+/// What every claim by a runner has in common. `take` is told whether the runner may get a job.
+fn claim(runner: &Runner, terms: &Terms, take: impl FnOnce(bool) -> Handout) -> Vec<Claimed> {
     if let Some(request) = &terms.request {
-        // A repeat that overtakes the first call waits for it here.
-        pg::lock_until_commit(stored::hash([runner.name.as_str(), request]));
+        wait_for_first_call(&runner.name, request);
         let earlier: Vec<Attempt> = query!("attempts/by_request").load(&[&runner.name, request]);
         if !earlier.is_empty() {
             return start::resume(earlier);
         }
     }
-    Bookmarks::with(|bookmarks| {
-        let handout = take(bookmarks);
-        // A runner with work is known from its attempts, so this is skipped once it has been noted.
-        if handout.jobs.is_empty() || bookmarks.noted.get(&runner.name) != Some(runner) {
-            note(runner);
-            bookmarks.noted.insert(runner.name.clone(), runner.clone());
-        }
-        start::start(handout, &runner.name, terms, None)
-    })
+    let handout = take(runner.is_admitted());
+    if handout.jobs.is_empty() {
+        runner.came_in_vain();
+    }
+    start::start(handout, &runner.name, terms, None)
 }
 
-fn note(Runner { name, labels, projects }: &Runner) {
-    const SIGHTING_SECONDS: f64 = 30.0;
-    let lately = pg::now().after(-SIGHTING_SECONDS);
-    if !query!("claims/was_noted").is_true(&[name, &labels.0, projects, &lately])
-        && pg::try_lock(Advisory::UntilCommit, sighting_lock(name))
-    {
-        query!("claims/note_runner").run(&[name, &labels.0, projects]);
+/// A repeat that overtakes the first call with its request waits for that here.
+///
+/// The whole cluster shares one table of locks, so a transaction takes only a few of these. After
+/// that a unique index still keeps a request from starting jobs twice, with a serialisation failure.
+fn wait_for_first_call(runner: &str, request: &str) {
+    const MOST_LOCKS: u32 = 32;
+    thread_local!(static TAKEN: Cell<(Time, u32)> = const { Cell::new((Time(0), 0)) });
+    let ((then, taken), transaction) = (TAKEN.get(), pg::transaction_start());
+    let taken = if then == transaction { taken } else { 0 };
+    if taken < MOST_LOCKS {
+        TAKEN.set((transaction, taken + 1));
+        pg::lock_until_commit(stored::hash([runner, request]));
     }
 }
 
-/// One of a few hundred keys, so that a transaction which claims for many runners holds few locks.
-fn sighting_lock(runner: &str) -> i64 {
-    stored::hash(["sighting"]) ^ (stored::hash([runner]) & 0x1ff)
-}
-
-/// Starts the batch's reserved piece, or else a leg like `last`. The caller holds the run's lock.
-pub fn in_batch(Wanted { batch, project, capped }: Wanted, last: JobId) -> Option<Vec<Claimed>> {
-    let take = |&(job, guards): &(JobId, Guards)| guards.take_offer(job) == Taken::Yes;
-    let candidates = match batch.reserved {
-        // The batch has its slot already.
-        Some(job) => {
-            vec![(job, Guards { run: batch.run, node: batch.node, project, mixed: false, capped })]
+/// Tries again for a tenth of a second while `attempt` says that rivals were in its way, since
+/// they usually commit within a millisecond. It never sleeps while holding a row.
+pub fn patiently<T>(mut attempt: impl FnMut() -> (T, bool)) -> T {
+    let give_up_at = pg::now().after(0.1);
+    let mut tries_while_holding = 3;
+    loop {
+        let (value, busy) = attempt();
+        if !busy || tries_while_holding == 0 || pg::now() > give_up_at {
+            return value;
         }
-        None => {
-            let offers = query!("claims/next_packed").load::<Offer>(&[&last]).into_iter();
-            offers.map(|offer| (offer.order.job, offer.guards)).collect()
+        if pg::has_written() {
+            tries_while_holding -= 1;
+        } else {
+            pg::sleep(500);
         }
-    };
-    let offered = candidates.into_iter().find(take).map(|(job, _)| job);
-    let job = offered.or_else(|| batch.is_packed().then(|| take_throttled_like(last))?)?;
-    let (runner, terms) =
-        (batch.runner.unwrap_or_default(), Terms { request: None, lease: batch.lease });
-    Some(start::start(Handout::of(&[job]), &runner, &terms, Some(batch.id)))
-}
-
-/// The free slots of `max-parallel` may all be on offer to legs of another environment.
-fn take_throttled_like(last: JobId) -> Option<JobId> {
-    let job = query!("claims/next_packed_throttled").value(&[&last])?;
-    (locate(job)?.take_ticket(job) == Ok(Taken::Yes)).then_some(job)
-}
-
-/// The answer to a `next_in_batch` that was made before.
-pub fn running_in(run: RunId, batch: BatchId) -> Vec<Claimed> {
-    start::resume(query!("attempts/by_batch").load(&[&run, &batch]))
+    }
 }

@@ -1,21 +1,26 @@
-//! Claims one job by its id. A leg that `max-parallel` holds back is taken if a slot is free.
+//! Claims one job by its id. A leg that `max-parallel` throttles is taken if a slot is free.
 
-use legwork_core::engine::state::{JobId, LabelSet, RESERVED, Slots};
-use legwork_core::error::{Error, Kind, quote};
+use legwork_core::engine::state::{JobId, LabelSet, NodeId, ProjectId, RESERVED, RunId, Slots};
+use legwork_core::error::{Error, Kind};
+use legwork_core::stored::{Account, AccountKind, Labels};
 
-use super::guards::{Guards, Taken, patiently};
 use super::payload::Handout;
-use super::{Claimed, Runner, Terms};
+use super::single::{self, Taken};
+use super::{Claimed, Runner, Terms, patiently};
+use crate::fleet::limits::Accounts;
+use crate::fleet::{Refused, Tally};
 use crate::pg::{columns, query};
 use crate::refusal::{not_found, raise};
 
-use legwork_core::stored::Labels;
-
 /// Where a job stands, as one snapshot shows it.
 pub struct Located {
-    pub guards: Guards,
+    pub run: RunId,
+    node: NodeId,
+    project: ProjectId,
     project_name: String,
-    turn: f64,
+    dialect: String,
+    place: f64,
+    label_set: LabelSet,
     labels: Vec<String>,
     status: String,
     slots: Slots,
@@ -26,8 +31,20 @@ pub struct Located {
 }
 
 columns!(Located {
-    project_name, turn, labels, status, slots, running, offered_in, throttled, node_has_offer,
-    ..guards: Guards,
+    run,
+    node,
+    project,
+    project_name,
+    dialect,
+    place,
+    label_set,
+    labels,
+    status,
+    slots,
+    running,
+    offered_in,
+    throttled,
+    node_has_offer,
 });
 
 pub fn locate(job: JobId) -> Option<Located> {
@@ -36,15 +53,15 @@ pub fn locate(job: JobId) -> Option<Located> {
 
 /// The job, or a sentence on why it cannot be had.
 pub fn by_id(job: JobId, runner: &Runner, terms: &Terms) -> Result<Vec<Claimed>, String> {
-    let visible = |located: &Located| {
-        runner.projects.as_ref().is_none_or(|projects| projects.contains(&located.project_name))
+    let visible = || {
+        let located = locate(job).filter(|located| runner.serves(&located.project_name));
+        located.unwrap_or_else(|| raise(not_found("job", job)))
     };
-    let located = || locate(job).filter(visible).unwrap_or_else(|| raise(not_found("job", job)));
     let mut outcome = Ok(());
-    let mut claimed = super::claim(runner, terms, |_| {
+    let mut claimed = super::claim(runner, terms, |is_admitted| {
         outcome = patiently(|| {
-            let taken = located().take(job, runner);
-            let busy = taken == Ok(Taken::Busy);
+            let taken = visible().take(job, runner, is_admitted);
+            let busy = matches!(taken, Ok(Taken::Busy | Taken::Refused(Refused::Busy(_))));
             (taken.and_then(explain), busy)
         });
         let handout = Handout::of(outcome.as_ref().ok().map(|()| job).as_slice());
@@ -55,7 +72,7 @@ pub fn by_id(job: JobId, runner: &Runner, terms: &Terms) -> Result<Vec<Claimed>,
     });
     claimed.retain(|claimed| claimed.attempt.job == job);
     if outcome.is_ok() && claimed.is_empty() {
-        located();
+        visible();
         let message = format!("this request holds another job; use a new one to claim job {job}");
         raise(Error::new(Kind::Conflict, message));
     }
@@ -63,43 +80,67 @@ pub fn by_id(job: JobId, runner: &Runner, terms: &Terms) -> Result<Vec<Claimed>,
 }
 
 fn explain(taken: Taken) -> Result<(), String> {
-    match taken {
-        Taken::Yes => Ok(()),
-        Taken::Busy => Err("another call is changing it or its slot; try again".to_owned()),
-        Taken::NodeFull => Err("max-parallel has no free slot".to_owned()),
-        Taken::ProjectFull => Err("its project is at max_running".to_owned()),
+    Err(match taken {
+        Taken::Yes => return Ok(()),
+        Taken::NoSlot => "max-parallel has no free slot",
+        Taken::Refused(Refused::Full(account)) => match account.kind() {
+            AccountKind::Label => "one of its labels is at max_running",
+            AccountKind::Owner => "its project's owner is at max_running",
+            AccountKind::Project => "its project is at max_running",
+        },
+        _ => "another call is changing it or its slot; try again",
     }
+    .to_owned())
 }
 
 impl Located {
-    fn take(&self, job: JobId, runner: &Runner) -> Result<Taken, String> {
+    fn take(&self, job: JobId, runner: &Runner, is_admitted: bool) -> Result<Taken, String> {
         if self.running || self.status != "queued" {
-            return Err(format!(
-                "its status is {}",
-                if self.running { "running" } else { &self.status }
-            ));
+            let status = if self.running { "running" } else { &self.status };
+            Err(format!("its status is {status}"))
+        } else if let Some(objection) = self.objection(runner) {
+            Err(objection)
+        } else if !is_admitted {
+            Err("the runner is draining, or a drain has not committed yet".to_owned())
+        } else if self.offered_in == Some(RESERVED) {
+            Err("it is reserved for the runner of its batch".to_owned())
+        } else if self.offered_in.is_none() && !self.throttled {
+            Err("it waits for a concurrency group".to_owned())
+        } else {
+            Ok(self.take_ticket(job))
         }
-        let labels = Labels::new(&self.labels);
-        if !runner.labels.covers(&labels) {
-            return Err(format!("it needs the labels {}", quote(&labels.0.join(", "))));
-        }
-        self.take_ticket(job)
     }
 
-    pub(super) fn take_ticket(&self, job: JobId) -> Result<Taken, String> {
-        let Guards { run, node, capped, .. } = self.guards;
-        let remove_throttled =
-            || query!("tickets/withdraw_throttled").run(&[&run, &node, &job, &self.turn]) > 0;
-        let trade = || query!("claims/trade").run(&[&run, &node, &job, &capped, &self.turn]) > 0;
-        match (self.offered_in, self.throttled, self.slots) {
-            (Some(RESERVED), ..) => Err("it is reserved for the runner of its batch".to_owned()),
-            (None, false, _) => Err("it waits for a concurrency group".to_owned()),
-            (.., Slots::Mixed) => {
-                Ok(self.guards.around(|| self.guards.remove_offer(job) || remove_throttled()))
-            }
-            (Some(_), ..) => Ok(self.guards.take_offer(job)),
-            (None, true, Slots::Pooled) if self.node_has_offer => Ok(self.guards.around(trade)),
-            (None, true, _) => Ok(Taken::NodeFull),
-        }
+    pub(super) fn is_for(&self, runner: &Runner) -> bool {
+        runner.serves(&self.project_name) && self.objection(runner).is_none()
+    }
+
+    fn objection(&self, runner: &Runner) -> Option<String> {
+        runner.objection(&self.dialect, &Labels::new(&self.labels))
+    }
+
+    /// Wherever the ticket is. A piece that is reserved for a batch uses that batch's slot.
+    pub(super) fn take_ticket(&self, job: JobId) -> Taken {
+        let Self { run, node, place, .. } = *self;
+        let remove_offer = || single::remove_offer((run, node), job);
+        let remove_either = || {
+            remove_offer()
+                || query!("tickets/withdraw_throttled").run(&[&run, &node, &job, &place]) > 0
+        };
+        let trade = || query!("claims/trade").run(&[&run, &node, &job, &place]) > 0;
+        let (needs_slot, take_ticket): (_, &dyn Fn() -> bool) = match (self.offered_in, self.slots)
+        {
+            (Some(RESERVED), _) => (None, &remove_offer),
+            (_, Slots::Mixed) => (Some((run, node)), &remove_either),
+            (Some(_), _) => (None, &remove_offer),
+            (None, Slots::Pooled) if self.node_has_offer => (None, &trade),
+            (None, _) => return Taken::NoSlot,
+        };
+        let owner = Account::owner_of(&self.project_name);
+        let accounts = Accounts { label_set: self.label_set, owner, project: self.project };
+        let mut tally = Tally::default();
+        let taken = single::take(&mut tally, accounts, needs_slot, take_ticket);
+        tally.save();
+        taken
     }
 }

@@ -27,6 +27,7 @@ pub struct Described {
     pub queued_at: Time,
     pub project: ProjectId,
     pub project_name: String,
+    pub label_set: LabelSet,
     pub feed_position: i64,
     pub run_attempt: i32,
     /// No attempt of the run has ended yet.
@@ -58,12 +59,13 @@ columns!(Described {
     queued_at,
     project,
     project_name,
+    label_set,
     feed_position,
     run_attempt,
     run_is_fresh,
 });
 columns!(Sources {
-    dialect, format, reads, matrix, data, context, scope, definition, ..job: Described,
+    dialect, format, reads, matrix, data, context, scope, definition, ..job: Described
 });
 
 /// The jobs of one answer.

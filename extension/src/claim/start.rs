@@ -5,6 +5,7 @@ use std::panic::AssertUnwindSafe;
 
 use legwork_core::engine::state::{Attempt, Batch, BatchId, Event, JobId};
 use legwork_core::engine::store::Store;
+use legwork_core::stored::Account;
 use pgrx::datum::{Interval, TimestampWithTimeZone};
 use pgrx::{PgSqlErrorCode, PgTryBuilder};
 
@@ -132,7 +133,10 @@ fn insert(claims: &[Claimed], request: Option<&str>) {
     let numbered = Vec::from_iter((0..).zip(claims));
     let insert = || {
         one_or_many!("attempts/insert").write(&numbered, |(ordinal, claimed): &(i32, _), wanted| {
-            give!(wanted; run: claimed.job.run, ordinal: *ordinal, request: request);
+            let job = &claimed.job;
+            give!(wanted; run: job.run, ordinal: *ordinal, request: request, label_set: job.label_set,
+                  project: job.project, owner: Account::owner_of(&job.project_name),
+                  writer: pg::transaction_id());
             claimed.attempt.give(wanted);
         })
     };

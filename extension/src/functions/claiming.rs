@@ -1,17 +1,19 @@
 //! Functions that hand jobs to runners, each also in the form that takes a runner's key.
 
+use legwork_core::dialect::Dialect;
 use legwork_core::engine::Next;
 use legwork_core::engine::state::{BatchId, JobId};
 use legwork_core::error::{Error, Kind};
+use legwork_core::stored::Labels;
 use pgrx::prelude::*;
 
+use super::fleet::owner_name;
 use crate::claim::{self, Claimed, ClaimedRow, Runner, Terms};
 use crate::keys::Key;
 use crate::pg::{self, Json, query};
 use crate::refusal::{self, OrRaise, raise, required};
 use crate::store::with_engine;
 use crate::token::Token;
-use legwork_core::stored::Labels;
 
 const MOST_JOBS: usize = 10_000;
 
@@ -21,18 +23,33 @@ fn texts(argument: &str, texts: Texts) -> Vec<String> {
     texts.into_iter().map(|text| required(&format!("an item of {argument}"), text)).collect()
 }
 
-fn named_runner(name: Option<String>, labels: Option<Texts>, projects: Option<Texts>) -> Runner {
+/// One that may have any job whose labels it has.
+fn named_runner(name: Option<String>, labels: Option<Texts>) -> Runner {
     let labels = Labels::new(&texts("labels", required("labels", labels)));
-    Runner {
-        name: refusal::name("runner", name),
-        labels,
-        projects: projects.map(|projects| texts("projects", projects)),
-    }
+    let name = refusal::name("runner", name);
+    Runner { name, labels, projects: None, owners: None, dialects: None, requires: None }
+}
+
+fn dialect_names(dialects: Texts) -> Vec<String> {
+    let names = texts("dialects", dialects);
+    names.iter().for_each(|name| _ = name.parse::<Dialect>().or_raise());
+    names
+}
+
+fn owner_names(owners: Texts) -> Vec<String> {
+    owners.into_iter().map(|owner| owner_name("an item of owners", owner)).collect()
+}
+
+/// Refuses what `claim` would refuse, for the functions that make keys.
+#[pg_extern(immutable, parallel_safe)]
+fn _check_filters(dialects: Option<Texts>, requires: Option<Texts>, owners: Option<Texts>) {
+    dialects.map(dialect_names);
+    requires.map(|labels| texts("requires", labels));
+    owners.map(owner_names);
 }
 
 fn keyed(secret: Option<&str>) -> Runner {
-    let Key { name, labels, projects } = Key::runner(secret).or_raise();
-    Runner { name, labels: Labels::new(&labels), projects }
+    Key::runner(secret).or_raise().into()
 }
 
 fn terms(request: Option<String>, lease: Option<Interval>) -> Terms {
@@ -72,10 +89,19 @@ macro_rules! returns_claimed {
 
 returns_claimed! {
     "CREATE FUNCTION legwork.claim(runner text, labels text[] DEFAULT '{}', max_jobs int DEFAULT 1,
-    projects text[] DEFAULT NULL, request text DEFAULT NULL, lease interval DEFAULT NULL)
+    projects text[] DEFAULT NULL, request text DEFAULT NULL, lease interval DEFAULT NULL,
+    dialects text[] DEFAULT NULL, requires text[] DEFAULT NULL, owners text[] DEFAULT NULL)
 RETURNS SETOF legwork.claimed LANGUAGE c SECURITY DEFINER ROWS 1 AS '@MODULE_PATHNAME@', '@FUNCTION_NAME@';",
-    fn claim(_arity: pg::Arity<6>, runner: Option<String>, labels: Option<Texts>, max_jobs: Option<i32>, projects: Option<Texts>, request: Option<String>, lease: Option<Interval>) {
-        next(&named_runner(runner, labels, projects), max_jobs, &terms(request, lease))
+    fn claim(_arity: pg::Arity<9>, runner: Option<String>, labels: Option<Texts>, max_jobs: Option<i32>, projects: Option<Texts>,
+             request: Option<String>, lease: Option<Interval>, dialects: Option<Texts>, requires: Option<Texts>, owners: Option<Texts>) {
+        let runner = Runner {
+            projects: projects.map(|names| texts("projects", names)).or(owners.as_ref().map(|_| Vec::new())),
+            owners: owners.map(owner_names),
+            dialects: dialects.map(dialect_names),
+            requires: requires.map(|labels| Labels::new(&texts("requires", labels))),
+            ..named_runner(runner, labels)
+        };
+        next(&runner, max_jobs, &terms(request, lease))
     }
 }
 
@@ -92,7 +118,7 @@ returns_claimed! {
     request text DEFAULT NULL, lease interval DEFAULT NULL)
 RETURNS SETOF legwork.claimed LANGUAGE c SECURITY DEFINER ROWS 1 AS '@MODULE_PATHNAME@', '@FUNCTION_NAME@';",
     fn claim_job(job: Option<JobId>, runner: Option<String>, labels: Option<Texts>, request: Option<String>, lease: Option<Interval>) {
-        claim::by_id(required("job", job), &named_runner(runner, labels, None), &terms(request, lease)).unwrap_or_default()
+        claim::by_id(required("job", job), &named_runner(runner, labels), &terms(request, lease)).unwrap_or_default()
     }
 }
 
@@ -119,7 +145,8 @@ fn keyed_runner(
 }
 
 /// A token that did not complete a job of a batch has nothing to follow, so it is told `done`.
-fn follow(token: &str, runner: Option<&str>) -> (&'static str, Option<ClaimedRow>) {
+fn follow(token: &str, keyed: Option<&Runner>) -> (&'static str, Option<ClaimedRow>) {
+    let runner = keyed.map(|runner| runner.name.as_str());
     let Some(Token { run, job, text }) = Token::parse(token) else { return ("done", None) };
     if query!("attempts/is_live").is_true(&[&run, &job, &text, &runner]) {
         raise(Error::new(
@@ -133,9 +160,10 @@ fn follow(token: &str, runner: Option<&str>) -> (&'static str, Option<ClaimedRow
     let Some(batch) = batch.flatten() else { return ("done", None) };
     let mut started = None;
     let next = with_engine(|engine| match engine.next_in_batch(run, batch, job)? {
-        Next::Start(wanted) => {
-            started = claim::in_batch(wanted, job);
-            engine.tried_next(batch, started.is_some())
+        Next::Start(batch) => {
+            let (tried, claimed) = claim::in_batch(&batch, job, keyed);
+            started = Some(claimed);
+            engine.tried_next(&batch, tried)
         }
         next => Ok(next),
     });
@@ -178,6 +206,6 @@ returns_answer! {
 returns_answer! {
     fn keyed_next(secret, token) {
         let runner = keyed(secret.as_deref());
-        follow(&required("token", token), Some(&runner.name))
+        follow(&required("token", token), Some(&runner))
     }
 }

@@ -12,8 +12,10 @@ use pgrx::prelude::*;
 
 use crate::claim::patiently;
 use crate::clock;
+use crate::fleet::Tally;
+use crate::fleet::limits::{self, Accounts};
 use crate::keys::Key;
-use crate::pg::{self, Jsonb, give, one_or_many, query};
+use crate::pg::{self, Jsonb, columns, give, one_or_many, query};
 use crate::refusal::{OrRaise, Refusal, raise, required};
 use crate::store::with_engine;
 use crate::token::Token;
@@ -41,6 +43,20 @@ fn keyed_heartbeat(secret: Option<&str>, token: Option<&str>) -> &'static str {
     pg::require_primary();
     let runner = Key::runner(secret).or_raise();
     beat(required("token", token), Some(&runner.name))
+}
+
+/// A row that was just deleted from `_attempts`.
+struct Removed {
+    attempt: Attempt,
+    accounts: Accounts,
+}
+
+columns!(Removed { ..attempt: Attempt, ..accounts: Accounts });
+
+/// Notes the accounts in `counted`, for `limits::count_out`.
+fn attempts(removed: Vec<Removed>, counted: &mut Vec<Accounts>) -> Vec<Attempt> {
+    counted.extend(removed.iter().map(|removed| removed.accounts));
+    removed.into_iter().map(|removed| removed.attempt).collect()
 }
 
 struct Completion {
@@ -98,6 +114,7 @@ fn record(completions: &[&Completion]) -> Vec<bool> {
     budget::within("completions in one call", completions.len(), MOST_ATTEMPTS).or_raise();
     let tokens: Vec<Option<Token>> =
         completions.iter().map(|completion| Token::parse(&completion.token)).collect();
+    let mut counted = Vec::new();
     let ended_now: Vec<bool> = with_engine(|engine| {
         engine.lock(&tokens.iter().flatten().map(|token| token.run).collect::<Vec<_>>());
         let asked: Vec<_> = tokens
@@ -105,11 +122,12 @@ fn record(completions: &[&Completion]) -> Vec<bool> {
             .zip(completions)
             .filter_map(|(token, completion)| Some((token.as_ref()?, completion)))
             .collect();
-        let removed: Vec<Attempt> =
+        let removed =
             one_or_many!("attempts/end").exchange(&asked, |(token, completion), wanted| {
                 give!(wanted; run: token.run, job: token.job, token: token.text,
                       runner: completion.runner, expired_by: None::<Time>);
             });
+        let removed = attempts(removed, &mut counted);
         let mut removed: HashMap<String, Attempt> =
             removed.into_iter().map(|attempt| (attempt.token.clone(), attempt)).collect();
         // A token that is named twice goes to the first completion that may use it.
@@ -123,6 +141,7 @@ fn record(completions: &[&Completion]) -> Vec<bool> {
         let ended_now = ended.iter().map(Option::is_some).collect();
         engine.end_attempts(ended.into_iter().flatten().collect()).map(|()| ended_now)
     });
+    limits::count_out(counted);
     let ended_before = |token: &Token, completion: &Completion| {
         let reported = query!("attempts/reported").value(&[
             &token.run,
@@ -225,6 +244,15 @@ fn keyed_complete(
     TableIterator::new(checked.into_iter().map(answer))
 }
 
+/// An attempt that has run out or, with no job, a run to review.
+struct Due {
+    run: RunId,
+    job: Option<JobId>,
+    accounts: Accounts,
+}
+
+columns!(Due { run, job, ..accounts: Accounts });
+
 #[pg_extern(security_definer)]
 fn sweep() -> i32 {
     let Some(now) = clock::time_to_sweep_by() else { return 0 };
@@ -233,17 +261,23 @@ fn sweep() -> i32 {
         return 0;
     }
     let due: Vec<(RunId, Option<JobId>)> = patiently(|| {
-        let due = query!("sweeps/take_due").rows(&[&now, &most], |row| (row.next(), row.next()));
+        // An attempt is left for later if counting it out of its limits would have to wait.
+        let mut tally = Tally::default();
+        let due = query!("sweeps/take_due").load::<Due>(&[&now, &most]).into_iter();
+        let due = due.filter(|due| due.job.is_none() || tally.try_lock(due.accounts));
+        let due = Vec::from_iter(due.map(|due| (due.run, due.job)));
         let busy = due.is_empty();
         (due, busy)
     });
     let (expired, reviews): (Vec<_>, Vec<_>) =
         due.iter().copied().partition(|(_, job)| job.is_some());
-    with_engine(|engine| {
+    let mut counted = Vec::new();
+    let moved = with_engine(|engine| {
         engine.lock(&due.iter().map(|(run, _)| *run).collect::<Vec<_>>());
         let removed = one_or_many!("attempts/end").exchange(&expired, |&(run, job), wanted| {
             give!(wanted; run: run, job: job, token: None::<&str>, runner: None::<&str>, expired_by: now);
         });
+        let removed = attempts(removed, &mut counted);
         let ended =
             Vec::from_iter(removed.into_iter().map(|attempt| Ended { attempt, report: None }));
         let lost = ended.iter().filter(|ended| ended.attempt.lease_ran_out()).count() as i32;
@@ -256,5 +290,7 @@ fn sweep() -> i32 {
             moved += engine.review(run)?;
         }
         Ok(moved as i32)
-    })
+    });
+    limits::count_out(counted);
+    moved
 }

@@ -10,28 +10,21 @@ use pgrx::prelude::*;
 use crate::claim;
 use crate::pg::{self, Json, query};
 use crate::refusal::{OrRaise, not_found, raise, required};
-use crate::store::{self, Project, with_engine};
+use crate::store::{self, tickets, with_engine};
 
 fn locate(job: Option<JobId>) -> (RunId, JobId) {
     pg::require_primary();
     let job = required("job", job);
-    (claim::locate(job).unwrap_or_else(|| raise(not_found("job", job))).guards.run, job)
+    (claim::locate(job).unwrap_or_else(|| raise(not_found("job", job))).run, job)
 }
 
-/// `configure` updates only unfinished runs, so copy the project's cap before this run restarts.
-/// New files may bring concurrency groups that it did not have.
-fn revive(run: RunId, new_files: bool) {
+/// New files may bring concurrency groups to a run that had none.
+fn expect_groups(run: RunId) {
     pg::require_primary();
-    let found = query!("runs/project").first(&[&run], |row| (row.next::<String>(), row.next()));
-    let (name, uses_groups) = found.unwrap_or_else(|| raise(not_found("run", run)));
-    let project = Project::enter(&name);
-    if uses_groups || new_files {
-        store::lock_project(project.id);
-    }
-    if new_files {
-        query!("runs/set_uses_groups").run(&[&run]);
-    }
-    query!("runs/set_capped").run(&[&run, &project.capped]);
+    store::lock_project(
+        query!("runs/project").value(&[&run]).unwrap_or_else(|| raise(not_found("run", run))),
+    );
+    query!("runs/set_uses_groups").run(&[&run]);
 }
 
 #[pg_extern(security_definer)]
@@ -48,7 +41,7 @@ fn cancel_job(job: Option<i64>) {
 #[pg_extern(security_definer)]
 fn play(job: Option<i64>) {
     let (run, job) = locate(job);
-    revive(run, false);
+
     with_engine(|engine| engine.play(run, job));
 }
 
@@ -71,13 +64,22 @@ fn rerun(
         }
         (false, files) => Rerun::All(files),
     };
-    revive(run, matches!(what, Rerun::All(Some(_))));
+    if matches!(what, Rerun::All(Some(_))) {
+        expect_groups(run);
+    }
     with_engine(|engine| engine.rerun(run, what));
 }
 
 #[pg_extern(security_definer)]
 fn rerun_job(job: Option<i64>) {
     let (run, job) = locate(job);
-    revive(run, false);
+
     with_engine(|engine| engine.rerun(run, Rerun::Job(job)));
+}
+
+#[pg_extern(security_definer)]
+fn set_priority(run: Option<i64>, priority: Option<i32>) {
+    let (run, priority) = (required("run", run), required("priority", priority));
+    with_engine(|engine| engine.set_priority(run, priority));
+    tickets::rerank(run, priority);
 }

@@ -3,6 +3,7 @@
 mod claiming;
 mod completing;
 mod control;
+mod fleet;
 mod planning;
 mod stored;
 mod submitting;

@@ -1,19 +1,19 @@
-//! Functions that start runs, add to them, and set up their projects.
+//! Functions that start runs and add to them.
 
 use legwork_core::budget::Budget;
 use legwork_core::dialect::Dialect;
-use legwork_core::engine::state::{Run, RunId};
-use legwork_core::error::Error;
+use legwork_core::engine::state::{Approval, ProjectId, Run, RunId};
+
 use legwork_core::plan::Plan;
 use legwork_core::steps;
-use legwork_core::stored::{self, OnNewCommit};
+use legwork_core::stored::{self, Branch, OnNewCommit, Rules};
 use legwork_core::submission::Context;
 use pgrx::prelude::*;
 
 use crate::feed;
 use crate::pg::{self, Json, Jsonb, give, query};
-use crate::refusal::{self, OrRaise, raise, required};
-use crate::store::{self, Project, caps, with_engine};
+use crate::refusal::{self, OrRaise, not_found, raise, required};
+use crate::store::{self, projects, with_engine};
 
 struct Submission {
     project: String,
@@ -23,46 +23,40 @@ struct Submission {
     request: Option<String>,
     priority: i32,
     sealed: bool,
+    hold: bool,
 }
 
 impl Submission {
     fn store(self) -> RunId {
-        let Self { project: name, dialect, plan, context, request, priority, sealed } = self;
+        let Self { project: name, dialect, plan, context, request, priority, sealed, hold } = self;
         let request = request.map(|request| refusal::name("request", Some(request)));
-        let project = Project::enter(&name);
+        let project = projects::enter(&name);
         if let Some(earlier) = request
             .as_ref()
-            .and_then(|request| query!("runs/by_request").value(&[&project.id, request]))
+            .and_then(|request| query!("runs/by_request").value(&[&project, request]))
         {
             return earlier;
         }
         let uses_groups = plan.legs_use_groups || !plan.concurrency.is_empty();
         if uses_groups {
-            store::lock_project(project.id);
+            store::lock_project(project);
         }
-        let branch = plan.rules.branch.as_ref().filter(|_| !plan.scope.nodes.is_empty());
-        let older: Vec<RunId> = branch
-            .map(|branch| {
-                query!("runs/superseded").column(&[&project.id, &branch.name, &branch.commit])
-            })
-            .unwrap_or_default();
-        let yields_on = branch
-            .filter(|branch| branch.on_new_commit != OnNewCommit::Nothing)
-            .map(|branch| branch.name.as_str());
+        // A run with nothing to do needs no approval.
+        let hold = hold && !(sealed && plan.scope.nodes.is_empty());
+        let branch = plan.rules.branch.as_ref().filter(|_| !hold && !plan.scope.nodes.is_empty());
+        let older = superseded(project, branch);
         let mut inserted = query!("runs/insert").exchange(|wanted| {
-            give!(wanted; project: project.id, project_name: name, dialect: dialect.as_str(),
+            give!(wanted; project: project, project_name: name, dialect: dialect.as_str(),
                   format: stored::FORMAT, name: plan.name, request: request, priority: priority,
-                  rules: stored::write(&plan.rules), uses_groups: uses_groups, capped: project.capped,
-                  sealed: sealed, turn_step: 1.0 / f64::from(project.weight), branch: yields_on,
+                  rules: stored::write(&plan.rules), uses_groups: uses_groups, sealed: sealed,
+                  approval: hold.then_some(Approval::Awaited), branch: yields_on(branch),
                   feed_position: feed::position());
         });
         let run: Run = required("run", inserted.pop());
         let id = run.id;
         with_engine(|engine| {
             engine.lock(&older);
-            if project.capped {
-                caps::lock(project.id);
-            }
+
             older.iter().try_for_each(|&older| engine.supersede(older, id))?;
             engine.submit(run, plan, &context)
         });
@@ -70,32 +64,65 @@ impl Submission {
     }
 }
 
+/// The unfinished runs that a run of this branch supersedes.
+fn superseded(project: ProjectId, branch: Option<&Branch>) -> Vec<RunId> {
+    let find = |it: &Branch| query!("runs/superseded").column(&[&project, &it.name, &it.commit]);
+    branch.map(find).unwrap_or_default()
+}
+
+/// The name under which newer runs find a run that they may supersede.
+fn yields_on(branch: Option<&Branch>) -> Option<&str> {
+    branch.filter(|it| it.on_new_commit != OnNewCommit::Nothing).map(|it| it.name.as_str())
+}
+
 #[pg_extern(security_definer)]
+fn approve(run: Option<i64>) {
+    pg::require_primary();
+    let run = required("run", run);
+    let found = query!("runs/to_approve")
+        .first(&[&run], |row| (row.next::<String>(), row.next::<String>()));
+    let (project, rules) = found.unwrap_or_else(|| raise(not_found("run", run)));
+    // As in a submission, this keeps the project's other submissions out until the commit.
+    let (project, branch) = (projects::enter(&project), Rules::read(&rules).branch);
+    let mut runs = superseded(project, branch.as_ref());
+    runs.retain(|&older| older < run);
+    with_engine(|engine| {
+        engine.lock(&[&runs[..], &[run]].concat());
+        engine.approve(run, &runs)
+    });
+    query!("runs/set_branch").run(&[&run, &yields_on(branch.as_ref())]);
+}
+
+#[pg_extern(security_definer)]
+#[allow(clippy::too_many_arguments, reason = "they are those of the SQL function")]
 fn submit(
-    _arity: pg::Arity<6>,
+    _arity: pg::Arity<7>,
     project: Option<String>,
     workflow: Option<&str>,
     dialect: default!(Option<&str>, "'github'"),
     context: default!(Option<Json>, "'{}'"),
     request: default!(Option<String>, "NULL"),
     priority: default!(Option<i32>, 0),
+    hold: default!(Option<bool>, false),
 ) -> i64 {
     let (project, priority) = (refusal::name("project", project), required("priority", priority));
     let budget = Budget::new(pg::interrupt);
     let dialect: Dialect = required("dialect", dialect).parse().or_raise();
     let context = dialect.context(&required("context", context).0, &budget).or_raise();
     let plan = dialect.plan(required("workflow", workflow), &context, &budget).or_raise();
-    Submission { project, dialect, plan, context, request, priority, sealed: true }.store()
+    let hold = required("hold", hold);
+    Submission { project, dialect, plan, context, request, priority, sealed: true, hold }.store()
 }
 
 #[pg_extern(security_definer)]
 fn submit_steps(
-    _arity: pg::Arity<5>,
+    _arity: pg::Arity<6>,
     project: Option<String>,
     spec: Option<Jsonb>,
     sealed: default!(Option<bool>, true),
     request: default!(Option<String>, "NULL"),
     priority: default!(Option<i32>, 0),
+    hold: default!(Option<bool>, false),
 ) -> i64 {
     let (project, sealed, priority) = (
         refusal::name("project", project),
@@ -111,6 +138,7 @@ fn submit_steps(
         request,
         priority,
         sealed,
+        hold: required("hold", hold),
     }
     .store()
 }
@@ -124,25 +152,4 @@ fn add_step(run: Option<i64>, step: Option<Jsonb>) {
 #[pg_extern(security_definer)]
 fn seal_run(run: Option<i64>) {
     with_engine(|engine| engine.seal(required("run", run)));
-}
-
-#[pg_extern(security_definer)]
-fn configure(
-    project: Option<String>,
-    max_running: default!(Option<i32>, "NULL"),
-    weight: default!(Option<i32>, "NULL"),
-) {
-    if let Some(found @ ..-1) = max_running {
-        raise(Error::invalid(format!(
-            "max_running is {found}; expected a number of jobs, 0 to pause, or -1 for no cap"
-        )));
-    } else if let Some(found @ ..1) = weight {
-        raise(Error::invalid(format!("weight is {found}; expected 1 or more")));
-    }
-    let project = Project::enter(&refusal::name("project", project));
-    let capped = max_running.map_or(project.capped, |cap| cap >= 0);
-    query!("caps/set_project").run(&[&project.id, &weight, &capped]);
-    if let Some(cap) = max_running {
-        caps::set(project.id, project.capped, capped.then_some(cap));
-    }
 }

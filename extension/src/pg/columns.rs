@@ -14,7 +14,7 @@ pub trait Columns: Sized {
 
 /// Implements `Columns`. A field after `..` stands for the columns of its own type.
 macro_rules! columns {
-    ($type:ty { $($field:ident),* $(, ..$part:ident: $part_type:ty)* $(,)? }) => {
+    ($type:ty { $($field:ident),* $(,)? $(..$part:ident: $part_type:ty),* }) => {
         impl $crate::pg::Columns for $type {
             fn names() -> Vec<&'static str> {
                 [vec![$(stringify!($field)),*] $(, <$part_type>::names())*].concat()

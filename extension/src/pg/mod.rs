@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 mod arity;
+mod changes;
 mod columns;
 mod commit;
 mod json;
@@ -19,16 +20,17 @@ use legwork_core::engine::state::Time;
 use pgrx::{IntoDatum, direct_function_call, pg_sys};
 
 pub use arity::Arity;
+pub use changes::Watched;
 pub use columns::{Columns, Row, Wanted};
 pub(crate) use columns::{columns, give};
 pub use commit::{BeforeCommit, notify_if_room};
 pub use json::{Json, Jsonb};
-pub use query::{OneOrMany, Query, light_chunks};
+pub use query::{MOST_ROWS, OneOrMany, Query, in_latest_snapshot, light_chunks};
 pub(crate) use query::{one_or_many, query};
 pub use server::{now_and_lead, require_primary, system_identifier, timeline};
 pub use transaction::{
     Snapshot, has_written, next_transaction_id, oldest_xmin, rolled_back_since_asked,
-    transaction_id,
+    transaction_id, transaction_start,
 };
 pub use value::AsText;
 
@@ -116,6 +118,12 @@ pub fn lock_until_commit(key: i64) {
     unsafe {
         pgrx::direct_function_call_as_datum(pg_sys::pg_advisory_xact_lock_int8, &[key.into_datum()])
     };
+}
+
+pub fn share_until_commit(key: i64) {
+    let function = pg_sys::pg_advisory_xact_lock_shared_int8;
+    // SAFETY: the function takes a bigint and gives nothing.
+    unsafe { pgrx::direct_function_call_as_datum(function, &[key.into_datum()]) };
 }
 
 /// Whether this session has the lock as `Advisory::ForSession` takes it.

@@ -124,6 +124,15 @@ impl Query {
         chunks(rows).for_each(|rows| self.with_rows(rows, &give, None));
     }
 
+    /// Like `write_many`, and loads what the query gives back.
+    pub fn exchange_many<R, T: Columns>(
+        &self,
+        rows: &[R],
+        give: impl Fn(&R, &mut Wanted),
+    ) -> Vec<T> {
+        chunks(rows).flat_map(|rows| collect(|to| self.with_rows(rows, &give, Some(to)))).collect()
+    }
+
     fn with_values(&self, values: &[&dyn Bind], reader: Option<Reader>) -> u64 {
         self.execute(self.text, reader, &|| {
             let mut parameters = Parameters::with_capacity(values.len());
@@ -148,6 +157,7 @@ impl Query {
     /// Each query runs read-write, so on a fresh snapshot, yet assigns no transaction id by itself.
     /// Its parameters and results live in a connection of its own, and are freed with it.
     fn execute(&self, text: &str, reader: Option<Reader>, bind: &dyn Fn() -> Parameters) -> u64 {
+        let latest = LATEST_SNAPSHOT.swap(false, Relaxed);
         // SAFETY: SPI is connected throughout, and an error leaves its clean-up to the transaction's
         // abort. The parameters are checked to have the types that the plan was prepared with.
         unsafe {
@@ -162,13 +172,16 @@ impl Query {
                 pgrx::error!("this query was given parameters of other types than before: {text}");
             }
             let nulls: Vec<_> = nulls.iter().map(|&null| if null { b'n' } else { b' ' }).collect();
-            let status = pg_sys::SPI_execute_plan(
-                plan.pointer.load(Relaxed),
-                values.as_mut_ptr(),
-                nulls.as_ptr().cast(),
-                false,
-                0,
-            );
+            let (pointer, values, nulls) =
+                (plan.pointer.load(Relaxed), values.as_mut_ptr(), nulls.as_ptr().cast());
+            let status = if latest {
+                let (snapshot, none) = (pg_sys::GetLatestSnapshot(), std::ptr::null_mut());
+                pg_sys::SPI_execute_snapshot(
+                    pointer, values, nulls, snapshot, none, false, false, 0,
+                )
+            } else {
+                pg_sys::SPI_execute_plan(pointer, values, nulls, false, 0)
+            };
             drop(planner);
             if status < 0 {
                 pgrx::error!("a query failed with SPI status {status}");
@@ -202,10 +215,16 @@ impl OneOrMany {
         if rows.len() <= Self::FEW {
             return rows.iter().flat_map(|row| self.0.exchange(|it| give(row, it))).collect();
         }
-        chunks(rows)
-            .flat_map(|rows| collect(|to| self.1.with_rows(rows, &give, Some(to))))
-            .collect()
+        self.1.exchange_many(rows, give)
     }
+}
+
+static LATEST_SNAPSHOT: AtomicBool = AtomicBool::new(false);
+
+/// The one query that `read` runs sees all that has committed, at any isolation level.
+pub fn in_latest_snapshot<T>(read: impl FnOnce() -> T) -> T {
+    LATEST_SNAPSHOT.store(true, Relaxed);
+    read()
 }
 
 fn collect<T: Columns>(run: impl FnOnce(Reader)) -> Vec<T> {
@@ -218,8 +237,11 @@ fn collect<T: Columns>(run: impl FnOnce(Reader)) -> Vec<T> {
     rows
 }
 
+/// The most rows that go into one statement.
+pub const MOST_ROWS: usize = 500;
+
 fn chunks<T>(rows: &[T]) -> impl Iterator<Item = &[T]> {
-    rows.chunks(500)
+    rows.chunks(MOST_ROWS)
 }
 
 /// Slices of rows that may be long, each small enough to be copied into one statement.

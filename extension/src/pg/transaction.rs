@@ -4,6 +4,7 @@ use std::ffi::c_void;
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use legwork_core::engine::state::Time;
 use pgrx::pg_sys::{self, SubXactEvent, XactEvent};
 
 /// Assigns one if there is none yet.
@@ -29,6 +30,11 @@ pub fn oldest_xmin() -> i64 {
 /// Gives a 32-bit id the high bits that put it at or below `next`.
 fn widen(id: pg_sys::TransactionId, next: i64) -> i64 {
     next - i64::from((next as u32).wrapping_sub(id.into_inner()))
+}
+
+pub fn transaction_start() -> Time {
+    // SAFETY: a SQL function always runs in a transaction.
+    Time(unsafe { pg_sys::GetCurrentTransactionStartTimestamp() })
 }
 
 /// A transaction that has written nothing holds no row lock.

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use legwork_core::engine::state::Time;
+use legwork_core::stored::Account;
 use pgrx::pg_sys::{self, Datum, Oid};
 use pgrx::{FromDatum, IntoDatum};
 
@@ -58,7 +59,7 @@ macro_rules! typed {
     ($($type:ty => $oid:ident),*) => { $(impl Typed for $type { const OID: Oid = pg_sys::$oid; })* };
 }
 typed!(bool => BOOLOID, i32 => INT4OID, i64 => INT8OID, f64 => FLOAT8OID, Time => TIMESTAMPTZOID);
-typed!(&[u8] => BYTEAOID, &str => TEXTOID, String => TEXTOID, Rc<str> => TEXTOID);
+typed!(Account => INT8OID, &[u8] => BYTEAOID, &str => TEXTOID, String => TEXTOID, Rc<str> => TEXTOID);
 typed!(&[i32] => INT4ARRAYOID, &[i64] => INT8ARRAYOID, &[String] => TEXTARRAYOID);
 typed!(Vec<i32> => INT4ARRAYOID, Vec<i64> => INT8ARRAYOID, Vec<String> => TEXTARRAYOID);
 
@@ -82,7 +83,7 @@ macro_rules! bind {
 }
 bind! {
     bool, i32, i64, f64, &str, &[u8], &[i32], &[i64] => |value| *value;
-    Time => |time| time.0;
+    Time, Account => |value| value.0;
     String, Rc<str>, Vec<i32>, Vec<i64> => |value| &value[..];
     &[String], Vec<String> => |texts| texts.iter().map(String::as_str).collect::<Vec<_>>();
 }
@@ -116,6 +117,12 @@ read!(bool, i32, i64, f64, String, Vec<i32>, Vec<i64>, Vec<String>);
 
 // SAFETY, for the rest: each is read as the type that it is stored as.
 impl Read for Time {
+    unsafe fn read(datum: Datum) -> Self {
+        Self(unsafe { i64::read(datum) })
+    }
+}
+
+impl Read for Account {
     unsafe fn read(datum: Datum) -> Self {
         Self(unsafe { i64::read(datum) })
     }

@@ -1,24 +1,22 @@
 //! The engine's store: one named query for each thing that it asks.
 //!
-//! Locks are taken in this order: a project's row, its lock, runs by id, caps by project, tickets,
-//! attempts. A run with concurrency groups is only ever locked under its project's lock, so the
-//! holder of that lock may take such runs at any point. Claims wait for none of these.
+//! Locks are taken in this order: a project's row, its lock, runs by id, tickets, attempts, and then
+//! those of `fleet`. A run with concurrency groups is only ever locked under its project's lock, so
+//! the holder of that lock may take such runs at any point. Claims wait for none of these.
 
-pub mod caps;
 pub mod label_sets;
-mod projects;
+pub mod projects;
 mod rows;
-mod tickets;
+pub mod tickets;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 
-use legwork_core::engine::Engine;
 use legwork_core::engine::state::*;
 use legwork_core::engine::store::{Changes, Offer, Store};
+use legwork_core::engine::{Engine, Successor};
 use legwork_core::error::Result;
 use legwork_core::stored::{Labels, Wait};
-
-pub use projects::Project;
 
 use crate::feed;
 use crate::pg::{self, Columns, give, one_or_many, query};
@@ -70,12 +68,6 @@ impl Store for Tables {
             query!("runs/projects_with_groups").column(&[&ids]).into_iter().for_each(lock_project);
             runs = lock(true);
         }
-        runs.iter()
-            .filter(|run| run.capped)
-            .map(|run| run.project)
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .for_each(caps::lock);
         runs
     }
 
@@ -150,10 +142,17 @@ impl Store for Tables {
         label_sets::intern(&Labels::new(labels))
     }
 
-    fn first_turn(&self, run: &Run, label_sets: &[LabelSet]) -> f64 {
-        query!("runs/first_turn")
-            .value(&[&run.project, &tickets::rank(run), &label_sets])
-            .unwrap_or_default()
+    fn find_successor(
+        &self,
+        run: &Run,
+        replaces: &dyn Fn(&Successor) -> bool,
+    ) -> Option<Successor> {
+        let mut found = None;
+        query!("runs/successors").visit(&[&run.project_name, &run.id], |later| {
+            found = Some(later).filter(replaces);
+            if found.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        found
     }
 
     fn throttle(&self, tickets: &[(Ticket, Slots)]) {
@@ -235,9 +234,6 @@ impl Store for Tables {
             one_or_many!("jobs/update").write(jobs, |job, wanted| job.give(wanted));
         }
         changes.batches.iter().copied().for_each(save_batch);
-        for &(project, ended) in &changes.caps {
-            caps::count(project, -ended);
-        }
         for run in &changes.runs {
             query!("runs/update").write(|wanted| run.give(wanted));
         }

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use legwork_core::engine::Successor;
 use legwork_core::engine::state::*;
 use legwork_core::error::Error;
 use legwork_core::front_end::{Ending, Upstream};
@@ -15,11 +16,12 @@ use crate::refusal::OrRaise;
 columns!(Run {
     id,
     project,
+    project_name,
     dialect,
     format,
     priority,
     rules,
-    capped,
+    approval,
     root,
     created_at,
     feed_position,
@@ -29,8 +31,8 @@ columns!(Run {
     sealed,
     next_node,
     next_text,
-    last_turn,
-    turn_step,
+    last_place,
+
     jobs,
     output_bytes,
     has_manual,
@@ -44,19 +46,20 @@ columns!(Run {
 columns!(Node {
     run, id, key, caller, scope_text, definition, skips_early, outlives_cancel, late, phase,
     unexpanded, waits_left, open_legs, result, has_outputs, fail_fast, slots, cap, active,
-    throttled, ..upstream: Upstream,
+    throttled, ..upstream: Upstream
 });
 columns!(Upstream { combined, any_unsuccessful, any_failed });
+columns!(Successor { id, rules, policy });
 columns!(Links { waits_for, dependents, reads });
 columns!(Job {
-    id, run, node, leg, label_set, turn, policy, plan_error, scope, played, allowed_failure,
+    id, run, node, leg, label_set, place, policy, plan_error, scope, played, allowed_failure,
     attempt, retries, bounces, batch, placement, runner, token, reported, exit_code, outputs, error,
-    reason, queued_at, started_at, finished_at, ..state: State,
+    reason, queued_at, started_at, finished_at, ..state: State
 });
 columns!(Scope { text, first_node, nodes, open_nodes, result });
 columns!(StateColumns { status, wait, groups_asked, cancel_requested });
 columns!(Listing { name, matrix, labels, data });
-columns!(Ticket { run, node, job, label_set, turn });
+columns!(Ticket { run, node, job, label_set, place });
 columns!(Attempt {
     job,
     number,
@@ -136,7 +139,7 @@ macro_rules! words {
         })*
     };
 }
-words!(Status, Wait, Ending, Phase, Slots);
+words!(Approval, Status, Wait, Ending, Phase, Slots);
 
 /// Shapes that are stored as JSON. One that is damaged must not keep its run from being cancelled.
 macro_rules! shapes {

@@ -6,16 +6,25 @@ use std::collections::BTreeMap;
 use legwork_core::engine::state::*;
 use legwork_core::engine::store::Offer;
 use legwork_core::error::Error;
+use legwork_core::stored::Account;
 
-use crate::pg::{self, Columns, give, one_or_many, query};
+use crate::pg::{self, Columns, Wanted, give, one_or_many, query};
 use crate::refusal::raise;
 use crate::wakeups;
 
 /// A ticket is missed only if a rival's `claim_job` moved it just then, so this many misses mean damage.
 const TRIES: usize = 1000;
 
-pub fn rank(run: &Run) -> i32 {
-    !run.priority
+/// The columns that an offer has from its run.
+fn give_run(run: &Run, wanted: &mut Wanted) {
+    give!(wanted; run: run.id, project: run.project, owner: Account::owner_of(&run.project_name),
+          dialect: run.dialect, rank: !run.priority, since: pg::now(), writer: pg::transaction_id());
+}
+
+/// Moves the offers of a locked run to this priority.
+pub fn rerank(run: RunId, priority: i32) {
+    // A claim may put an offer back while the first statement waits for it.
+    while query!("tickets/rerank").run(&[&run, &!priority, &pg::transaction_id()]) > 0 {}
 }
 
 pub fn throttle(tickets: &[(Ticket, Slots)]) {
@@ -27,27 +36,21 @@ pub fn throttle(tickets: &[(Ticket, Slots)]) {
 
 pub fn offer(offers: &[Offer]) {
     one_or_many!("tickets/offer").write(offers, |Offer { ticket, run }, wanted| {
-        give!(wanted; project: run.project, rank: rank(run), since: pg::now(),
-              writer: pg::transaction_id(), capped: run.capped);
+        give!(wanted; mixed: false);
         ticket.give(wanted);
+        give_run(run, wanted);
     });
-    if offers.iter().any(|offer| !offer.run.capped) {
+    if !offers.is_empty() {
         wakeups::announce();
     }
 }
 
 pub fn offer_mixed(run: &Run, node: NodeId, free: i32) {
-    if query!("tickets/offer_mixed").run(&[
-        &run.id,
-        &node,
-        &free,
-        &run.project,
-        &rank(run),
-        &run.capped,
-        &pg::now(),
-        &pg::transaction_id(),
-    ]) > 0
-    {
+    let offered = query!("tickets/offer_mixed").write(|wanted| {
+        give!(wanted; node: node, free: free);
+        give_run(run, wanted);
+    });
+    if offered > 0 {
         wakeups::announce();
     }
 }
@@ -71,9 +74,9 @@ pub fn pop_throttled(mut counts: BTreeMap<NodeKey, i32>) -> Vec<Ticket> {
     raise(Error::damaged("a run has lost a throttled job; see legwork.check()"))
 }
 
-pub fn withdraw(Ticket { run, node, job, turn, .. }: Ticket, stop_by: Time) -> Found {
+pub fn withdraw(Ticket { run, node, job, place, .. }: Ticket, stop_by: Time) -> Found {
     for _ in 0..TRIES {
-        if query!("tickets/withdraw_throttled").run(&[&run, &node, &job, &turn]) > 0 {
+        if query!("tickets/withdraw_throttled").run(&[&run, &node, &job, &place]) > 0 {
             return Found::Throttled;
         } else if query!("tickets/withdraw_offer").run(&[&run, &node, &job]) > 0 {
             return Found::Offered;

@@ -2,4 +2,5 @@
 DELETE FROM legwork._attempts
 WHERE run = :run AND job = :job
   AND (token = :token AND runner = coalesce(:runner, runner) OR least(lease_until, deadline) <= :expired_by)
-RETURNING job, number, token, runner, batch, acknowledged, feed_position, lease, started_at, lease_until, deadline, damage
+RETURNING job, number, token, runner, batch, acknowledged, feed_position, lease, started_at, lease_until, deadline, damage,
+    label_set, owner, project

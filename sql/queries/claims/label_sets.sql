@@ -1,2 +1,2 @@
--- The label sets that a runner covers. $1 its labels, $2 their hashes.
-SELECT label_set FROM legwork._label_sets WHERE anchor = ANY ($2) AND labels <@ $1
+-- The label sets that a runner may take. $1 its labels, $2 their hashes, $3 those that it requires, if any.
+SELECT label_set, accounts FROM legwork._label_sets WHERE anchor = ANY ($2) AND labels <@ $1 AND coalesce(labels && $3, true)

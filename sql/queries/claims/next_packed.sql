@@ -1,5 +1,5 @@
 -- $1 the batch's last job. Offers of the same key, call, labels and environment.
-SELECT o.rank, o.turn, o.job, o.run, o.node, o.project, o.mixed, o.capped, o.since
+SELECT o.job
 FROM legwork._jobs last,
      LATERAL (SELECT key, caller FROM legwork._nodes WHERE run = last.run AND id = last.node OFFSET 0) last_node,
      LATERAL (SELECT * FROM legwork._ready WHERE run = last.run ORDER BY node, job OFFSET 0) o

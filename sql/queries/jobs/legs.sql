@@ -1,5 +1,5 @@
 SELECT j.* FROM unnest($2) AS wanted, LATERAL (
-    SELECT id, run, node, leg, label_set, turn, policy, plan_error, scope, status, wait, groups_asked, played, cancel_requested,
+    SELECT id, run, node, leg, label_set, place, policy, plan_error, scope, status, wait, groups_asked, played, cancel_requested,
            allowed_failure, attempt, retries, bounces, batch, placement, runner, token, reported, exit_code, outputs,
            error, reason, queued_at, started_at, finished_at
     FROM legwork._jobs WHERE run = $1 AND node = wanted OFFSET 0) j

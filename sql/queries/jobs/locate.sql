@@ -1,8 +1,8 @@
 -- Where a listed job stands, read without a lock.
-SELECT j.run, j.node, j.turn, j.labels, j.status, r.project, r.project_name, r.capped, n.slots, n.slots = 'mixed' AS mixed,
+SELECT j.run, j.node, j.place, j.labels, j.status, r.project, r.project_name, r.dialect, j.label_set, n.slots,
        EXISTS (SELECT FROM legwork._attempts a WHERE a.run = j.run AND a.job = j.id) AS running,
        (SELECT o.label_set FROM legwork._ready o WHERE o.run = j.run AND o.node = j.node AND o.job = j.id) AS offered_in,
-       EXISTS (SELECT FROM legwork._throttled h WHERE h.run = j.run AND h.node = j.node AND h.turn = j.turn AND h.job = j.id) AS throttled,
+       EXISTS (SELECT FROM legwork._throttled h WHERE h.run = j.run AND h.node = j.node AND h.place = j.place AND h.job = j.id) AS throttled,
        EXISTS (SELECT FROM legwork._ready o WHERE o.run = j.run AND o.node = j.node AND o.label_set <> 0) AS node_has_offer
 FROM legwork._jobs j
 CROSS JOIN LATERAL (SELECT * FROM legwork._runs WHERE id = j.run OFFSET 0) r

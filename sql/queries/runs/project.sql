@@ -1,1 +1,1 @@
-SELECT project_name, uses_groups FROM legwork._runs WHERE id = $1
+SELECT project FROM legwork._runs WHERE id = $1

@@ -1,2 +1,2 @@
-INSERT INTO legwork._ready (run, node, job, label_set, turn, project, rank, since, writer, capped, guarded, parked, mixed)
-VALUES (:run, :node, :job, :label_set, :turn, :project, :rank, :since, :writer, :capped, :capped, :capped, false)
+INSERT INTO legwork._ready (run, node, job, label_set, place, project, owner, dialect, rank, since, writer, mixed)
+VALUES (:run, :node, :job, :label_set, :place, :project, :owner, :dialect, :rank, :since, :writer, :mixed)

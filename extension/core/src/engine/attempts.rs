@@ -41,7 +41,6 @@ impl Engine<'_> {
             run.feed_position = run.feed_position.max(attempt.feed_position);
             run.started_at =
                 Some(run.started_at.map_or(attempt.started_at, |at| at.min(attempt.started_at)));
-            *self.attempts_ended.entry(run.project).or_default() += 1;
 
             let job = self.rows.job(id)?;
             (job.attempt, job.batch, job.started_at) =

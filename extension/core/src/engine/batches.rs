@@ -13,55 +13,58 @@ const SILENCE: f64 = 60.0;
 /// What to do for a runner that asks for the next job of its batch.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Next {
-    /// Try to start a job, and then tell `Engine::tried_next` whether that worked.
-    Start(Wanted),
+    /// Try to start the batch's reserved piece, or a leg like its last one. Then call `tried_next`.
+    Start(Box<Batch>),
     /// The batch has a running attempt.
     Work,
     Wait,
     Done,
 }
 
-/// The job that a batch may start: its reserved piece, or else a leg like its last one.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Wanted {
-    pub batch: Batch,
-    pub project: ProjectId,
-    pub capped: bool,
+/// What came of `Next::Start`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tried {
+    Started,
+    Nothing,
+    /// The runner may get no further job of this batch.
+    RunnerLeaves,
 }
 
 impl Engine<'_> {
     /// Answers the runner that has completed `job` in `batch`.
     pub fn next_in_batch(&mut self, run: RunId, batch: BatchId, job: JobId) -> Result<Next> {
         // The run may have been pruned since the token was looked up.
-        let Ok(&mut Run { project, capped, .. }) = self.rows.run(run) else {
+        if self.rows.run(run).is_err() {
             return Ok(Next::Done);
-        };
-        let row = self.rows.batch(batch)?;
-        if row.closed || row.last_job != Some(job) {
-            Ok(Next::Done)
-        } else if row.idle_since.is_none() {
-            Ok(Next::Work)
-        } else if row.is_packed() || row.reserved.is_some() {
-            Ok(Next::Start(Wanted { batch: row.clone(), project, capped }))
-        } else {
-            self.tried_next(batch, false)
         }
+        let row = self.rows.batch(batch)?;
+        Ok(if row.closed || row.last_job != Some(job) {
+            Next::Done
+        } else if row.idle_since.is_none() {
+            Next::Work
+        } else {
+            Next::Start(Box::new(row.clone()))
+        })
     }
 
     /// Follows `Next::Start`, and never gives it again.
-    pub fn tried_next(&mut self, batch: BatchId, started: bool) -> Result<Next> {
-        let row = self.rows.batch(batch)?;
-        if started {
-            row.jobs += i32::from(row.is_packed());
-            (row.reserved, row.idle_since, row.expires_at) = (None, None, None);
-            return Ok(Next::Work);
+    pub fn tried_next(&mut self, batch: &Batch, tried: Tried) -> Result<Next> {
+        match tried {
+            Tried::Started => {
+                let row = self.rows.batch(batch.id)?;
+                row.jobs += i32::from(row.is_packed());
+                (row.reserved, row.idle_since, row.expires_at) = (None, None, None);
+                Ok(Next::Work)
+            }
+            // A reserved piece that could not start waits for room under a limit.
+            Tried::Nothing
+                if !batch.is_packed()
+                    && (batch.reserved.is_some() || self.worth_waiting(batch)?) =>
+            {
+                self.renew(batch.id).map(|()| Next::Wait)
+            }
+            _ => self.expire_batch(batch).map(|_| Next::Done),
         }
-        // A reserved piece that could not start waits for room under its project's cap.
-        let row = row.clone();
-        if !row.is_packed() && (row.reserved.is_some() || self.worth_waiting(&row)?) {
-            return self.renew(batch).map(|()| Next::Wait);
-        }
-        self.close_batch(batch, true).map(|()| Next::Done)
     }
 
     /// Makes the attempt's batch idle. A batch of packed legs closes if it is full or lost its runner.
@@ -119,7 +122,7 @@ impl Engine<'_> {
         Ok(())
     }
 
-    /// Closes a batch whose runner has stopped asking. Returns whether a reserved piece was moved.
+    /// Closes a batch whose runner takes no more. Returns whether a reserved piece was moved.
     pub(super) fn expire_batch(&mut self, batch: &Batch) -> Result<bool> {
         let moved = self.withdraw(batch.reserved.as_slice())?;
         self.close_batch(batch.id, true)?;

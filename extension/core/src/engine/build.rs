@@ -52,9 +52,6 @@ impl Engine<'_> {
         {
             self.rows.set_text(id, FILES, to_json(&context.files));
         }
-        let label_sets = Vec::from_iter(supplies.label_sets.values().copied());
-        let run = self.rows.run(id)?;
-        run.last_turn = self.store.first_turn(run, &label_sets);
         self.rows.event(Event {
             run: id,
             job: None,
@@ -232,11 +229,11 @@ impl Engine<'_> {
         node.cap = legs.max_parallel.map_or(0, |cap| i32::try_from(cap).unwrap_or(i32::MAX));
         node.slots = slots(&legs, &supplies.label_sets);
         let run = self.rows.run(key.0)?;
-        let (first_turn, turn_step) = (run.last_turn, run.turn_step);
-        run.last_turn += turn_step * legs.legs.len() as f64;
+        let places_after = run.last_place;
+        run.last_place += legs.legs.len() as f64;
 
         let mut ids = Vec::with_capacity(legs.legs.len());
-        for (place, leg) in (0..).zip(legs.legs) {
+        for (order, leg) in (0..).zip(legs.legs) {
             let former = supplies.former.remove(&(caller, node_key.clone(), leg.number as i32));
             let id = former.as_ref().map(|job| job.id).or_else(|| supplies.ids.next());
             let id = id.ok_or_else(|| Error::invalid("a plan has more legs than were counted"))?;
@@ -247,11 +244,11 @@ impl Engine<'_> {
                 Some(_) => drop(self.rows.remove_job(id)?),
                 None => {}
             }
-            let place = leg.offer_order(place);
+            let order = leg.offer_order(order);
             let mut job = Job::new(id, key.0, Some(key.1), leg.policy);
             job.leg = leg.number as i32;
             job.label_set = supplies.label_sets.get(&leg.labels).copied().unwrap_or(RESERVED);
-            job.turn = first_turn + turn_step * f64::from(place + 1);
+            job.place = places_after + f64::from(order + 1);
             job.plan_error = leg.error.map(|error| error.to_string());
             job.scope =
                 leg.scope.map(|scope| self.add_scope(key.0, id, scope, supplies)).transpose()?;
@@ -349,7 +346,7 @@ impl Job {
             node,
             leg: 1,
             label_set: RESERVED,
-            turn: 0.0,
+            place: 0.0,
             policy: policy.into(),
             plan_error: None,
             scope: None,

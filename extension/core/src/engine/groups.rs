@@ -28,16 +28,22 @@ impl Engine<'_> {
 
     fn join_group(&mut self, id: JobId, wanted: &Concurrency) -> Result<bool> {
         let run = self.rows.job(id)?.run;
-        let project = self.rows.run(run)?.project;
+        let row = self.rows.run(run)?;
+        let (project, is_late) = (row.project, row.approval.is_some());
         let limit = match wanted.queue {
             Queue::Newest => u32::MAX,
             Queue::UpTo(pending) => pending.saturating_add(1),
             Queue::Unbounded => 1,
         };
         let waiters = self.store.group_waiters(project, &wanted.group, limit);
+        let may_replace = |waiter: &&(RunId, JobId)| !is_late || waiter.0 <= run;
         let group = || format!("the concurrency group {}", quote(&wanted.group));
         if let Some((&holder, pending)) = waiters.split_first() {
-            let refusal = if self.would_deadlock(id, holder, wanted.cancel_holder)? {
+            let overtaken = if is_late { self.overtaken(run, wanted, &waiters)? } else { None };
+            let cancels_holder = wanted.cancel_holder && may_replace(&&holder);
+            let refusal = if overtaken.is_some() {
+                overtaken
+            } else if self.would_deadlock(id, holder, cancels_holder)? {
                 Some(Finish::failed(format!(
                     "deadlock: {} is held by {}, which cannot end before this job does",
                     group(),
@@ -62,7 +68,9 @@ impl Engine<'_> {
 
         // The pending go first, or the holder's end would hand the group to one of them.
         let pending = pending.iter().filter(|_| wanted.queue == Queue::Newest);
-        for &(other_run, other) in pending.chain(wanted.cancel_holder.then_some(holder)) {
+        for &(other_run, other) in
+            pending.chain(wanted.cancel_holder.then_some(holder)).filter(may_replace)
+        {
             let reason = format!("replaced by {} in {}", self.describe((run, id))?, group());
             self.rows.run(other_run)?;
             self.stop(&[other], &Finish::displaced(reason))?;

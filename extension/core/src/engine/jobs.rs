@@ -249,7 +249,7 @@ impl Job {
             node: self.node_key().1,
             job: self.id,
             label_set: self.label_set,
-            turn: self.turn,
+            place: self.place,
         }
     }
 }

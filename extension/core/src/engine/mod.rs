@@ -1,6 +1,7 @@
 //! The scheduler. An `Engine` lives for one call: it locks the runs that the call names, loads only
 //! the rows that it meets, works through the consequences in memory, and saves what changed.
 
+mod approval;
 mod attempts;
 mod batches;
 mod build;
@@ -19,15 +20,16 @@ pub mod store;
 mod timers;
 mod working_set;
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 
+pub use approval::Successor;
 pub use attempts::{Ended, Report};
-pub use batches::{Next, Wanted};
+pub use batches::{Next, Tried};
 pub use rerun::Rerun;
 pub use slots::claim_mixed_slot;
 
 use crate::error::Result;
-use state::{JobId, NodeKey, ProjectId, RunId, Slots, Status, Ticket, Time};
+use state::{JobId, NodeKey, RunId, Slots, Status, Ticket, Time};
 use store::Store;
 use working_set::WorkingSet;
 
@@ -43,7 +45,6 @@ pub struct Engine<'a> {
     throttled: Vec<(Ticket, Slots)>,
     /// Nodes with a `max-parallel` that may have a slot to give.
     refills: BTreeSet<NodeKey>,
-    attempts_ended: BTreeMap<ProjectId, i32>,
 }
 
 enum Task {
@@ -77,7 +78,6 @@ impl<'a> Engine<'a> {
             offers: Vec::new(),
             throttled: Vec::new(),
             refills: BTreeSet::new(),
-            attempts_ended: BTreeMap::new(),
         }
     }
 
@@ -90,7 +90,7 @@ impl<'a> Engine<'a> {
     pub fn commit(mut self) -> Result<()> {
         self.settle()?;
         self.write_tickets()?;
-        self.rows.save(std::mem::take(&mut self.attempts_ended))?;
+        self.rows.save()?;
 
         // Whether only a person can move a run is known once its tickets are written.
         let runs = self.rows.runs().filter(|run| run.has_manual && run.finished_at.is_none());

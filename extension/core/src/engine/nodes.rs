@@ -26,8 +26,9 @@ impl Node {
 
 impl Engine<'_> {
     pub(super) fn decide(&mut self, key: NodeKey) -> Result<()> {
+        let is_held = self.rows.run(key.0)?.is_held();
         let node = self.rows.node(key)?;
-        if node.phase != Phase::Blocked {
+        if node.phase != Phase::Blocked || is_held {
             return Ok(());
         }
         node.phase = Phase::Open;
@@ -118,7 +119,7 @@ impl Engine<'_> {
         for leg in self.rows.legs(key) {
             let job = self.rows.job(leg)?;
             if job.state == State::Blocked {
-                waiting.push((job.turn, leg));
+                waiting.push((job.place, leg));
             }
         }
         waiting.sort_by(|a, b| a.0.total_cmp(&b.0));

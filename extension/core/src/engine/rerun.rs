@@ -33,7 +33,11 @@ fn conflict<T>(message: String) -> Result<T> {
 
 impl Engine<'_> {
     pub fn play(&mut self, run: RunId, id: JobId) -> Result<()> {
-        let root = self.rows.run(run)?.root;
+        let row = self.rows.run(run)?;
+        if row.is_held() {
+            return conflict(format!("run {run} was not approved, so its jobs cannot be played"));
+        }
+        let root = row.root;
         let job = self.rows.job(id)?;
         match job.state {
             State::Delayed => self.move_to_queue(id),
@@ -108,7 +112,9 @@ impl Engine<'_> {
         }
         let repeat_dependents = self.rows.run(run)?.rules.rerun_repeats_dependents;
         self.reopen(run, &nodes, visits, repeat_dependents)?;
-        self.rows.run(run)?.attempt += 1;
+        let row = self.rows.run(run)?;
+        row.attempt += 1;
+        row.approval.take_if(|approval| *approval == Approval::Given);
         self.resume(run, None)?;
         self.keep_errors_of_callers(run, &nodes)
     }
@@ -255,11 +261,11 @@ impl Engine<'_> {
         if job.state == State::Blocked {
             return Ok(());
         }
-        let Job { leg, label_set, turn, scope, attempt, state, .. } = *job;
+        let Job { leg, label_set, place, scope, attempt, state, .. } = *job;
         let fresh = Job {
             leg,
             label_set,
-            turn,
+            place,
             scope,
             attempt,
             state,
@@ -299,9 +305,10 @@ impl Engine<'_> {
 
     /// `started_at` is for a run that had finished.
     fn resume(&mut self, run: RunId, started_at: Option<Time>) -> Result<()> {
-        let root = self.rows.run(run)?.root;
+        let row = self.rows.run(run)?;
+        let (root, is_held) = (row.root, row.is_held());
         if !self.rows.job(root)?.state.has_ended() {
-            return self.start_scope(root);
+            return if is_held { Ok(()) } else { self.start_scope(root) };
         }
         self.reset(root)?;
         let row = self.rows.run(run)?;

@@ -35,6 +35,9 @@ impl Engine<'_> {
     pub(super) fn start_run(&mut self, run: RunId) -> Result<()> {
         let now = self.now();
         let row = self.rows.run(run)?;
+        if row.is_held() {
+            return self.hold(run);
+        }
         let (root, limit) =
             (row.root, row.rules.run_limit.into_iter().chain(row.rules.queue_limit).min());
         row.review_at = limit.map(|limit| now.after(limit));
@@ -124,6 +127,11 @@ impl Engine<'_> {
         let row = self.rows.run(run)?;
         (row.finished_at, row.review_at) = (Some(now), None);
         self.set_run_status(run, Status::Ended(ending))
+    }
+
+    /// For offers made from now on. The store moves those that were made before.
+    pub fn set_priority(&mut self, run: RunId, priority: i32) -> Result<()> {
+        self.rows.run(run).map(|run| run.priority = priority)
     }
 
     pub(super) fn set_run_status(&mut self, run: RunId, status: Status) -> Result<()> {

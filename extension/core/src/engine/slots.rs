@@ -141,7 +141,7 @@ impl Engine<'_> {
                 self.offers.push(ticket);
             }
         }
-        pinned.sort_by(|a, b| a.turn.total_cmp(&b.turn));
+        pinned.sort_by(|a, b| a.place.total_cmp(&b.place));
         for ticket in pinned {
             // An earlier leg may have cancelled this one, by replacing its caller in a group.
             if !self.rows.job(ticket.job)?.state.has_ended() {

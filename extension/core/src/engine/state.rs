@@ -44,13 +44,14 @@ impl Time {
 pub struct Run {
     pub id: RunId,
     pub project: ProjectId,
+    pub project_name: String,
     pub dialect: String,
     /// The `stored::FORMAT` of the release that submitted it.
     pub format: i32,
     pub priority: i32,
     pub rules: Rc<Rules>,
-    /// The project has a cap.
-    pub capped: bool,
+    /// `None` unless it was submitted with `hold`.
+    pub approval: Option<Approval>,
     /// The caller that runs the submitted file.
     pub root: JobId,
     pub created_at: Time,
@@ -62,9 +63,9 @@ pub struct Run {
     pub sealed: bool,
     pub next_node: NodeId,
     pub next_text: TextId,
-    /// The last place in the queue given to a job, and how far apart its jobs stand.
-    pub last_turn: f64,
-    pub turn_step: f64,
+    /// The last `Job::place` that was given out.
+    pub last_place: f64,
+
     pub jobs: i32,
     pub output_bytes: i32,
     /// While false, the queries for manual status and open batches are skipped.
@@ -78,6 +79,20 @@ pub struct Run {
     pub review_at: Option<Time>,
     /// No piece has been on offer since before this, so a waiting batch seldom has to look for one.
     pub oldest_offer: Option<Time>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Approval {
+    Awaited,
+    /// The run started late, so it replaces no run that was submitted after it. A re-run ends this.
+    Given,
+}
+
+impl Run {
+    pub fn is_held(&self) -> bool {
+        self.approval == Some(Approval::Awaited)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -147,7 +162,8 @@ pub struct Job {
     pub node: Option<NodeId>,
     pub leg: i32,
     pub label_set: LabelSet,
-    pub turn: f64,
+    /// Orders the jobs of its run when they are offered.
+    pub place: f64,
     pub policy: Rc<Policy>,
     /// The error that it fails with once admitted.
     pub plan_error: Option<String>,
@@ -243,7 +259,7 @@ pub struct Ticket {
     pub node: NodeId,
     pub job: JobId,
     pub label_set: LabelSet,
-    pub turn: f64,
+    pub place: f64,
 }
 
 /// Where a ticket was when the engine came to take it back.

@@ -4,13 +4,14 @@
 
 use std::collections::BTreeMap;
 
+use super::Successor;
 use super::state::*;
 use crate::stored::Wait;
 
 pub trait Store {
     fn now(&self) -> Time;
 
-    /// Locks runs, with their projects' locks before and their caps after. Unknown ids are left out.
+    /// Locks runs, after the locks of those projects whose runs use groups. Unknown ids are left out.
     fn lock_runs(&self, ids: &[RunId]) -> Vec<Run>;
     fn nodes(&self, keys: &[NodeKey]) -> Vec<Node>;
     fn links(&self, run: RunId, ids: &[NodeId]) -> Vec<(NodeId, Links)>;
@@ -35,8 +36,9 @@ pub trait Store {
     fn new_job_ids(&self, count: usize) -> Vec<JobId>;
     fn new_batch_ids(&self, count: usize) -> Vec<BatchId>;
     fn label_set(&self, labels: &[String]) -> LabelSet;
-    /// Where in the queue a new run of this project starts.
-    fn first_turn(&self, run: &Run, label_sets: &[LabelSet]) -> f64;
+    /// The first that `replaces` accepts among the project's later runs, leaving out those never approved.
+    fn find_successor(&self, run: &Run, replaces: &dyn Fn(&Successor) -> bool)
+    -> Option<Successor>;
 
     /// Each with how its node gives out slots.
     fn throttle(&self, tickets: &[(Ticket, Slots)]);
@@ -82,6 +84,4 @@ pub struct Changes<'a> {
     pub batches: Vec<&'a Batch>,
     pub runs: Vec<&'a Run>,
     pub events: Vec<(&'a Event, &'a Run)>,
-    /// For each capped project that was touched, how many attempts ended.
-    pub caps: Vec<(ProjectId, i32)>,
 }

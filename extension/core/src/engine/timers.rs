@@ -24,6 +24,9 @@ impl Engine<'_> {
         if row.review_at.is_none_or(|at| at > now) {
             return Ok(0);
         }
+        if row.is_held() {
+            return self.give_up_on_approval(run);
+        }
         let (rules, root) = (row.rules.clone(), row.root);
         // Jobs that come on offer later have no timer of their own.
         row.review_at = rules.queue_limit.map(|limit| now.after(limit));

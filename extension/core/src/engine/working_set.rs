@@ -330,13 +330,11 @@ impl<'a> WorkingSet<'a> {
         }
     }
 
-    pub fn save(&mut self, mut attempts_ended: BTreeMap<ProjectId, i32>) -> Result<()> {
+    pub fn save(&mut self) -> Result<()> {
         let mut jobs = self.jobs.values().map(|job| &job.row);
         if let Some(job) = jobs.find(|job| StateColumns::of(job.state).is_none()) {
             return Err(Error::damaged(format!("job {} was left {:?}", job.id, job.state)));
         }
-        let capped: BTreeSet<ProjectId> =
-            self.runs().filter(|run| run.capped).map(|run| run.project).collect();
         let new_nodes = self.nodes.iter().filter(|(_, node)| node.stored.is_none());
         let new_jobs = self.jobs.values().filter(|job| job.stored.is_none());
         let batches = self
@@ -371,10 +369,6 @@ impl<'a> WorkingSet<'a> {
                 .collect(),
             jobs: self.jobs.values().filter_map(|job| job.changed()).collect(),
             batches: batches.map(|batch| &batch.row).collect(),
-            caps: capped
-                .into_iter()
-                .map(|project| (project, attempts_ended.remove(&project).unwrap_or(0)))
-                .collect(),
             ..Changes::default()
         });
         self.save_runs();

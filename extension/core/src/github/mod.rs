@@ -33,4 +33,4 @@ pub use standalone::{evaluate, expand_matrix, interpolate, step_condition};
 pub use submit::{list, needed_files, plan};
 
 /// The keys of a context, besides `files` and `pack`.
-pub const CONTEXT_KEYS: &[&str] = &["github", "inputs", "vars", "protected_environments"];
+pub const CONTEXT_KEYS: &[&str] = &["github", "inputs", "vars", "protected_environments", "retry"];

@@ -223,8 +223,9 @@ impl<'a> Planner<'a> {
         if environment.as_ref().is_some_and(|name| self.settings.is_protected(name)) {
             policy.start = Start::Approved;
         }
-        policy.pack =
-            self.settings.pack(&format!("{}{}", framed.frame.key_prefix, job.id), environment);
+        let key = format!("{}{}", framed.frame.key_prefix, job.id);
+        (policy.pack, policy.retry) =
+            (self.settings.pack(&key, environment), self.settings.retry(&key));
         if framed.value(&job.continue_on_error, contexts, budget, |value| Ok(value.is_truthy()))?
             == Some(true)
         {

@@ -8,7 +8,10 @@ use super::expression::{Value, caseless};
 use crate::error::{Error, Result, quote};
 use crate::front_end::Outcome;
 use crate::stored::Context;
-use crate::stored::Pack;
+use crate::stored::{Cause, Pack, Retry};
+
+/// The most times that the context's `retry` may try a job again.
+const MOST_RETRIES: u64 = 10;
 
 pub struct Settings {
     github: Value,
@@ -17,6 +20,7 @@ pub struct Settings {
     /// The protected environments, with their case folded.
     protected: HashSet<String>,
     pack: HashMap<String, u32>,
+    retry: HashMap<String, u32>,
 }
 
 /// Refuses a submission whose context has a value of the wrong type.
@@ -30,6 +34,15 @@ pub fn check(context: &Context) -> Result<()> {
     for key in ["github", "inputs", "vars"] {
         expect(key, "a JSON object", Json::is_object)?;
     }
+    expect("retry", "a JSON object that maps job keys to numbers", Json::is_object)?;
+    let mut retries = context.get("retry").and_then(Json::as_object).into_iter().flatten();
+    if let Some((key, times)) = retries.find(|(_, n)| n.as_u64().is_none_or(|n| n > MOST_RETRIES)) {
+        return Err(Error::invalid(format!(
+            "the context's retry gives {} for {}; expected a whole number from 0 to {MOST_RETRIES}",
+            quote(&times.to_string()),
+            quote(key)
+        )));
+    }
     expect("protected_environments", "a list of names", |list| {
         list.as_array().is_some_and(|names| names.iter().all(Json::is_string))
     })
@@ -40,6 +53,10 @@ impl Settings {
         let entries = |key: &str| context.get(key).and_then(Json::as_object).into_iter().flatten();
         let typed =
             |key| Value::object(entries(key).map(|(name, value)| (name.as_str(), value.into())));
+        let by_key = |name| {
+            let number = |value: &Json| value.as_u64()?.try_into().ok();
+            entries(name).filter_map(|(key, value)| Some((key.clone(), number(value)?))).collect()
+        };
         let protected = context.get("protected_environments").and_then(Json::as_array);
         Self {
             github: typed("github"),
@@ -51,9 +68,8 @@ impl Settings {
                 .filter_map(Json::as_str)
                 .map(caseless::fold)
                 .collect(),
-            pack: entries("pack")
-                .filter_map(|(key, size)| Some((key.clone(), size.as_u64()?.try_into().ok()?)))
-                .collect(),
+            pack: by_key("pack"),
+            retry: by_key("retry"),
         }
     }
 
@@ -64,6 +80,12 @@ impl Settings {
 
     pub fn is_protected(&self, environment: &str) -> bool {
         self.protected.contains(&caseless::fold(environment))
+    }
+
+    pub fn retry(&self, key: &str) -> Retry {
+        let causes = vec![Cause::Reported, Cause::RunnerLost];
+        let times = self.retry.get(key).filter(|&&times| times > 0);
+        times.map(|&max| Retry { max, causes, exit_codes: Vec::new() }).unwrap_or_default()
     }
 
     pub fn pack(&self, key: &str, environment: Option<String>) -> Option<Pack> {

@@ -54,7 +54,7 @@ fn build(text: &str, context: &Context, purpose: Purpose, budget: &Budget) -> Re
         if purpose == Purpose::Store { Missing::Refuse } else { Missing::Note },
         budget,
     )?;
-    check_pack(&workflow, &library, context, budget)?;
+    check_job_keys(&workflow, &library, context, budget)?;
     settings::check(&context.values)?;
     let settings = Settings::new(&context.values);
     let contexts = settings.contexts(&settings.inputs, Value::Null);
@@ -90,20 +90,19 @@ fn build(text: &str, context: &Context, purpose: Purpose, budget: &Budget) -> Re
     })
 }
 
-/// Nested reusable workflows can have very many keys, so only the callers that `pack` names are opened.
-fn check_pack(
+/// Nested reusable workflows can have very many keys, so only the callers that the context names are opened.
+fn check_job_keys(
     workflow: &Workflow,
     library: &Library,
     context: &Context,
     budget: &Budget,
 ) -> Result<()> {
-    if context.pack.is_empty() || library.missing().next().is_some() {
+    if context.job_keys().next().is_none() || library.missing().next().is_some() {
         return Ok(());
     }
     let callers: HashSet<&str> = context
-        .pack
-        .keys()
-        .flat_map(|key| {
+        .job_keys()
+        .flat_map(|(_, key)| {
             key.match_indices('/').take(limits::CALL_LEVELS).filter_map(|(end, _)| key.get(..end))
         })
         .collect();
@@ -119,7 +118,7 @@ fn check_pack(
             }
         }
     }
-    context.check_pack(keys.iter().map(String::as_str))
+    context.check_job_keys(keys.iter().map(String::as_str))
 }
 
 /// The first jobs of a called workflow show the needs of their caller, given as `inherited`.

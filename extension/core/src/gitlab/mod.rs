@@ -75,6 +75,6 @@ fn with_pipeline<T>(
     let document = extends::resolve(&document, budget)?;
     let document = reference::resolve(&document, budget)?;
     let config = Config::parse(&document, &request)?;
-    context.check_pack(config.jobs.iter().map(|job| &*job.key))?;
+    context.check_job_keys(config.jobs.iter().map(|job| &*job.key))?;
     finish(&Pipeline::build(&config, &request)?)
 }

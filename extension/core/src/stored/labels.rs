@@ -2,6 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
+use super::Account;
 use crate::engine::state::LabelSet;
 
 /// The same on every machine and in every release. It is never 0.
@@ -14,7 +15,7 @@ pub fn hash<'a>(words: impl IntoIterator<Item = &'a str>) -> i64 {
 }
 
 /// In lower case, sorted, without repeats.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Labels(pub Vec<String>);
 
 impl Labels {
@@ -31,6 +32,17 @@ impl Labels {
 
     pub fn covers(&self, other: &Self) -> bool {
         other.0.iter().all(|label| self.0.binary_search(label).is_ok())
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        other.0.iter().any(|label| self.0.binary_search(label).is_ok())
+    }
+
+    /// In order.
+    pub fn accounts(&self) -> Vec<Account> {
+        let mut accounts = Vec::from_iter(self.0.iter().map(|label| Account::label(label)));
+        accounts.sort_unstable();
+        accounts
     }
 
     /// A label set is filed under the hash of one of its labels, or of none if it is empty.

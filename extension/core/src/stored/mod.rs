@@ -3,6 +3,7 @@
 //! Fields have names and defaults, and unknown ones are ignored, so adding a field breaks no run in
 //! flight. A field that is renamed keeps its old name as an alias. SQL never looks inside these texts.
 
+mod accounts;
 mod check;
 mod format_1;
 pub mod github;
@@ -15,6 +16,7 @@ mod rules;
 mod scope;
 pub mod steps;
 
+pub use accounts::{Account, AccountKind};
 pub use check::{Role, check};
 pub use job_state::{StateColumns, Wait};
 pub use labels::{Labels, hash};

@@ -6,7 +6,7 @@ use legwork_core::budget::Budget;
 use legwork_core::dialect::Dialect;
 use legwork_core::engine::state::*;
 use legwork_core::engine::store::Store;
-use legwork_core::engine::{Ended, Engine, Next, Report, claim_mixed_slot};
+use legwork_core::engine::{Ended, Engine, Next, Report, Tried, claim_mixed_slot};
 use legwork_core::error::{Kind, Result};
 use legwork_core::front_end::Subject;
 use legwork_core::stored::{self, Labels};
@@ -74,7 +74,7 @@ impl Memory {
             format: stored::FORMAT,
             priority: 0,
             rules: Rc::default(),
-            capped: false,
+            approval: None,
             root: ids[1],
             created_at: self.now(),
             feed_position: 0,
@@ -84,8 +84,8 @@ impl Memory {
             sealed: true,
             next_node: 0,
             next_text: FILES + 1,
-            last_turn: 0.0,
-            turn_step: 1.0,
+            last_place: 0.0,
+            project_name: "acme/web".to_owned(),
             jobs: 0,
             output_bytes: 0,
             has_manual: false,
@@ -108,7 +108,7 @@ impl Memory {
         let offers = tables.queue.values().filter(|it| it.offered_at.is_some()).map(|it| it.ticket);
         let ticket = offers
             .filter(covers)
-            .min_by(|a, b| a.run.cmp(&b.run).then(a.turn.total_cmp(&b.turn)))?;
+            .min_by(|a, b| a.run.cmp(&b.run).then(a.place.total_cmp(&b.place)))?;
         drop(tables);
         assert!(self.take_ticket(ticket.job), "{ticket:?} is on offer, and its node has no slot");
         Some(self.start(ticket.job, lease, None))
@@ -215,12 +215,18 @@ impl Memory {
         let next = self.run_engine(|engine| {
             match engine.next_in_batch(last.run, batch, last.attempt.job)? {
                 Next::Start(wanted) => {
-                    let Batch { reserved, lease, .. } = wanted.batch;
-                    let jobs =
-                        reserved.map_or_else(|| self.legs_like(last.attempt.job), |job| vec![job]);
+                    let Batch { reserved, lease, .. } = *wanted;
+                    let jobs = if wanted.is_packed() {
+                        self.legs_like(last.attempt.job)
+                    } else {
+                        Vec::from_iter(reserved)
+                    };
                     let job = jobs.into_iter().find(|&job| self.take_ticket(job));
                     started = job.map(|job| self.start(job, lease, Some(batch)));
-                    engine.tried_next(batch, started.is_some())
+                    engine.tried_next(
+                        &wanted,
+                        started.as_ref().map_or(Tried::Nothing, |_| Tried::Started),
+                    )
                 }
                 next => Ok(next),
             }

@@ -6,6 +6,7 @@ use std::fmt::Debug;
 use std::rc::Rc;
 
 use legwork_core::dialect::Dialect;
+use legwork_core::engine::Successor;
 use legwork_core::engine::state::*;
 use legwork_core::engine::store::{Changes, Offer, Store};
 use legwork_core::stored::{self, Labels, Role, StateColumns, Wait};
@@ -58,7 +59,7 @@ impl Tables {
     pub fn queue_of(&self, node: NodeKey) -> Vec<Queued> {
         let of_node = self.queue.values().filter(|it| (it.ticket.run, it.ticket.node) == node);
         let mut queue = Vec::from_iter(of_node.copied());
-        queue.sort_by(|a, b| a.ticket.turn.total_cmp(&b.ticket.turn));
+        queue.sort_by(|a, b| a.ticket.place.total_cmp(&b.ticket.place));
         queue
     }
 
@@ -82,7 +83,7 @@ impl Tables {
         if let Some(earlier) = self.jobs.insert(job.id, job.clone()) {
             // Postgres writes these only when it inserts a job.
             let fixed = |it: &Job| {
-                (it.node, it.leg, it.label_set, it.turn, it.policy.clone(), it.plan_error.clone())
+                (it.node, it.leg, it.label_set, it.place, it.policy.clone(), it.plan_error.clone())
             };
             assert_eq!(fixed(&earlier), fixed(job));
         }
@@ -207,8 +208,19 @@ impl Store for Memory {
         id
     }
 
-    fn first_turn(&self, _: &Run, _: &[LabelSet]) -> f64 {
-        0.0
+    fn find_successor(
+        &self,
+        run: &Run,
+        replaces: &dyn Fn(&Successor) -> bool,
+    ) -> Option<Successor> {
+        let tables = self.0.borrow();
+        let later = tables.runs.range(run.id + 1..).map(|(_, later)| later);
+        let successor = |later: &Run| Successor {
+            id: later.id,
+            rules: later.rules.clone(),
+            policy: tables.jobs[&later.root].policy.clone(),
+        };
+        later.filter(|later| !later.is_held() && later.jobs > 0).map(successor).find(replaces)
     }
 
     fn throttle(&self, tickets: &[(Ticket, Slots)]) {

@@ -1,0 +1,98 @@
+//! Exact limits on the running jobs of a label, an owner or a project.
+//!
+//! Locks come in this order: gates by number, then limits by account. Both come after all that the
+//! engine locks, so counting an attempt out is the last thing that a call does.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use legwork_core::engine::state::{LabelSet, ProjectId};
+use legwork_core::stored::{Account, AccountKind};
+use pgrx::PgSqlErrorCode::ERRCODE_T_R_SERIALIZATION_FAILURE;
+
+use super::gates::Gate;
+use super::settings::{CHANGES, Settings};
+use crate::pg::{self, columns, query};
+use crate::refusal::{Refusal, raise};
+use crate::store::label_sets;
+use crate::wakeups;
+
+/// Whose limits a job is under.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Accounts {
+    pub label_set: LabelSet,
+    pub owner: Account,
+    pub project: ProjectId,
+}
+
+columns!(Accounts { label_set, owner, project });
+
+impl Accounts {
+    pub fn include(self, account: Account) -> bool {
+        match account.kind() {
+            AccountKind::Label => label_sets::accounts(self.label_set).contains(&account),
+            AccountKind::Owner => self.owner == account,
+            AccountKind::Project => Account::project(self.project) == account,
+        }
+    }
+
+    /// In the order that their limits are locked in.
+    pub fn list(self) -> Vec<Account> {
+        let owner = Some(self.owner).filter(|&owner| owner != Account::NOBODY);
+        let labels = label_sets::accounts(self.label_set);
+        labels.iter().copied().chain(owner).chain([Account::project(self.project)]).collect()
+    }
+}
+
+/// Sets a limit, or lifts it with `None`. A new one starts with the jobs that already run.
+pub fn set(account: Account, name: &str, max_running: Option<i32>) {
+    let had_limit = query!("limits/change").is_true(&[&account, &max_running]);
+    if had_limit != max_running.is_some() {
+        Gate::of(account).shut();
+        CHANGES.announce();
+        // Claims that committed after this transaction's snapshot must be counted too.
+        let kind = account.kind().as_str();
+        let running = max_running.and_then(|_| {
+            pg::in_latest_snapshot(|| query!("limits/count").value(&[&account, &kind]))
+        });
+        query!("limits/set").run(&[&account, &kind, &name, &max_running, &running.unwrap_or(0)]);
+    }
+    wakeups::announce();
+}
+
+/// Sets a weight, or with `None` only makes sure that the account has one. It comes after `set`,
+/// which may have to wait at the gate and must not hold the account's row meanwhile.
+pub fn weigh(account: Account, name: &str, weight: Option<i32>) {
+    pg::require_primary();
+    if !query!("limits/has_weight").is_true(&[&account, &weight]) {
+        CHANGES.announce();
+        query!("limits/weigh").run(&[&account, &account.kind().as_str(), &name, &weight]);
+    }
+}
+
+/// Counts out attempts that have ended.
+pub fn count_out(ended: impl IntoIterator<Item = Accounts>) {
+    let mut counts = BTreeMap::<Account, i32>::new();
+    for account in ended.into_iter().flat_map(Accounts::list) {
+        *counts.entry(account).or_default() -= 1;
+    }
+    if counts.is_empty() {
+        return;
+    }
+    let gates: BTreeSet<Gate> = counts.keys().copied().map(Gate::of).collect();
+    gates.into_iter().for_each(Gate::pass);
+    let settings = Settings::current();
+    for (account, change) in counts.iter().filter(|(it, _)| settings.limited.contains(it)) {
+        match query!("limits/add").value(&[account, change]) {
+            Some(true) => wakeups::announce(),
+            Some(false) => {}
+            None => snapshot_is_too_old(),
+        }
+    }
+}
+
+/// For a limit that exists, and that this transaction cannot see.
+pub(super) fn snapshot_is_too_old() -> ! {
+    CHANGES.forget();
+    let message = "a limit was set after this transaction began; try again".to_owned();
+    raise(Refusal { code: ERRCODE_T_R_SERIALIZATION_FAILURE, message })
+}

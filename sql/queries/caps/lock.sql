@@ -1,1 +1,0 @@
-UPDATE legwork._caps SET running = running WHERE project = $1

@@ -1,1 +1,0 @@
-DELETE FROM legwork._caps WHERE project = $1

@@ -1,0 +1,1 @@
+SELECT account FROM legwork._accounts WHERE running >= max_running

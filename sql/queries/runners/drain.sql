@@ -1,0 +1,1 @@
+INSERT INTO legwork._draining VALUES ($1) ON CONFLICT DO NOTHING

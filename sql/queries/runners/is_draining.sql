@@ -1,0 +1,1 @@
+SELECT true FROM legwork._draining WHERE runner = $1

@@ -1,0 +1,1 @@
+DELETE FROM legwork._draining WHERE runner = $1

@@ -1,1 +1,0 @@
-UPDATE legwork._runs SET capped = $2 WHERE id = $1 AND capped <> $2

@@ -1,0 +1,1 @@
+SELECT project_name, rules FROM legwork._runs WHERE id = $1
