@@ -57,7 +57,8 @@ initialize() {
   as_owner tee -a "$data/postgresql.conf" <<<"include '../settings.conf'" >/dev/null
 }
 
-# install_privately STAGE: Postgres looks for extensions relative to its own program. So a copy of that,
+# install_privately STAGE: for a Postgres before 18 that is not Debian's, and so has no setting for this.
+# Postgres looks for extensions relative to its own program. So a copy of that,
 # among links to the rest of its installation and to STAGE, loads an extension that the system lacks.
 install_privately() (
   umask 022
@@ -74,11 +75,20 @@ install_privately() (
   ln -s -t "$private$pg_sharedir/extension" "$pg_sharedir"/extension/!(legwork[.-]*) "$1$pg_sharedir"/extension/*
 )
 
-# configure [NAME=VALUE...]
+# configure STAGE [NAME=VALUE...]: sets server to the program that loads the extension from STAGE.
 configure() {
-  local settings=(listen_addresses=127.0.0.1 unix_socket_directories= max_connections=300)
+  local settings=(listen_addresses=127.0.0.1 unix_socket_directories= max_connections=300 "dynamic_library_path=$1$pg_libdir:\$libdir")
+  server=$pg_bindir/postgres
+  if ((pg_major >= 18)); then
+    settings+=("extension_control_path=$1$pg_sharedir:\$system")
+  elif grep -q extension_destdir "$server"; then
+    settings+=("extension_destdir=$1")
+  else
+    install_privately "$1"
+    server=$private$server
+  fi
   install -m 644 /dev/null "$folder/settings.conf"
-  for setting in "${settings[@]}" "$@"; do
+  for setting in "${settings[@]}" "${@:2}"; do
     echo "${setting%%=*} = '${setting#*=}'"
   done >"$folder/settings.conf"
 }
@@ -90,7 +100,7 @@ launch() {
   for _ in {1..40}; do
     [[ -s $folder/port ]] || echo $((20000 + RANDOM % 12000)) >"$folder/port"
     logged=$(wc -c <"$folder/log")
-    as_owner "$pg_bindir/pg_ctl" start -p "$private$pg_bindir/postgres" -D "$data" -l "$folder/log" -o "-p $(<"$folder/port")" &>/dev/null && return
+    as_owner "$pg_bindir/pg_ctl" start -p "$server" -D "$data" -l "$folder/log" -o "-p $(<"$folder/port")" &>/dev/null && return
     complaint=$(tail -c "+$((logged + 1))" "$folder/log")
     case $complaint in
       *'could not bind'*) rm "$folder/port" ;;
@@ -106,8 +116,7 @@ case $action in
     find_postgres
     [[ -e $folder/ready ]] || running || initialize
     if ! running; then
-      install_privately "$3"
-      configure "${@:4}"
+      configure "${@:3}"
       launch
     fi
     if [[ ! -e $folder/ready ]]; then
