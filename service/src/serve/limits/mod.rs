@@ -60,11 +60,22 @@ pub struct Buffers {
 
 impl Buffers {
     pub fn new(bytes: usize, patience: Duration) -> Self {
+        return_large_blocks();
         Self { shares: Shares::new(bytes, [5, 7], bytes / 32), patience }
     }
 
     pub fn bytes_in_use(&self) -> usize {
         self.shares.in_use()
+    }
+}
+
+/// Left to itself, glibc keeps freed blocks of up to 32 MiB, which adds half again to the peak.
+fn return_large_blocks() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[expect(unsafe_code, reason = "the allocator has no safe interface")]
+    // SAFETY: it only sets a number, under the allocator's own lock.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 256 << 10);
     }
 }
 
