@@ -614,9 +614,11 @@ BEGIN
     RETURN cardinality(doomed);
 END $$;
 
--- A view cannot steer the planner, and statistics from a quiet spell make it expect empty tables. So
--- these views have no joins. They look rows up by a unique key, or by `BETWEEN x AND x`, which the
--- planner takes for a narrow range whatever the statistics say.
+-- A view cannot change the planner's settings, and statistics from a quiet spell make it expect empty
+-- tables. So these views have no joins, and steer each lookup to an index in two ways:
+-- * `BETWEEN x AND x` counts as a narrow range, whatever the statistics say of x.
+-- * An unknown array under an unknown LIMIT counts as ten times the rows, of which a tenth is wanted, so an
+--   index that gives the order beats a scan and a sort. The array has one item, and the LIMIT is none.
 
 -- The offers of unfinished runs. A node with mixed labels offers more legs than it has free slots.
 -- `has_slot` gives the slots to the earliest, and `has_slot_in_set` gives them all to each label set.
@@ -634,7 +636,9 @@ FROM legwork._runs r, LATERAL (
            END AS room
     FROM (SELECT t.run, t.job, t.node, t.place, t.rank, t.project, t.owner, t.label_set, t.mixed,
                  CASE WHEN t.mixed THEN (SELECT n.cap - n.active FROM legwork._nodes n WHERE n.run = t.run AND n.id = t.node) END AS free
-          FROM legwork._ready t WHERE t.run BETWEEN r.id AND r.id AND t.label_set <> 0) o) o
+          FROM (SELECT run, job, node, place, rank, project, owner, label_set, mixed, unnest((SELECT ARRAY[1]))
+                FROM legwork._ready WHERE run BETWEEN r.id AND r.id AND label_set <> 0
+                ORDER BY run, node, job LIMIT (SELECT NULL::bigint)) t) o) o
 WHERE r.finished_at IS NULL;
 
 -- The offers that could start if their project were alone. Its cap goes to the earliest.
@@ -682,7 +686,9 @@ FROM (
                     SELECT label_set, count(*) FILTER (WHERE NOT runs) AS queued, count(*) FILTER (WHERE runs) AS running,
                            min(queued_at) FILTER (WHERE NOT runs) AS oldest
                     FROM (SELECT label_set, queued_at,
-                                 id IN (SELECT a.job FROM legwork._attempts a WHERE a.run BETWEEN r.id AND r.id OFFSET 0) AS runs
+                                 id IN (SELECT job FROM (SELECT a.job, unnest((SELECT ARRAY[1])) FROM legwork._attempts a
+                                                         WHERE a.run BETWEEN r.id AND r.id
+                                                         ORDER BY a.run, a.job LIMIT (SELECT NULL::bigint)) a) AS runs
                           FROM legwork._jobs WHERE run BETWEEN r.id AND r.id AND status = 'queued' AND scope IS NULL OFFSET 0) j
                     GROUP BY label_set) j
                 WHERE r.finished_at IS NULL
