@@ -100,7 +100,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let listen_endpoint =
         args.listen_url.map(|url| Endpoint::parse(&url, ca)).transpose().context("--listen-url")?;
     let database =
-        Arc::new(Database::new(endpoint, pool_size, args.pool_timeout, args.call_timeout));
+        Arc::new(Database::new(endpoint, pool_size, args.pool_timeout, args.call_timeout)?);
     database::check_extension(database.endpoint()).await?;
     let listener = TcpListener::bind(&args.listen)
         .await

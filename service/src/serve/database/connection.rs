@@ -1,34 +1,18 @@
 //! One connection to Postgres.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
-use tokio::task::JoinHandle;
+use deadpool_postgres::ClientWrapper;
 use tokio::time::timeout;
-use tokio_postgres::{AsyncMessage, Client, Config, RowStream, Statement};
+use tokio_postgres::{AsyncMessage, Client, Config, RowStream};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::{Failure, Parameter};
 
+/// Dropping it closes the socket, even if the server is frozen in the middle of a call.
 pub struct Connection {
-    client: Client,
-    socket: SocketTask,
+    client: ClientWrapper,
     tls: MakeRustlsConnect,
-    statements: HashMap<&'static str, Statement>,
-}
-
-/// Closes the socket when dropped, even if the server is frozen in the middle of a call.
-struct SocketTask(JoinHandle<()>);
-
-impl Drop for SocketTask {
-    fn drop(&mut self) {
-        // The delay lets an idle connection say goodbye, which keeps the server's log quiet.
-        let task = self.0.abort_handle();
-        tokio::spawn(async move {
-            tokio::time::sleep(Duration::from_millis(5)).await;
-            task.abort();
-        });
-    }
 }
 
 impl std::ops::Deref for Connection {
@@ -46,7 +30,7 @@ impl Connection {
         notified: impl Fn(&str, &str) + Send + 'static,
     ) -> Result<Self, Failure> {
         let (client, mut socket) = config.connect(tls.clone()).await?;
-        let socket = SocketTask(tokio::spawn(async move {
+        let socket = tokio::spawn(async move {
             while let Some(Ok(message)) =
                 std::future::poll_fn(|context| socket.poll_message(context)).await
             {
@@ -54,12 +38,12 @@ impl Connection {
                     notified(notification.channel(), notification.payload());
                 }
             }
-        }));
-        Ok(Self { client, socket, tls: tls.clone(), statements: HashMap::new() })
+        });
+        Ok(Self { client: ClientWrapper::new(client, socket), tls: tls.clone() })
     }
 
     pub(super) async fn start(
-        &mut self,
+        &self,
         sql: &'static str,
         parameters: &[Parameter<'_>],
         prepared: bool,
@@ -68,10 +52,7 @@ impl Connection {
             return self.client.query_typed_raw(sql, parameters.to_vec()).await;
         }
         let (values, types): (Vec<_>, Vec<_>) = parameters.iter().cloned().unzip();
-        if !self.statements.contains_key(sql) {
-            self.statements.insert(sql, self.client.prepare_typed(sql, &types).await?);
-        }
-        self.client.query_raw(&self.statements[sql], values).await
+        self.client.query_raw(&self.client.prepare_typed_cached(sql, &types).await?, values).await
     }
 
     /// Whether the call in flight, if there is one, ends within `patience`.
@@ -85,10 +66,5 @@ impl Connection {
         let (token, tls) = (self.client.cancel_token(), self.tls.clone());
         // If the request is lost, the call ends by itself and finds the connection closed.
         async move { drop(timeout(Duration::from_secs(1), token.cancel_query(tls)).await) }
-    }
-
-    /// Frees the connection's buffers at once.
-    pub(super) fn abort(self) {
-        self.socket.0.abort();
     }
 }

@@ -54,13 +54,13 @@ impl Database {
         size: usize,
         pool_timeout: Duration,
         call_timeout: Duration,
-    ) -> Self {
-        let pool = Pool::new(endpoint, size, pool_timeout);
-        Self { call_timeout, pool, keeps_sessions: AtomicBool::new(false) }
+    ) -> anyhow::Result<Self> {
+        let pool = Arc::new(Pool::new(endpoint, size, pool_timeout)?);
+        Ok(Self { call_timeout, pool, keeps_sessions: AtomicBool::new(false) })
     }
 
     pub fn endpoint(&self) -> &Endpoint {
-        &self.pool.endpoint
+        self.pool.endpoint()
     }
 
     /// Statements are prepared only once it is known that no transaction pooler is in between.
@@ -149,19 +149,16 @@ impl Database {
             InFlight { taken: None, pool: &self.pool, is_bulky, may_finish: !is_bulky };
         let (pooled, _) = in_flight.taken.insert(self.pool.get(caller.holder()).await?);
         let prepared = self.keeps_sessions.load(Ordering::Relaxed);
-        let call = async { read(pooled.connection.start(sql, parameters, prepared).await?).await };
+        let call = async { read(pooled.start(sql, parameters, prepared).await?).await };
         let outcome = timeout(self.call_timeout, call).await.unwrap_or(Err(Failure::TimedOut));
         match &outcome {
             Err(Failure::TimedOut | Failure::NoRoom(_)) => in_flight.may_finish = false,
             Err(failure) if failure.met_a_standby() => {
-                in_flight.taken = None;
+                drop(in_flight.taken.take().map(|(pooled, _)| Pooled::take(pooled)));
                 self.pool.close_idle();
             }
-            _ => {
-                if let Some((pooled, _share)) = in_flight.taken.take().filter(|_| !is_bulky) {
-                    self.pool.give_back(pooled);
-                }
-            }
+            _ if is_bulky => drop(in_flight.taken.take().map(|(pooled, _)| Pooled::take(pooled))),
+            _ => in_flight.taken = None,
         }
         outcome
     }
@@ -184,15 +181,16 @@ impl Drop for InFlight<'_> {
         let Some((pooled, share)) = self.taken.take() else { return };
         let (pool, is_bulky, may_finish) = (self.pool.clone(), self.is_bulky, self.may_finish);
         tokio::spawn(async move {
-            if may_finish && pooled.connection.settles_within(TO_FINISH).await {
-                pool.give_back(pooled);
+            if may_finish && pooled.settles_within(TO_FINISH).await {
+                drop(pooled);
             } else if is_bulky {
-                let cancel = pooled.connection.cancel();
-                pooled.connection.abort();
+                // Its buffers are freed at once, without waiting for the call to end.
+                let cancel = Pooled::take(pooled).cancel();
                 cancel.await;
             } else {
-                pooled.connection.cancel().await;
-                if !pooled.connection.settles_within(TO_CANCEL).await {
+                let connection = Pooled::take(pooled);
+                connection.cancel().await;
+                if !connection.settles_within(TO_CANCEL).await {
                     pool.close_idle();
                 }
             }
