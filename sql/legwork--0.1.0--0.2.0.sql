@@ -299,30 +299,45 @@ $$;
 CREATE OR REPLACE FUNCTION legwork.key_revocations() RETURNS bigint
 LANGUAGE sql STABLE SECURITY DEFINER AS $$ SELECT count(*) FROM legwork._keys WHERE revoked_at IS NOT NULL $$;
 
--- Steps through the index from one label set and project to the next, so a backlog costs nothing.
+-- Steps through the index from one label set, project and dialect to the next, so a backlog costs nothing.
 -- The index is partial, and `project + 0 > 0` lets the planner use it without bounding the scan.
-CREATE OR REPLACE FUNCTION legwork.offers() RETURNS TABLE (project text, labels text[], jobs int)
+CREATE OR REPLACE FUNCTION legwork.offers_by_dialect()
+RETURNS TABLE (project text, labels text[], dialect text, jobs int, limits bigint[], rooms int[])
 LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
 BEGIN
     RETURN QUERY
     WITH RECURSIVE queues AS (
-        (SELECT r.label_set, r.project, r.owner FROM legwork._ready r WHERE r.project + 0 > 0
-         ORDER BY r.label_set, r.project LIMIT 1)
+        (SELECT r.label_set, r.project, r.dialect, r.owner FROM legwork._ready r WHERE r.project + 0 > 0
+         ORDER BY r.label_set, r.project, r.dialect LIMIT 1)
         UNION ALL
         SELECT following.* FROM queues q, LATERAL (
-            SELECT r.label_set, r.project, r.owner FROM legwork._ready r
-            WHERE r.project + 0 > 0 AND (r.label_set, r.project) > (q.label_set, q.project)
-            ORDER BY r.label_set, r.project LIMIT 1) following
+            SELECT r.label_set, r.project, r.dialect, r.owner FROM legwork._ready r
+            WHERE r.project + 0 > 0 AND (r.label_set, r.project, r.dialect) > (q.label_set, q.project, q.dialect)
+            ORDER BY r.label_set, r.project, r.dialect LIMIT 1) following
     )
-    SELECT (SELECT p.name FROM legwork._projects p WHERE p.id = q.project), s.labels,
-           (SELECT count(*)::int FROM (SELECT FROM legwork._ready r WHERE r.label_set = q.label_set AND r.project = q.project
-                                       LIMIT limits.room) few)
+    SELECT (SELECT p.name FROM legwork._projects p WHERE p.id = q.project), s.labels, q.dialect COLLATE "default",
+           (SELECT count(*)::int FROM (SELECT FROM legwork._ready r
+                                       WHERE r.label_set = q.label_set AND r.project = q.project AND r.dialect = q.dialect
+                                       LIMIT under.room) few),
+           coalesce(under.limits, '{}'), coalesce(under.rooms, '{}')
     FROM queues q,
          LATERAL (SELECT l.labels, l.accounts FROM legwork._label_sets l WHERE l.label_set = q.label_set LIMIT 1) s,
-         LATERAL (SELECT least(min(a.max_running - a.running), 100) AS room FROM legwork._accounts a
-                  WHERE a.account = ANY (s.accounts || q.owner || q.project)) limits
-    WHERE limits.room > 0;
+         LATERAL (SELECT least(min(a.max_running - a.running), 100) AS room,
+                         array_agg(a.account) AS limits, array_agg(a.max_running - a.running) AS rooms
+                  FROM legwork._accounts a
+                  WHERE a.account = ANY (s.accounts || q.owner || q.project) AND a.max_running IS NOT NULL) under
+    WHERE under.room > 0;
 END $$;
+
+CREATE OR REPLACE FUNCTION legwork.offers() RETURNS TABLE (project text, labels text[], jobs int)
+LANGUAGE sql STABLE SECURITY DEFINER AS $$
+    SELECT o.project, o.labels, least(sum(o.jobs), min(tightest.room), 100)::int
+    FROM legwork.offers_by_dialect() o, LATERAL (SELECT min(room) AS room FROM unnest(o.rooms) room) tightest
+    GROUP BY o.project, o.labels
+$$;
+
+CREATE OR REPLACE FUNCTION legwork.draining_runners() RETURNS SETOF text
+LANGUAGE sql STABLE SECURITY DEFINER AS $$ SELECT runner FROM legwork._draining $$;
 
 CREATE OR REPLACE FUNCTION legwork.prune(older_than interval, max_runs int DEFAULT 1000) RETURNS int
 LANGUAGE plpgsql SECURITY DEFINER AS $$
@@ -1347,7 +1362,7 @@ $$;
 CREATE OR REPLACE FUNCTION legwork.grant_service(role regrole) RETURNS void
 LANGUAGE sql AS $$
     SELECT legwork._grant(role, '{keyed_%, key_kind, key_revocations, revoked_keys, offers, arm_wakeups,
-        disarm_wakeups, sweep, metrics}', '{}')
+        disarm_wakeups, sweep, metrics, offers_by_dialect, draining_runners, check_clock}', '{}')
 $$;
 
 -- legwork::wakeups::_announce_revocation
@@ -1498,6 +1513,12 @@ SECURITY DEFINER
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', 'cancel_job_wrapper';
 
+-- legwork::clock::check_clock
+CREATE OR REPLACE FUNCTION "check_clock"() RETURNS void
+STRICT SECURITY DEFINER
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', 'check_clock_wrapper';
+
 -- legwork::functions::claiming::claim
 CREATE OR REPLACE FUNCTION legwork.claim(runner text, labels text[] DEFAULT '{}', max_jobs int DEFAULT 1,
     projects text[] DEFAULT NULL, request text DEFAULT NULL, lease interval DEFAULT NULL,
@@ -1647,6 +1668,21 @@ CREATE OR REPLACE FUNCTION "keyed_next"(
 SECURITY DEFINER
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', 'keyed_next_wrapper';
+
+-- legwork::functions::claiming::keyed_reach
+CREATE OR REPLACE FUNCTION "keyed_reach"(
+	"secret" TEXT /* Option < & str > */
+) RETURNS TABLE (
+	"name" TEXT,  /* String */
+	"labels" TEXT[],  /* Vec < String > */
+	"projects" TEXT[],  /* :: std :: option :: Option < Vec < String > > */
+	"owners" TEXT[],  /* :: std :: option :: Option < Vec < String > > */
+	"dialects" TEXT[],  /* :: std :: option :: Option < Vec < String > > */
+	"requires" TEXT[]  /* :: std :: option :: Option < Vec < String > > */
+)
+STABLE SECURITY DEFINER
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', 'keyed_reach_wrapper';
 
 -- legwork::functions::claiming::keyed_runner
 CREATE OR REPLACE FUNCTION "keyed_runner"(
@@ -1869,6 +1905,8 @@ AS 'MODULE_PATHNAME', 'version_wrapper';
 --   keyed_claim
 --   keyed_claim_job
 --   keyed_runner
+--   keyed_reach
+--   check_clock
 --   keyed_next
 --   keyed_heartbeat
 --   keyed_complete
@@ -1939,6 +1977,10 @@ COMMENT ON FUNCTION legwork.grant_service IS 'Lets a role run legwork serve: it 
 COMMENT ON FUNCTION legwork.key_kind IS 'For the service: runner or client, or NULL for a secret that is unknown or revoked.';
 COMMENT ON FUNCTION legwork.key_revocations IS 'For the service: how many keys have been revoked, so that it notices another.';
 COMMENT ON FUNCTION legwork.revoked_keys IS 'For the service: the places, from 1, of the secrets that are unknown or revoked.';
+COMMENT ON FUNCTION legwork.offers_by_dialect IS 'For the service: offers() for each dialect, with the limits that its jobs are under and the room in each.';
+COMMENT ON FUNCTION legwork.draining_runners IS 'For the service: the names of the runners that get no new job.';
+COMMENT ON FUNCTION legwork.check_clock IS 'For the service: moves stored times after a restart or a step of the clock, as sweep() would, and ends nothing.';
+COMMENT ON FUNCTION legwork.keyed_reach IS 'For the service: the name of a runner''s key, and all that decides which jobs it may take.';
 COMMENT ON FUNCTION legwork.keyed_runner IS 'For the service: the name, labels and projects of a runner''s key.';
 COMMENT ON FUNCTION legwork.keyed_claim IS 'For the service: claim, as the key''s runner.';
 COMMENT ON FUNCTION legwork.keyed_claim_job IS 'For the service: claim_job, as the key''s runner. It raises the reason for a refusal.';
@@ -2145,7 +2187,7 @@ BEGIN
             EXECUTE format('ALTER FUNCTION %s SET jit = off', routine.signature);
         END IF;
         -- These keep their plans, and one made while a table was tiny would go on scanning it whole.
-        IF routine.proname IN ('offers', 'prune', '_events_after', '_feed_end', '_require_known_cursor', '_page_of_projects',
+        IF routine.proname IN ('offers_by_dialect', 'prune', '_events_after', '_feed_end', '_require_known_cursor', '_page_of_projects',
                                '_own_run', '_own_job', 'keyed_run') THEN
             EXECUTE format('ALTER FUNCTION %s SET enable_seqscan = off', routine.signature);
         END IF;

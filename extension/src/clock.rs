@@ -53,6 +53,12 @@ pub fn note_first() {
     }
 }
 
+/// For a caller that holds off sweeping, so that the lease given here runs during its pause.
+#[pgrx::pg_extern(security_definer)]
+fn check_clock() {
+    time_to_sweep_by();
+}
+
 /// The time to sweep by. It is `None` if stored times had to be moved first: that locks every
 /// attempt, so the call should end there.
 pub fn time_to_sweep_by() -> Option<Time> {

@@ -28,10 +28,15 @@ fn is_armed(lock: Advisory) -> bool {
     pg::holds_for_session(ARMED) || !pg::try_lock(lock, ARMED)
 }
 
+/// Says that a key was revoked, or a runner drained or resumed. That is rare, so it needs no arming.
+pub fn announce_keys() {
+    static KEYS: BeforeCommit = BeforeCommit::new(|| pg::notify_if_room(CHANNEL, "keys"));
+    KEYS.request();
+}
+
 #[pg_extern]
 fn _announce_revocation() {
-    static REVOCATION: BeforeCommit = BeforeCommit::new(|| pg::notify_if_room(CHANNEL, "keys"));
-    REVOCATION.request();
+    announce_keys();
 }
 
 #[pg_extern]

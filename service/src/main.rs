@@ -54,7 +54,10 @@ enum Command {
     #[command(after_help = "Examples:
   legwork work --shell
   legwork work --exec ./run-in-container.sh --idle-exit 300
-  legwork work --exec ./deploy.sh --fence")]
+  legwork work --exec ./deploy.sh --fence
+  legwork work --shell --once
+
+SIGQUIT lets the present job or batch finish, then exits. SIGTERM and SIGINT stop the job.")]
     Work(work::Args),
     /// Print a shell's completion script
     #[command(after_help = "Example:

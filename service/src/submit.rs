@@ -25,6 +25,9 @@ pub struct Args {
     /// Makes it safe to repeat: the same project and request give the same run
     #[arg(long)]
     request: Option<String>,
+    /// Keep the run from starting until `legwork approve`
+    #[arg(long)]
+    hold: bool,
     /// Follow the run to its end, and exit with its status
     #[arg(long)]
     watch: bool,
@@ -40,7 +43,7 @@ struct Submitted {
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (source, client) = (Source::load(&args.source)?, Client::new(&args.service)?);
     let (project, request) = (args.project, args.request.unwrap_or_else(client::fresh_request));
-    let body = match source.dialect {
+    let mut body = match source.dialect {
         Dialect::Steps => {
             json!({"project": project, "request": request, "spec": serde_json::from_str::<Value>(&source.spec()?)?})
         }
@@ -52,6 +55,9 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
             "context": source.context(),
         }),
     };
+    if args.hold {
+        body["hold"] = true.into();
+    }
     let submitted =
         client::retry(Some(PATIENCE), async || client.post("/v1/runs", &body).await).await;
     if submitted

@@ -55,6 +55,10 @@ COMMENT ON FUNCTION legwork.grant_service IS 'Lets a role run legwork serve: it 
 COMMENT ON FUNCTION legwork.key_kind IS 'For the service: runner or client, or NULL for a secret that is unknown or revoked.';
 COMMENT ON FUNCTION legwork.key_revocations IS 'For the service: how many keys have been revoked, so that it notices another.';
 COMMENT ON FUNCTION legwork.revoked_keys IS 'For the service: the places, from 1, of the secrets that are unknown or revoked.';
+COMMENT ON FUNCTION legwork.offers_by_dialect IS 'For the service: offers() for each dialect, with the limits that its jobs are under and the room in each.';
+COMMENT ON FUNCTION legwork.draining_runners IS 'For the service: the names of the runners that get no new job.';
+COMMENT ON FUNCTION legwork.check_clock IS 'For the service: moves stored times after a restart or a step of the clock, as sweep() would, and ends nothing.';
+COMMENT ON FUNCTION legwork.keyed_reach IS 'For the service: the name of a runner''s key, and all that decides which jobs it may take.';
 COMMENT ON FUNCTION legwork.keyed_runner IS 'For the service: the name, labels and projects of a runner''s key.';
 COMMENT ON FUNCTION legwork.keyed_claim IS 'For the service: claim, as the key''s runner.';
 COMMENT ON FUNCTION legwork.keyed_claim_job IS 'For the service: claim_job, as the key''s runner. It raises the reason for a refusal.';

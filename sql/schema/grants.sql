@@ -33,5 +33,5 @@ $$;
 CREATE FUNCTION legwork.grant_service(role regrole) RETURNS void
 LANGUAGE sql AS $$
     SELECT legwork._grant(role, '{keyed_%, key_kind, key_revocations, revoked_keys, offers, arm_wakeups,
-        disarm_wakeups, sweep, metrics}', '{}')
+        disarm_wakeups, sweep, metrics, offers_by_dialect, draining_runners, check_clock}', '{}')
 $$;

@@ -33,7 +33,7 @@ BEGIN
             EXECUTE format('ALTER FUNCTION %s SET jit = off', routine.signature);
         END IF;
         -- These keep their plans, and one made while a table was tiny would go on scanning it whole.
-        IF routine.proname IN ('offers', 'prune', '_events_after', '_feed_end', '_require_known_cursor', '_page_of_projects',
+        IF routine.proname IN ('offers_by_dialect', 'prune', '_events_after', '_feed_end', '_require_known_cursor', '_page_of_projects',
                                '_own_run', '_own_job', 'keyed_run') THEN
             EXECUTE format('ALTER FUNCTION %s SET enable_seqscan = off', routine.signature);
         END IF;

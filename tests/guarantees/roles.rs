@@ -89,8 +89,8 @@ async fn a_backend_runs_work_but_makes_no_keys() {
 
 #[tokio::test]
 async fn the_service_changes_no_run_without_a_key() {
-    const KEYLESS: &str =
-        "arm_wakeups disarm_wakeups key_kind key_revocations metrics offers revoked_keys sweep";
+    const KEYLESS: &str = "arm_wakeups check_clock disarm_wakeups draining_runners key_kind
+        key_revocations metrics offers offers_by_dialect revoked_keys sweep";
     let (_db, conn) = fresh().await;
     let mut usable = assume(&conn, "service", Some("grant_service")).await;
     usable.retain(|name| !name.starts_with("keyed_"));

@@ -42,7 +42,7 @@ async fn every_write_raises_25006_and_every_read_works() {
         "spec": {"steps": [{"kind": "indexer", "ref": "a"}]}, "step": {"kind": "indexer", "ref": "a"},
         "secret": client, "secrets": format!("{{{runner}}}"),
     });
-    for function in ["claim", "claim_job", "heartbeat", "next", "runner"] {
+    for function in ["claim", "claim_job", "heartbeat", "next", "reach", "runner"] {
         arguments[format!("keyed_{function}.secret")] = runner.as_str().into();
     }
 

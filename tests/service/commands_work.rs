@@ -63,6 +63,11 @@ impl Busy {
         .await;
     }
 
+    fn signal(&self, signal: Signal) {
+        let id = self.runner.id().unwrap().try_into().unwrap();
+        kill_process(Pid::from_raw(id).unwrap(), signal).unwrap();
+    }
+
     async fn restart_service(&mut self, lease: &str) {
         let arguments = ["--listen", self.stack.service.address(), "--lease", lease];
         self.stack.service = Service::start(&self.stack.service_url, &arguments).await;
@@ -152,11 +157,7 @@ async fn a_result_is_reported_once_the_service_is_back() {
 #[tokio::test]
 async fn a_runner_that_is_told_to_stop_fails_its_job_and_exits() {
     let mut busy = Busy::start("60").await;
-    kill_process(
-        Pid::from_raw(busy.runner.id().unwrap().try_into().unwrap()).unwrap(),
-        Signal::TERM,
-    )
-    .unwrap();
+    busy.signal(Signal::TERM);
     busy.until_the_run_is("failure").await;
     assert!(busy.runner.wait().await.unwrap().success());
     busy.until_its_processes_are_gone().await;
@@ -186,4 +187,29 @@ async fn a_success_is_kept_and_its_lease_renewed_for_as_long_as_it_cannot_be_rec
     .await;
     busy.stack.sql.run("DROP FUNCTION refuse CASCADE").await;
     busy.until_the_run_is("success").await;
+}
+
+#[tokio::test]
+async fn after_sigquit_or_with_once_a_runner_finishes_its_job_and_takes_no_other() {
+    for flags in [&[][..], &["--once"]] {
+        let mut busy = Busy::with("60", flags).await;
+        let later = busy.stack.submit(ONE_JOB).await;
+        if flags.is_empty() {
+            busy.signal(Signal::QUIT);
+        }
+        std::fs::write(busy.folder.path().join("finish"), "").unwrap();
+        assert!(busy.runner.wait().await.unwrap().success());
+        assert_eq!(busy.stack.sql.run_status(busy.run).await, "success");
+        assert_eq!(busy.stack.sql.run_status(later).await, "queued");
+    }
+}
+
+#[tokio::test]
+async fn once_follows_a_batch_to_its_end() {
+    let (stack, folder) = (Stack::start(&[]).await, executor(""));
+    let spec = json!({"steps": [{"kind": "tree_builder", "ref": "main"}, {"kind": "indexer", "ref": "main"}]});
+    let (run, later) = (stack.sql.submit_steps(&spec, true).await, stack.submit(ONE_JOB).await);
+    stack.work_off(folder.path(), &["--exec", "./executor", "--once"]).await;
+    assert_eq!(stack.sql.run_status(run).await, "success");
+    assert_eq!(stack.sql.run_status(later).await, "queued");
 }

@@ -238,7 +238,7 @@ async fn many_offers_that_nobody_can_take_are_not_listed_for_each_job() {
     eventually("a runner makes a trial claim", async || stack.metric("wakeups_total").await > 0.0)
         .await;
 
-    stack.replace_function("offers", "RAISE 'listed again'").await;
+    stack.replace_function("offers_by_dialect", "RAISE 'listed again'").await;
     stack.submit(&matrix_of(8, "")).await;
     for claim in claims {
         assert_eq!(jobs_of(claim.await.unwrap()).len(), 1);

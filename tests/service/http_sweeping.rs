@@ -34,6 +34,11 @@ impl Stack {
         let _ = tokio::time::timeout(PAST_THE_LEASE, trying).await;
     }
 
+    async fn until_the_lease_is_moved(&self) {
+        let sql = "SELECT lease_until > clock_timestamp() AND started_at > queued_at + '1 minute' FROM legwork.jobs";
+        eventually("the lease is moved", async || self.sql.value(sql, &[]).await).await;
+    }
+
     async fn until_lost(&self, job: &Claimed) {
         eventually("the silent runner's job fails", async || {
             self.sql.run_status(job.run).await == "failure"
@@ -131,9 +136,20 @@ async fn a_step_of_the_databases_clock_fails_no_job() {
     let stack = Stack::on(cluster.url(), &LEASE).await;
     let job = stack.start_job().await;
     clock.set_ahead(120);
-    stack.until_logged("clock stepped forward").await;
+    stack.until_the_lease_is_moved().await;
     assert_eq!(stack.heartbeat(&job).await.json["answer"], "continue");
     stack.until_lost(&job).await;
+}
+
+#[tokio::test]
+async fn the_lease_that_the_database_gives_runs_during_a_pause() {
+    let Some((cluster, clock)) = FakeClock::start().await else { return };
+    let stack = Stack::on(cluster.url(), &["--lease", "600"]).await;
+    stack.submit(ONE_JOB).await;
+    stack.claim(1).await;
+    clock.set_ahead(1200);
+    stack.until_the_lease_is_moved().await;
+    assert_eq!(stack.metric("sweeping_paused").await, 1.0);
 }
 
 #[tokio::test]

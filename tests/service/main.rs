@@ -5,6 +5,7 @@ mod commands_runs;
 mod commands_work;
 mod http_connections;
 mod http_fixture;
+mod http_fleet;
 mod http_guards;
 mod http_limits;
 mod http_openapi;

@@ -12,11 +12,12 @@ pub fn drain(runner: &str) {
     Gate::of_runner(runner).shut();
     CHANGES.announce();
     query!("runners/drain").run(&[&runner]);
+    wakeups::announce_keys();
 }
 
 pub fn resume(runner: &str) {
     pg::require_primary();
     CHANGES.announce();
     query!("runners/resume").run(&[&runner]);
-    wakeups::announce();
+    wakeups::announce_keys();
 }

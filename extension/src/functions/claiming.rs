@@ -144,6 +144,25 @@ fn keyed_runner(
     TableIterator::once((runner.name, runner.labels.0, runner.projects))
 }
 
+#[pg_extern(stable, security_definer)]
+#[allow(clippy::type_complexity, reason = "pgrx reads the columns from the signature")]
+fn keyed_reach(
+    secret: Option<&str>,
+) -> TableIterator<
+    'static,
+    (
+        name!(name, String),
+        name!(labels, Vec<String>),
+        name!(projects, Option<Vec<String>>),
+        name!(owners, Option<Vec<String>>),
+        name!(dialects, Option<Vec<String>>),
+        name!(requires, Option<Vec<String>>),
+    ),
+> {
+    let Runner { name, labels, projects, owners, dialects, requires } = keyed(secret);
+    TableIterator::once((name, labels.0, projects, owners, dialects, requires.map(|it| it.0)))
+}
+
 /// A token that did not complete a job of a batch has nothing to follow, so it is told `done`.
 fn follow(token: &str, keyed: Option<&Runner>) -> (&'static str, Option<ClaimedRow>) {
     let runner = keyed.map(|runner| runner.name.as_str());

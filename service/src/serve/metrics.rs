@@ -1,11 +1,12 @@
 //! Prometheus metrics: this copy's own, and the queue's, read from the database at each scrape.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Instant;
 
 use axum::body::Bytes;
 use prometheus_client::encoding::text::{encode_eof, encode_registry};
-use prometheus_client::metrics::counter::{ConstCounter, Counter};
+use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
@@ -79,22 +80,32 @@ async fn sample(app: &App) -> Result<String, Problem> {
     ] {
         sampled.register(name, help, ConstGauge::new(value as f64));
     }
-    for row in queue.unwrap_or_default() {
-        let (name, value): (&str, Option<f64>) = (row.try_get(0)?, row.try_get(1)?);
-        let (value, help) =
-            (value.unwrap_or_default(), "From legwork.metrics(), and so the same in every copy");
-        match name.strip_suffix("_total") {
-            Some(name) => sampled.register(name, help, ConstCounter::new(value)),
-            None => sampled.register(name, help, ConstGauge::new(value)),
-        }
+    let (rows, mut families) = (queue.unwrap_or_default(), Families::new());
+    for row in &rows {
+        let (series, value): (&str, Option<f64>) = (row.try_get(0)?, row.try_get(1)?);
+        let name = series.split_once('{').map_or(series, |(name, _)| name);
+        families.entry(name).or_default().push((series, value.unwrap_or_default()));
     }
-    encode([&app.metrics.registry, &sampled]).map_err(|error| Problem::internal(error.to_string()))
+    encode([&app.metrics.registry, &sampled], &families)
+        .map_err(|error| Problem::internal(error.to_string()))
 }
 
-fn encode(registries: [&Registry; 2]) -> Result<String, fmt::Error> {
+/// The rows of `legwork.metrics()` by name. A row's series is that name, then any labels, already escaped.
+type Families<'a> = BTreeMap<&'a str, Vec<(&'a str, f64)>>;
+
+fn encode(registries: [&Registry; 2], families: &Families) -> Result<String, fmt::Error> {
     let mut text = String::new();
     for registry in registries {
         encode_registry(&mut text, registry)?;
+    }
+    for (&name, rows) in families {
+        let (name, kind) =
+            name.strip_suffix("_total").map_or((name, "gauge"), |it| (it, "counter"));
+        text += &format!(
+            "# HELP legwork_{name} From legwork.metrics(), and so the same in every copy.\n"
+        );
+        text += &format!("# TYPE legwork_{name} {kind}\n");
+        text.extend(rows.iter().map(|(series, value)| format!("legwork_{series} {value:?}\n")));
     }
     encode_eof(&mut text)?;
     Ok(text)

@@ -13,6 +13,7 @@ use anyhow::bail;
 use legwork_core::error::printable;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 use tokio::time::Instant;
 
@@ -35,6 +36,9 @@ pub struct Args {
     /// Exit when no job has come for this long
     #[arg(long, value_parser = seconds::parse, value_name = "SECONDS")]
     idle_exit: Option<Duration>,
+    /// Exit after one job, or one batch
+    #[arg(long)]
+    once: bool,
     /// Kill a job once a whole lease passes with no heartbeat answered, rather than sit out the outage
     #[arg(long)]
     fence: bool,
@@ -88,15 +92,21 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         stop.send_replace(true);
         signals.next().await;
     };
+    let mut quit = signal(SignalKind::quit())?;
+    let told_to_finish = async {
+        quit.recv().await;
+        terminal::note("taking no new job");
+    };
     tokio::select! {
-        outcome = runner.work(args.idle_exit) => outcome,
+        outcome = runner.work(&args, told_to_finish) => outcome,
         () = signalled_twice => bail!("stopped by a second signal"),
     }
 }
 
 impl Runner {
-    async fn work(&self, idle_exit: Option<Duration>) -> anyhow::Result<()> {
-        let mut idle_since = Instant::now();
+    async fn work(&self, args: &Args, finishing: impl Future<Output = ()>) -> anyhow::Result<()> {
+        let (idle_exit, mut idle_since) = (args.idle_exit, Instant::now());
+        let mut finishing = std::pin::pin!(finishing);
         loop {
             let patience = idle_exit.map(|limit| limit.saturating_sub(idle_since.elapsed()));
             let wait = patience.unwrap_or(LONG_POLL).min(LONG_POLL).as_secs_f64();
@@ -105,10 +115,18 @@ impl Runner {
             let claim = client::retry(patience, async || {
                 self.client.post::<Option<Claims>>("/v1/claim", &body).await
             });
-            let Some(claims) = self.unless_stopped(claim).await else { return Ok(()) };
+            let claims = tokio::select! {
+                biased;
+                () = &mut finishing => None,
+                claims = self.unless_stopped(claim) => claims,
+            };
+            let Some(claims) = claims else { return Ok(()) };
             if let Some(Claims { jobs, lease_seconds }) = claims? {
                 for job in jobs {
                     self.follow_batch(job, Duration::try_from_secs_f64(lease_seconds)?).await?;
+                }
+                if args.once {
+                    return Ok(());
                 }
                 idle_since = Instant::now();
             } else if idle_exit.is_some_and(|limit| idle_since.elapsed() >= limit) {

@@ -17,7 +17,8 @@ use tokio::time::{Instant, sleep, sleep_until};
 use tokio_postgres::RowStream;
 
 use super::listener::Listener;
-use super::waiters::{Offer, Waiters};
+use super::reach::Offer;
+use super::waiters::{Found, Waiters};
 use crate::serve::database::{Database, Endpoint, Failure, texts};
 use crate::serve::limits::{Caller, Rank, Secret};
 use crate::serve::problem::Problem;
@@ -43,6 +44,8 @@ struct Dispatcher {
     caller: Caller,
     rest_ends: Instant,
     revocations: Option<i64>,
+    /// A hash of the names of the draining runners.
+    draining: Option<i64>,
     next_key_check: Instant,
     kinds_of_offer: Arc<AtomicUsize>,
     counted_at: Instant,
@@ -64,6 +67,7 @@ pub async fn dispatch(
         caller: Caller::task(Rank::Heartbeat, "dispatcher"),
         rest_ends: now,
         revocations: None,
+        draining: None,
         next_key_check: now,
         kinds_of_offer: Arc::default(),
         counted_at: now,
@@ -86,6 +90,10 @@ impl Dispatcher {
     /// Returns how long after the last look the next is due, if nothing happens.
     async fn round(&mut self) -> Duration {
         let session = self.listener.session();
+        // Before the look, so that a runner is not woken for a job that came after it was drained.
+        if self.listener.take_keys_changed() {
+            let _ = self.check_keys().await;
+        }
         let groups = self.waiters.groups();
         if let Some(session) = &session {
             let was_armed = session.is_armed();
@@ -94,7 +102,12 @@ impl Dispatcher {
         }
         // A claim that parks while the session is being disarmed nudges, as the first in line.
         if groups == 0 {
-            return Duration::MAX;
+            if !self.waiters.has_set_aside() {
+                return Duration::MAX;
+            }
+            let _ = self.check_keys_if_due().await;
+            self.last_look = Instant::now();
+            return SLOW_POLL;
         }
         let is_cheap =
             self.kinds_of_offer.load(Ordering::Relaxed) <= FEW_OFFERS + OFFERS_PER_TRIAL * groups;
@@ -105,7 +118,7 @@ impl Dispatcher {
             Ok(false)
         };
         // Requests and the sweeper report an outage; here it only means trying again.
-        let (Ok(found_jobs), Ok(())) = (found_jobs, self.dismiss_revoked().await) else {
+        let (Ok(found_jobs), Ok(())) = (found_jobs, self.check_keys_if_due().await) else {
             self.last_look = Instant::now();
             return SLOW_POLL;
         };
@@ -126,18 +139,27 @@ impl Dispatcher {
         self.begin_look();
         let (waiters, kinds_of_offer) = (&*self.waiters, &*self.kinds_of_offer);
         let keep_wanted = |rows: RowStream| async move {
-            let (mut rows, mut kinds, mut offers) = (pin!(rows), 0, Vec::new());
+            let (mut rows, mut kinds, mut found) = (pin!(rows), 0, Found::default());
+            let count = |number: i32| usize::try_from(number).unwrap_or_default();
             while let Some(row) = rows.try_next().await? {
                 kinds += 1;
-                let offer = Offer { project: row.try_get(0)?, labels: row.try_get(1)? };
+                let offer = Offer {
+                    project: row.try_get(0)?,
+                    labels: row.try_get(1)?,
+                    dialect: row.try_get(2)?,
+                    limits: row.try_get(3)?,
+                };
                 if waiters.anyone_can_take(&offer) {
-                    offers.push((offer, row.try_get::<_, i32>(2)?.try_into().unwrap_or_default()));
+                    let rooms = row.try_get::<_, Vec<i32>>(4)?.into_iter().map(count);
+                    found.rooms.extend(offer.limits.iter().copied().zip(rooms));
+                    found.offers.push((offer, count(row.try_get(5)?)));
                 }
             }
             kinds_of_offer.store(kinds, Ordering::Relaxed);
-            Ok(offers)
+            Ok(found)
         };
-        let sql = "SELECT project, labels, jobs FROM legwork.offers()";
+        let sql =
+            "SELECT project, labels, dialect, limits, rooms, jobs FROM legwork.offers_by_dialect()";
         let offers = self.database.run(&self.caller, sql, &[], keep_wanted).await;
         if let Err(Failure::TimedOut) = offers {
             kinds_of_offer.store(usize::MAX, Ordering::Relaxed);
@@ -158,14 +180,26 @@ impl Dispatcher {
         }
     }
 
-    async fn dismiss_revoked(&mut self) -> Result<(), Problem> {
+    async fn check_keys_if_due(&mut self) -> Result<(), Problem> {
+        if Instant::now() < self.next_key_check { Ok(()) } else { self.check_keys().await }
+    }
+
+    /// Sets the claims of draining runners aside, and ends those of revoked keys.
+    async fn check_keys(&mut self) -> Result<(), Problem> {
         let (database, caller) = (&self.database, &self.caller);
-        if !self.listener.take_key_revoked() && Instant::now() < self.next_key_check {
-            return Ok(());
-        }
         self.next_key_check = Instant::now() + SLOW_POLL / 2;
-        let sql = "SELECT legwork.key_revocations()";
-        let revocations = Some(database.value(caller, sql, &[]).await?);
+        let sql = "SELECT legwork.key_revocations(), bit_xor(hashtextextended(name, 0)) \
+                   FROM legwork.draining_runners() name";
+        let row = database.row(caller, sql, &[]).await?;
+        let (revocations, draining): (Option<i64>, Option<i64>) =
+            (row.try_get(0)?, row.try_get(1)?);
+        if draining != self.draining {
+            let sql = "SELECT coalesce(array_agg(name), '{}'), bit_xor(hashtextextended(name, 0)) \
+                       FROM legwork.draining_runners() name";
+            let row = database.row(caller, sql, &[]).await?;
+            self.waiters.set_draining(row.try_get::<_, Vec<String>>(0)?.into_iter().collect());
+            self.draining = row.try_get(1)?;
+        }
         if revocations != self.revocations {
             let parked = self.waiters.begin_revocation();
             let secrets: Vec<&str> = parked.iter().map(Secret::expose).collect();
@@ -182,8 +216,10 @@ impl Dispatcher {
 }
 
 async fn recount(database: Arc<Database>, kinds_of_offer: Arc<AtomicUsize>) {
-    let (caller, sql) =
-        (Caller::task(Rank::Client, "dispatcher"), "SELECT count(*) FROM legwork.offers()");
+    let (caller, sql) = (
+        Caller::task(Rank::Client, "dispatcher"),
+        "SELECT count(*) FROM legwork.offers_by_dialect()",
+    );
     if let Ok(kinds) = database.value::<i64>(&caller, sql, &[]).await {
         kinds_of_offer.store(kinds as usize, Ordering::Relaxed);
     }

@@ -24,7 +24,8 @@ pub struct Listener {
     session: Mutex<Option<Arc<Session>>>,
     /// Something was announced, or the session came or went.
     pub heard: Notify,
-    key_revoked: AtomicBool,
+    /// A key was revoked, or a runner drained or resumed.
+    keys_changed: AtomicBool,
 }
 
 pub struct Session {
@@ -45,8 +46,8 @@ impl Listener {
         self.session.lock().clone()
     }
 
-    pub fn take_key_revoked(&self) -> bool {
-        self.key_revoked.swap(false, Ordering::Relaxed)
+    pub fn take_keys_changed(&self) -> bool {
+        self.keys_changed.swap(false, Ordering::Relaxed)
     }
 
     async fn keep_listening(
@@ -87,7 +88,7 @@ impl Listener {
                 }
                 return;
             }
-            listener.key_revoked.fetch_or(payload == "keys", Ordering::Relaxed);
+            listener.keys_changed.fetch_or(payload == "keys", Ordering::Relaxed);
             listener.heard.notify_one();
         };
         let client = own_endpoint.unwrap_or(database.endpoint()).connect(notified).await?;

@@ -6,6 +6,7 @@
 
 mod dispatcher;
 mod listener;
+mod reach;
 mod waiters;
 
 use std::collections::HashMap;
@@ -18,7 +19,8 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::limits::Secret;
 pub use dispatcher::dispatch;
-pub use waiters::{Reach, Turn, Waiters};
+pub use reach::{Reach, Runner};
+pub use waiters::{Turn, Waiters};
 
 /// Set once the service has been told to stop.
 #[derive(Default)]

@@ -8,28 +8,16 @@ use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use tokio::sync::{Notify, oneshot};
 
+use super::reach::{Offer, Reach, Runner};
 use crate::serve::limits::Secret;
 
-/// All that decides which jobs a runner may take: runners of equal reach stand in for each other.
-/// Labels are in lower case.
-#[derive(PartialEq, Eq, Hash)]
-pub struct Reach {
-    pub labels: Vec<String>,
-    pub projects: Option<Vec<String>>,
-}
-
-/// A kind of job that could be claimed now.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Offer {
-    pub project: String,
-    pub labels: Vec<String>,
-}
-
-impl Reach {
-    fn covers(&self, offer: &Offer) -> bool {
-        offer.labels.iter().all(|label| self.labels.contains(label))
-            && self.projects.as_ref().is_none_or(|projects| projects.contains(&offer.project))
-    }
+/// What a look found that some waiting runner can take.
+#[derive(Default)]
+pub(super) struct Found {
+    /// Each with its number of jobs.
+    pub offers: Vec<(Offer, usize)>,
+    /// How many more jobs each of their limits lets start.
+    pub rooms: HashMap<i64, usize>,
 }
 
 /// How far the dispatcher had got when a claim began. If it has moved by the time that the claim
@@ -54,10 +42,14 @@ struct State {
     groups: HashMap<Arc<Reach>, Group>,
     /// The groups that have each label.
     by_label: HashMap<String, HashSet<Arc<Reach>>>,
+    /// The names of the runners that get no new job.
+    draining: HashSet<String>,
+    /// Their claims, by arrival. These are in no group.
+    set_aside: HashMap<u64, Waiter>,
     arrivals: u64,
     progress: Progress,
-    /// A key's labels and projects never change, and every claim checks the key anew.
-    reaches: HashMap<Secret, Arc<Reach>>,
+    /// A key's name and reach never change, and every claim checks the key anew.
+    runners: HashMap<Secret, Arc<Runner>>,
     /// Each turn holds a copy of its offer, so the count of copies is the count of claims under way.
     turns: HashSet<Arc<Offer>>,
 }
@@ -74,6 +66,7 @@ struct Group {
 
 struct Waiter {
     secret: Secret,
+    runner: Arc<Runner>,
     wake: oneshot::Sender<Turn>,
 }
 
@@ -107,7 +100,7 @@ impl Drop for Turn {
 }
 
 /// Takes a waiter off the list when its request ends.
-struct Place<'a>(&'a Waiters, &'a Arc<Reach>, u64);
+struct Place<'a>(&'a Waiters, &'a Reach, u64);
 
 impl Drop for Place<'_> {
     fn drop(&mut self) {
@@ -125,7 +118,33 @@ impl State {
         })
     }
 
+    fn add(&mut self, arrival: u64, waiter: Waiter, claimed_after: u64) {
+        if self.draining.contains(&waiter.runner.name) {
+            self.set_aside.insert(arrival, waiter);
+            return;
+        }
+        let group = self.group(&waiter.runner.reach);
+        group.claimed_after = group.claimed_after.max(claimed_after);
+        group.waiters.insert(arrival, waiter);
+    }
+
+    fn all(&self) -> impl Iterator<Item = (&u64, &Waiter)> {
+        self.groups.values().flat_map(|group| &group.waiters).chain(&self.set_aside)
+    }
+
+    fn remove_all(&mut self, picks: impl Fn(&Waiter) -> bool) -> Vec<(u64, Waiter)> {
+        let picked = self.all().filter(|(_, waiter)| picks(waiter));
+        let places = Vec::from_iter(picked.map(|(arrival, it)| (it.runner.clone(), *arrival)));
+        let remove = |(runner, arrival): (Arc<Runner>, u64)| {
+            Some((arrival, self.remove(&runner.reach, arrival)?))
+        };
+        places.into_iter().filter_map(remove).collect()
+    }
+
     fn remove(&mut self, reach: &Reach, arrival: u64) -> Option<Waiter> {
+        if let Some(waiter) = self.set_aside.remove(&arrival) {
+            return Some(waiter);
+        }
         let group = self.groups.get_mut(reach)?;
         let waiter = group.waiters.remove(&arrival);
         if group.waiters.is_empty() {
@@ -159,31 +178,31 @@ impl State {
 
 impl Waiters {
     pub fn count(&self) -> usize {
-        self.state.lock().groups.values().map(|group| group.waiters.len()).sum()
+        self.state.lock().all().count()
     }
 
     pub fn progress(&self) -> Progress {
         self.state.lock().progress
     }
 
-    pub fn known_reach(&self, secret: &Secret) -> Option<Arc<Reach>> {
-        self.state.lock().reaches.get(secret).cloned()
+    pub fn known_runner(&self, secret: &Secret) -> Option<Arc<Runner>> {
+        self.state.lock().runners.get(secret).cloned()
     }
 
-    pub fn remember_reach(&self, secret: &Secret, reach: Reach) -> Arc<Reach> {
+    pub fn remember_runner(&self, secret: &Secret, runner: Runner) -> Arc<Runner> {
         const REMEMBERED: usize = 50_000;
-        let reaches = &mut self.state.lock().reaches;
-        if reaches.len() >= REMEMBERED {
-            reaches.clear();
+        let runners = &mut self.state.lock().runners;
+        if runners.len() >= REMEMBERED {
+            runners.clear();
         }
-        reaches.entry(secret.clone()).or_insert(Arc::new(reach)).clone()
+        runners.entry(secret.clone()).or_insert(Arc::new(runner)).clone()
     }
 
     /// Ends when it is worth claiming again: with a turn, or without one if the key may be revoked.
     pub async fn park(
         &self,
         secret: &Secret,
-        reach: &Arc<Reach>,
+        runner: &Arc<Runner>,
         before_claim: Progress,
     ) -> Option<Turn> {
         let (wake, woken) = oneshot::channel();
@@ -197,17 +216,34 @@ impl Waiters {
             }
             state.arrivals += 1;
             let arrival = state.arrivals;
-            let group = state.group(reach);
-            group.claimed_after = group.claimed_after.max(before_claim.looks);
-            group.waiters.insert(arrival, Waiter { secret: secret.clone(), wake });
+            let waiter = Waiter { secret: secret.clone(), runner: runner.clone(), wake };
+            state.add(arrival, waiter, before_claim.looks);
             arrival
         };
-        let _place = Place(self, reach, arrival);
+        let _place = Place(self, &runner.reach, arrival);
         woken.await.ok()
     }
 
     pub(super) fn groups(&self) -> usize {
         self.state.lock().groups.len()
+    }
+
+    pub(super) fn has_set_aside(&self) -> bool {
+        !self.state.lock().set_aside.is_empty()
+    }
+
+    /// A claim that is no longer set aside gets its old place in line back.
+    pub(super) fn set_draining(&self, draining: HashSet<String>) {
+        let mut state = self.state.lock();
+        let before = std::mem::take(&mut state.draining);
+        let moved = state.remove_all(|it| {
+            before.contains(&it.runner.name) != draining.contains(&it.runner.name)
+        });
+        state.draining = draining;
+        for (arrival, waiter) in moved {
+            state.add(arrival, waiter, 0);
+            self.nudge.notify_one();
+        }
     }
 
     pub(super) fn begin_look(&self) {
@@ -218,17 +254,29 @@ impl Waiters {
         self.state.lock().able(offer).next().is_some()
     }
 
-    /// Wakes one waiter for each of these jobs that no woken runner is already after, and says
-    /// whether there was any.
-    pub(super) fn wake(&self, offers: Vec<(Offer, usize)>) -> bool {
+    /// Wakes one waiter for each of these jobs that no woken runner is already after, as far as
+    /// the limits have room, and says whether there was any.
+    pub(super) fn wake(&self, Found { offers, mut rooms }: Found) -> bool {
+        let use_room = |rooms: &mut HashMap<i64, usize>, offer: &Offer, jobs: usize| {
+            for limit in &offer.limits {
+                rooms.entry(*limit).and_modify(|room| *room = room.saturating_sub(jobs));
+            }
+        };
         let mut state = self.state.lock();
         state.turns.retain(|offer| Arc::strong_count(offer) > 1);
+        for offer in &state.turns {
+            use_room(&mut rooms, offer, Arc::strong_count(offer) - 1);
+        }
         let mut woke = false;
         for (offer, jobs) in offers {
             let offer = state.turns.take(&offer).unwrap_or_else(|| Arc::new(offer));
             for _ in Arc::strong_count(&offer) - 1..jobs {
+                if offer.limits.iter().any(|limit| rooms.get(limit) == Some(&0)) {
+                    break;
+                }
                 let Some(waiter) = state.take_longest_waiting(&offer) else { break };
                 self.give_turn(waiter, Purpose::Offer { _counted: offer.clone() });
+                use_room(&mut rooms, &offer, 1);
                 woke = true;
             }
             state.turns.insert(offer);
@@ -264,19 +312,11 @@ impl Waiters {
     pub(super) fn begin_revocation(&self) -> Vec<Secret> {
         let mut state = self.state.lock();
         state.progress.revocations += 1;
-        let parked = state.groups.values().flat_map(|group| group.waiters.values());
-        parked.map(|waiter| &waiter.secret).collect::<HashSet<_>>().into_iter().cloned().collect()
+        let secrets: HashSet<&Secret> = state.all().map(|(_, waiter)| &waiter.secret).collect();
+        secrets.into_iter().cloned().collect()
     }
 
     pub(super) fn dismiss(&self, revoked: &HashSet<&Secret>) {
-        let (mut state, mut places) = (self.state.lock(), Vec::new());
-        for (reach, group) in &state.groups {
-            let theirs =
-                group.waiters.iter().filter(|(_, waiter)| revoked.contains(&waiter.secret));
-            places.extend(theirs.map(|(arrival, _)| (reach.clone(), *arrival)));
-        }
-        for (reach, arrival) in places {
-            state.remove(&reach, arrival);
-        }
+        self.state.lock().remove_all(|waiter| revoked.contains(&waiter.secret));
     }
 }

@@ -43,6 +43,7 @@ pub fn router(app: &Arc<App>) -> anyhow::Result<Router> {
         .routes(routes!(runs::submit))
         .routes(routes!(runs::read))
         .routes(routes!(runs::timeline))
+        .routes(routes!(runs::approve))
         .routes(routes!(runs::cancel))
         .routes(routes!(runs::rerun))
         .routes(routes!(runs::add_step))

@@ -16,7 +16,7 @@ use crate::serve::completions::{self, Completion};
 use crate::serve::database::{self, Parameter, sliced, text};
 use crate::serve::input::{Id, List, Object, Text, Wait, Whole};
 use crate::serve::limits::Rank;
-use crate::serve::polls::{Reach, Turn};
+use crate::serve::polls::{Reach, Runner, Turn};
 use crate::serve::problem::Problem;
 use crate::serve::{App, State};
 
@@ -57,7 +57,7 @@ pub async fn claim(app: State, key: Key, Object(body): Object<Claim>) -> Answer 
         }
         let parked = async {
             Ok::<_, Problem>(
-                app.waiters.park(&key.secret, &reach(&app, &key).await?, progress).await,
+                app.waiters.park(&key.secret, &runner(&app, &key).await?, progress).await,
             )
         };
         match app.stopping.wait(deadline, parked).await {
@@ -67,17 +67,20 @@ pub async fn claim(app: State, key: Key, Object(body): Object<Claim>) -> Answer 
     }
 }
 
-async fn reach(app: &App, key: &Key) -> Answer<Arc<Reach>> {
-    if let Some(reach) = app.waiters.known_reach(&key.secret) {
-        return Ok(reach);
+async fn runner(app: &App, key: &Key) -> Answer<Arc<Runner>> {
+    if let Some(runner) = app.waiters.known_runner(&key.secret) {
+        return Ok(runner);
     }
-    let row = app
-        .database
-        .row(key, "SELECT labels, projects FROM legwork.keyed_runner($1)", &[text(&key.expose())])
-        .await?;
-    Ok(app
-        .waiters
-        .remember_reach(&key.secret, Reach { labels: row.try_get(0)?, projects: row.try_get(1)? }))
+    let sql = "SELECT * FROM legwork.keyed_reach($1)";
+    let row = app.database.row(key, sql, &[text(&key.expose())]).await?;
+    let reach = Arc::new(Reach {
+        labels: row.try_get("labels")?,
+        projects: row.try_get("projects")?,
+        owners: row.try_get("owners")?,
+        dialects: row.try_get("dialects")?,
+        requires: row.try_get("requires")?,
+    });
+    Ok(app.waiters.remember_runner(&key.secret, Runner { name: row.try_get("name")?, reach }))
 }
 
 #[derive(Deserialize, ToSchema)]

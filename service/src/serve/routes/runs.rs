@@ -38,6 +38,8 @@ pub struct Submission {
     /// Makes the call safe to repeat: the same project and request give the same run.
     #[schema(value_type = Option<String>, min_length = 1, max_length = 255)]
     request: Option<Text>,
+    /// True keeps the run from starting until it is approved.
+    hold: Option<bool>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -52,11 +54,12 @@ pub struct Submitted {
 pub async fn submit(app: State, key: Key, Object(body): Object<Submission>) -> Answer {
     let (secret, project, request) =
         (key.expose(), body.project.as_str(), body.request.as_ref().map(Text::as_str));
+    let hold: Parameter = (&body.hold, Type::BOOL);
     let id = match &body {
         Submission {
             workflow: Some(workflow), dialect, context, spec: None, sealed: None, ..
         } => {
-            let sql = "SELECT legwork.keyed_submit($1, $2, $3, $4, $5::json, $6)";
+            let sql = "SELECT legwork.keyed_submit($1, $2, $3, $4, $5::json, $6, $7)";
             let workflow = workflow.as_str();
             let dialect = dialect.as_ref().map_or("github", Text::as_str);
             let context = context.as_ref().map_or("{}", Raw::as_str);
@@ -67,16 +70,23 @@ pub async fn submit(app: State, key: Key, Object(body): Object<Submission>) -> A
                 text(&dialect),
                 text(&context),
                 text(&request),
+                hold,
             ];
             send_json(&app, &key, sql, &values).await?.try_get(0)?
         }
         Submission { spec: Some(spec), sealed, workflow: None, dialect, context: None, .. }
             if dialect.as_ref().is_none_or(|dialect| dialect.as_str() == "steps") =>
         {
-            let sql = "SELECT legwork.keyed_submit_steps($1, $2, $3::jsonb, $4, $5)";
+            let sql = "SELECT legwork.keyed_submit_steps($1, $2, $3::jsonb, $4, $5, $6)";
             let (spec, sealed) = (spec.as_str(), sealed.unwrap_or(true));
-            let values =
-                [text(&secret), text(&project), text(&spec), (&sealed, Type::BOOL), text(&request)];
+            let values = [
+                text(&secret),
+                text(&project),
+                text(&spec),
+                (&sealed, Type::BOOL),
+                text(&request),
+                hold,
+            ];
             send_json(&app, &key, sql, &values).await?.try_get(0)?
         }
         _ => {
@@ -119,6 +129,13 @@ pub async fn timeline(app: State, key: Key, id: Id) -> Answer {
         "SELECT json_send(json_build_object('timeline', ARRAY(SELECT legwork.keyed_timeline($1, $2)))), 0"
     );
     show(&app, sql, &key, &id).await
+}
+
+/// Let a held run start
+#[utoipa::path(post, path = "/v1/runs/{id}/approve", tag = "client", params(Id),
+    responses((status = 204, description = "Done")))]
+pub async fn approve(app: State, key: Key, id: Id, _: Object<Nothing>) -> Answer<StatusCode> {
+    act(&app, "SELECT legwork.keyed_approve($1, $2)", &key, &id).await
 }
 
 /// Cancel a run

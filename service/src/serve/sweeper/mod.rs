@@ -1,11 +1,12 @@
 //! Calls `sweep` each second, but only once heartbeats have been able to arrive for a whole lease.
 //! After any trouble on this side, runners must have time to report before their jobs are lost.
+//! A restart of the database, or a step of its clock, is for `sweep` itself to notice.
 
 mod heartbeats;
 
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep, timeout};
@@ -30,12 +31,9 @@ pub struct Sweeper {
     resumes_at: Mutex<Instant>,
 }
 
-/// The state of the server at one moment between `asked` and `answered`.
+/// The state of the server.
 struct Look {
-    asked: Instant,
     answered: Instant,
-    server_start: SystemTime,
-    clock: SystemTime,
     is_paused: bool,
     is_full: bool,
 }
@@ -89,7 +87,7 @@ impl Sweeper {
             if own_trouble.is_some() {
                 self.call(&connection, include_str!("pause.sql"), &[PAUSE_LOCK]).await?;
                 rest = Duration::ZERO;
-            } else if !self.is_paused() && self.sweep(&connection, &last).await? > 0 {
+            } else if self.sweep(&connection).await? > 0 {
                 rest = Duration::ZERO;
             }
         }
@@ -103,43 +101,24 @@ impl Sweeper {
         failing.then_some("this copy cannot deliver heartbeats")
     }
 
-    /// A pooler hides a restart, and neither a stall nor a step of the clock breaks a connection.
     fn trouble_between(&self, last: &Look, look: &Look) -> Option<&'static str> {
-        let longest_possible = look.answered - last.asked;
-        if look.server_start != last.server_start {
-            Some("the database restarted")
-        } else if look.is_paused {
+        if look.is_paused {
             Some("another copy cannot deliver heartbeats")
         } else if look.answered - last.answered > TICK + self.heartbeats.patience {
             Some("the database or this copy stalled")
-        } else if look.clock > last.clock + longest_possible + self.harmless_step() {
-            Some("the database's clock stepped forward")
         } else {
             None
         }
     }
 
-    fn harmless_step(&self) -> Duration {
-        (self.lease / 10).max(TICK / 4)
-    }
-
     async fn look(&self, connection: &Connection) -> Result<Look, Failure> {
-        let asked = Instant::now();
         let row = self.call(connection, include_str!("look.sql"), &[PAUSE_LOCK]).await?;
-        Ok(Look {
-            asked,
-            answered: Instant::now(),
-            server_start: row.try_get(0)?,
-            clock: row.try_get(1)?,
-            is_paused: row.try_get(2)?,
-            is_full: row.try_get(3)?,
-        })
+        Ok(Look { answered: Instant::now(), is_paused: row.try_get(0)?, is_full: row.try_get(1)? })
     }
 
-    /// How many jobs it moved.
-    async fn sweep(&self, connection: &Connection, look: &Look) -> Result<i32, Failure> {
-        let latest = look.clock + look.asked.elapsed() + self.harmless_step();
-        let parameters = [PAUSE_LOCK, (&latest, Type::TIMESTAMPTZ)];
+    /// How many jobs it moved, which is none during a pause.
+    async fn sweep(&self, connection: &Connection) -> Result<i32, Failure> {
+        let parameters = [PAUSE_LOCK, (&self.is_paused(), Type::BOOL)];
         match self.call(connection, include_str!("sweep.sql"), &parameters).await {
             Ok(row) => {
                 let jobs = row.try_get(0)?;
