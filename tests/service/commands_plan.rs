@@ -26,7 +26,7 @@ impl From<std::process::Output> for Ran {
     }
 }
 
-async fn run_in(folder: &Path, arguments: &str) -> Ran {
+pub async fn run_in(folder: &Path, arguments: &str) -> Ran {
     legwork().current_dir(folder).args(arguments.split(' ')).output().await.unwrap().into()
 }
 

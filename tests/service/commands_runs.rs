@@ -23,7 +23,7 @@ impl Stack {
         command
     }
 
-    async fn client_command(&self, folder: &Path, arguments: &[&str]) -> Ran {
+    pub async fn client_command(&self, folder: &Path, arguments: &[&str]) -> Ran {
         self.command(&self.client, folder, arguments).output().await.unwrap().into()
     }
 
@@ -111,14 +111,14 @@ jobs:
       - {if: failure(), run: echo cleaned up}
   b:
     runs-on: linux
-    steps: [{run: echo half done}, {uses: actions/checkout@v4}]
+    steps: [{run: echo half done}, {uses: actions/cache@v4}]
 "#;
     let (stack, folder) =
         (Stack::start(&[]).await, folder_of(&[("ci.yml", workflow), ("inner/file", "")]));
     let run = stack.submit_file(folder.path(), "ci.yml").await;
     let ran = stack.work_off(folder.path(), &["--shell"]).await;
     assert_eq!(ran.stdout, "top job inner no key top-step\ncleaned up\n");
-    assert!(ran.stderr.contains("actions/checkout@v4"), "{ran:?}");
+    assert!(ran.stderr.contains("actions/cache@v4"), "{ran:?}");
     let jobs = stack.sql.jobs(run).await;
     assert_eq!([&jobs[0].status, &jobs[1].status], ["failure", "failure"]);
     assert_eq!(jobs[0].outputs, json!({"text": "a=b\nc", "soft": "failure"}));

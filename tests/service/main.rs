@@ -2,6 +2,7 @@
 
 mod commands_plan;
 mod commands_runs;
+mod commands_shell;
 mod commands_work;
 mod http_connections;
 mod http_fixture;

@@ -30,7 +30,7 @@ pub struct Args {
     /// Run PROGRAM PAYLOAD OUTPUTS for each job: it reads one JSON file and may write the other
     #[arg(long, group = "executor", value_name = "PROGRAM")]
     exec: Option<PathBuf>,
-    /// Run each job's own shell steps, in the current folder and with no sandbox
+    /// Run each job's own shell steps and actions/checkout, with no sandbox
     #[arg(long, group = "executor")]
     shell: bool,
     /// Exit when no job has come for this long

@@ -1,6 +1,9 @@
-//! `--shell` for a GitHub job: its `run` steps, with expressions, `env` and outputs.
+//! `--shell` for a GitHub job: its `run` steps and checkouts, with expressions, `env` and outputs.
 
-use std::path::Path;
+mod checkout;
+mod support;
+
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
@@ -10,11 +13,14 @@ use serde_json::{Map, Value, json};
 
 use super::process::{Workspace, read_back};
 use super::{Job, Report};
+use checkout::Checkout;
 
 type Object = Map<String, Value>;
 
 struct Steps<'a> {
     job: &'a Job,
+    /// Where its steps run.
+    folder: PathBuf,
     /// What expressions can read, but for `env`.
     contexts: Object,
     env: Object,
@@ -24,18 +30,13 @@ struct Steps<'a> {
 
 pub async fn run(job: &Job, workspace: &mut Workspace) -> anyhow::Result<Report> {
     let definition = &job.payload["definition"];
-    let list = match &definition["steps"] {
-        Value::Null => &[],
-        Value::Array(list) => list.as_slice(),
-        other => {
-            bail!("steps is {}; expected a list, with a - before each step", quote(&text(other)))
-        }
-    };
-    // Before any step runs, so that the job is not left half done.
-    if let Some(action) = list.iter().find_map(|step| step.get("uses")) {
-        bail!("--shell cannot run the step \"uses: {}\"; use --exec", text(action));
+    let list = support::steps(&job.payload)?;
+    let mut folder = PathBuf::from(".");
+    if list.iter().any(checkout::is_named_by) {
+        folder = workspace.folder().join("work");
+        std::fs::create_dir(&folder)?;
     }
-    let mut steps = Steps::new(job, workspace.folder())?;
+    let mut steps = Steps::new(job, folder, workspace)?;
     let mut exit_code = 0;
     for (index, step) in list.iter().enumerate() {
         let code = steps.take(step, exit_code != 0, workspace).await.unwrap_or_else(|error| {
@@ -50,13 +51,22 @@ pub async fn run(job: &Job, workspace: &mut Workspace) -> anyhow::Result<Report>
 }
 
 impl<'a> Steps<'a> {
-    fn new(job: &'a Job, temp: &Path) -> anyhow::Result<Self> {
-        let payload = &job.payload;
+    fn new(job: &'a Job, folder: PathBuf, workspace: &Workspace) -> anyhow::Result<Self> {
+        let (payload, temp) = (&job.payload, workspace.folder());
         let or_empty =
             |value: &Value| Value::Object(value.as_object().cloned().unwrap_or_default());
-        let mut github = json!({"job": job.key, "run_id": job.run.to_string(), "workspace": std::env::current_dir()?.to_string_lossy()});
+        // In a called workflow, the key starts with those of its callers.
+        let id = job.key.rsplit('/').next();
+        let mut github = json!({"job": id, "run_id": job.run.to_string()});
         for (name, value) in payload["context"]["github"].as_object().into_iter().flatten() {
             github[name] = value.clone();
+        }
+        let event = workspace.write("event.json", &or_empty(&github["event"]).to_string())?;
+        github["event_path"] = event.to_string_lossy().into();
+        if folder.is_absolute() {
+            github["workspace"] = folder.to_string_lossy().into();
+        } else if github.get("workspace").is_none() {
+            github["workspace"] = std::env::current_dir()?.to_string_lossy().into();
         }
         let contexts = [
             ("github", github),
@@ -71,7 +81,7 @@ impl<'a> Steps<'a> {
             ("steps", json!({})),
         ];
         let contexts = contexts.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
-        let mut steps = Self { job, contexts, env: Object::new(), path: Vec::new() };
+        let mut steps = Self { job, folder, contexts, env: Object::new(), path: Vec::new() };
         for level in ["workflow", "definition"] {
             steps.env.extend(
                 evaluate_all(&payload[level]["env"], &steps.scope(&steps.env)).context("env")?,
@@ -115,32 +125,48 @@ impl<'a> Steps<'a> {
             .parse()
             .ok()
             .and_then(|minutes: f64| Duration::try_from_secs_f64(minutes * 60.0).ok());
-        let mut command = self.command(step, &scope, workspace)?;
-        let files = ["GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STEP_SUMMARY"];
-        for name in files {
-            command.env(name, workspace.write(name, "")?);
-        }
-        let code = workspace.run(command, limit).await.unwrap_or_else(|error| {
-            self.job.note(format_args!("{error:#}"));
-            1
-        });
-
-        let written = |name: &'static str| read_back(&workspace.folder().join(name)).context(name);
-        let outputs = assignments(&written("GITHUB_OUTPUT")?).context("GITHUB_OUTPUT")?;
-        self.env.extend(assignments(&written("GITHUB_ENV")?).context("GITHUB_ENV")?);
-        self.path.splice(
-            ..0,
-            written("GITHUB_PATH")?
-                .lines()
-                .rev()
-                .filter(|line| !line.is_empty())
-                .map(str::to_owned),
-        );
+        let (code, outputs) = if checkout::is_named_by(step) {
+            let with = evaluate_all(&step["with"], &scope)?;
+            let github = &self.job.payload["context"]["github"];
+            let checkout = Checkout::prepare(&with, github, &self.folder)?;
+            (self.exit_code(checkout.run(workspace, limit).await), Object::new())
+        } else {
+            self.run_script(step, &scope, limit, workspace).await?
+        };
         let counted =
             if setting("continue-on-error")?.eq_ignore_ascii_case("true") { 0 } else { code };
         let word = |code| if code == 0 { "success" } else { "failure" };
         self.record(step, outputs, word(code), word(counted));
         Ok(counted)
+    }
+
+    /// A program that cannot be started fails its step as any other would.
+    fn exit_code(&self, ran: anyhow::Result<i32>) -> i32 {
+        ran.inspect_err(|error| self.job.note(format_args!("{error:#}"))).unwrap_or(1)
+    }
+
+    /// Its exit code and outputs.
+    async fn run_script(
+        &mut self,
+        step: &Value,
+        scope: &Object,
+        limit: Option<Duration>,
+        workspace: &mut Workspace,
+    ) -> anyhow::Result<(i32, Object)> {
+        let mut command = self.command(step, scope, workspace)?;
+        let files = ["GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STEP_SUMMARY"];
+        for name in files {
+            command.env(name, workspace.write(name, "")?);
+        }
+        let code = self.exit_code(workspace.run(command, limit).await);
+
+        let written = |name: &'static str| read_back(&workspace.folder().join(name)).context(name);
+        let outputs = assignments(&written("GITHUB_OUTPUT")?).context("GITHUB_OUTPUT")?;
+        self.env.extend(assignments(&written("GITHUB_ENV")?).context("GITHUB_ENV")?);
+        let folders = written("GITHUB_PATH")?;
+        let latest_first = folders.lines().rev().filter(|line| !line.is_empty());
+        self.path.splice(..0, latest_first.map(str::to_owned));
+        Ok((code, outputs))
     }
 
     fn command(
@@ -169,12 +195,14 @@ impl<'a> Steps<'a> {
                 quote(other)
             ),
         };
-        let mut words =
-            template.split_whitespace().map(|word| word.replace("{0}", &script.to_string_lossy()));
+        let words = shlex::split(template).with_context(|| {
+            format!("the shell {} has a quote that is not closed", quote(&shell))
+        })?;
+        let mut words = words.iter().map(|word| word.replace("{0}", &script.to_string_lossy()));
         let mut command = workspace.command(words.next().unwrap_or_default());
         command
             .args(words)
-            .current_dir(Path::new(".").join(setting("working-directory")?))
+            .current_dir(self.folder.join(setting("working-directory")?))
             .env("CI", "true");
 
         let entries =
