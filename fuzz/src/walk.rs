@@ -1,10 +1,9 @@
 //! Plans a workflow, then asks its front end what the engine would ask.
 
-use std::rc::Rc;
 
 use legwork_core::budget::Budget;
 use legwork_core::dialect::Dialect;
-use legwork_core::front_end::{Ending, FrontEnd, Outcome, Subject, Upstream};
+use legwork_core::front_end::{Ending, FrontEnd, Outcome, Outputs, Subject, Upstream};
 use legwork_core::plan::{Legs, Scope};
 use legwork_core::submission::{Files, to_json};
 use serde_json::{Value, json};
@@ -33,7 +32,7 @@ impl Walk {
     /// The outcomes of the scope's nodes, each of which succeeds with the same outputs.
     fn scope(&self, scope: &Scope) -> Vec<Outcome> {
         let outputs = json!({"m": r#"{"os": ["a", "b"]}"#, "matrix": r#"["a", 1]"#});
-        let outputs = Rc::new(outputs.as_object().cloned().unwrap_or_default());
+        let outputs = Outputs::of(&outputs);
         let result = Some(Ending::Success);
         let outcome = |key: &String| Outcome { key: key.clone(), result, outputs: outputs.clone() };
         let outcomes: Vec<_> = scope.nodes.iter().map(|node| outcome(&node.key)).collect();

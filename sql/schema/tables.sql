@@ -98,7 +98,7 @@ CREATE TABLE legwork._runs (
     name text,
     request text,
     error text,
-    -- A hash of the branch, for a run that a newer one may supersede.
+    -- A hash of the branch, for as long as a newer run could change this one.
     branch text,
     -- How its texts are laid out. 0.1.0 wrote format 1.
     format int NOT NULL,

@@ -3,7 +3,7 @@
 -- Control and direction characters would act on a terminal instead of showing.
 CREATE FUNCTION legwork._printable(words text) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$
-    SELECT regexp_replace(words, '[\u0001-\u001f\u007f-\u009f\u2028-\u202e\u2066-\u2069]+', ' ', 'g')
+    SELECT regexp_replace(words, '[\u0001-\u001f\u007f-\u009f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]+', ' ', 'g')
 $$;
 
 -- Such as `"a", "b" and 3 more`.

@@ -23,6 +23,27 @@ pub const RUN_JOBS: usize = 100_000;
 pub const JOB_OUTPUT_BYTES: usize = MIB;
 /// Bytes of all outputs of one run.
 pub const RUN_OUTPUT_BYTES: usize = 50 * MIB;
+/// Named outputs that the legs of one job have together, and that one job reads from its needs.
+pub const OUTPUT_NAMES: usize = 200_000;
+/// Bytes of all outputs in one call that completes several jobs.
+pub const CALL_OUTPUT_BYTES: usize = 64 * MIB;
+/// Characters that are kept of the name of a job or a run.
+pub const NAME_CHARS: usize = 4096;
+/// Characters that are kept of a job's error or reason.
+pub const MESSAGE_CHARS: usize = 2048;
+/// Labels of one job.
+pub const LABELS: usize = 1024;
+/// Characters in all labels of one job.
+pub const LABEL_CHARS: usize = 32_768;
+/// Different sets of labels among the jobs that one submission or expansion makes.
+pub const LABEL_SETS: usize = 10_000;
+/// Jobs that one call may look at for one run, to rule out a circle of concurrency groups.
+pub const CIRCLE_SEARCH_JOBS: usize = 500_000;
+/// Bytes of rows that a call may keep in memory when it turns to another run.
+pub const KEPT_BYTES: usize = 16 * MIB;
+/// Bytes of rows after which a sweep takes no further run of a project, and of any project.
+pub const SWEEP_PROJECT_BYTES: usize = 16 * MIB;
+pub const SWEEP_BYTES: usize = 128 * MIB;
 /// Bytes of payloads after which a claim takes no further job.
 pub const CLAIM_BYTES: usize = 16 * MIB;
 /// Bytes that one call may build for one run: trees, values, texts and legs, added up.
@@ -69,6 +90,11 @@ impl Budget {
         Ok(())
     }
 
+    /// All that was charged, with a step counted as a byte.
+    pub fn spent(&self) -> usize {
+        self.bytes.get().saturating_add(self.steps.get())
+    }
+
     fn charge(&self, meter: &Cell<usize>, amount: usize) -> usize {
         (self.interrupt)();
         meter.set(meter.get().saturating_add(amount));
@@ -82,4 +108,12 @@ pub fn within(what: &str, found: usize, limit: usize) -> Result<()> {
         return Err(Error::limit(format!("found {found} {what}; the limit is {limit}")));
     }
     Ok(())
+}
+
+/// Cuts a text that is only shown to people down to `chars` characters, the last three of them dots.
+pub fn shortened(text: String, chars: usize) -> String {
+    if text.len() <= chars || text.chars().nth(chars).is_none() {
+        return text;
+    }
+    text.chars().take(chars.saturating_sub(3)).chain("...".chars()).collect()
 }

@@ -4,11 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::budget::Budget;
 use crate::error::{Error, Result};
+pub use crate::outputs::Outputs;
 use crate::plan::Legs;
 use crate::submission::Files;
-
-/// As a runner reported them, so a value may be any JSON.
-pub type Outputs = serde_json::Map<String, serde_json::Value>;
 
 /// How something ended. The combined result of several is the greatest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -39,7 +37,7 @@ pub struct Outcome {
     /// `None` while it has not ended.
     pub result: Option<Ending>,
     /// Merged over its legs: for each name, the last value that was not empty.
-    pub outputs: std::rc::Rc<Outputs>,
+    pub outputs: Outputs,
 }
 
 /// What a node's predecessors came to.
@@ -102,7 +100,7 @@ pub trait FrontEnd {
 
     /// The outputs of a caller, from every node of its scope, in order.
     fn scope_outputs(&self, _scope: &str, _nodes: &[Outcome], _budget: &Budget) -> Result<Outputs> {
-        Ok(Outputs::new())
+        Ok(Outputs::default())
     }
 
     /// The JSON that a runner gets. This is on the claim's path: splice stored text, parse little.

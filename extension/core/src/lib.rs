@@ -11,6 +11,7 @@ pub mod error;
 pub mod front_end;
 pub mod github;
 pub mod gitlab;
+pub mod outputs;
 mod payload;
 pub mod plan;
 pub mod steps;

@@ -8,8 +8,8 @@ use legwork_core::budget::CLAIM_BYTES;
 use legwork_core::dialect::Dialect;
 use legwork_core::engine::state::*;
 use legwork_core::error::{Error, Kind, Result};
-use legwork_core::front_end::{Outcome, Subject};
-use legwork_core::stored::{self, Policy};
+use legwork_core::front_end::{Outcome, Outputs, Subject};
+use legwork_core::stored::Policy;
 
 use crate::pg::{columns, query};
 
@@ -151,7 +151,7 @@ fn outcomes(run: RunId, nodes: &[NodeId]) -> Result<Vec<Outcome>> {
     }
     let found = query!("nodes/outcomes").rows(&[&run, &nodes], |row| {
         let (id, key, result): (NodeId, _, _) = (row.next(), row.next(), row.next());
-        let outputs = row.next::<Option<String>>().map(|text| stored::read(&text)).transpose()?;
+        let outputs = row.next::<Option<String>>().map(Outputs::stored).transpose()?;
         Ok((id, Outcome { key, result, outputs: outputs.unwrap_or_default() }))
     });
     let found = found.into_iter().collect::<Result<HashMap<_, _>>>()?;

@@ -1,27 +1,25 @@
 //! Functions that keep attempts alive and end them.
 
-use std::collections::HashMap;
+use std::cell::Cell;
+use std::collections::{HashMap, HashSet};
 
 use legwork_core::budget::{self, Budget};
-use legwork_core::engine::state::{Attempt, JobId, RunId, Time};
+use legwork_core::engine::state::{Attempt, Time};
 use legwork_core::engine::{Ended, Report};
 use legwork_core::error::{Error, Kind, quote};
 use legwork_core::front_end::Ending;
 use legwork_core::submission;
 use pgrx::prelude::*;
 
-use crate::claim::patiently;
-use crate::clock;
-use crate::fleet::Tally;
 use crate::fleet::limits::{self, Accounts};
 use crate::keys::Key;
 use crate::pg::{self, Jsonb, columns, give, one_or_many, query};
 use crate::refusal::{OrRaise, Refusal, raise, required};
-use crate::store::with_engine;
+use crate::store::{lock_runs_of, with_engine};
 use crate::token::Token;
 
 /// The most attempts that one call ends, which bounds how long it holds its locks.
-const MOST_ATTEMPTS: usize = 1000;
+pub const MOST_ATTEMPTS: usize = 1000;
 
 fn beat(token: &str, runner: Option<&str>) -> &'static str {
     match Token::parse(token).and_then(|token| {
@@ -46,7 +44,7 @@ fn keyed_heartbeat(secret: Option<&str>, token: Option<&str>) -> &'static str {
 }
 
 /// A row that was just deleted from `_attempts`.
-struct Removed {
+pub struct Removed {
     attempt: Attempt,
     accounts: Accounts,
 }
@@ -54,7 +52,7 @@ struct Removed {
 columns!(Removed { ..attempt: Attempt, ..accounts: Accounts });
 
 /// Notes the accounts in `counted`, for `limits::count_out`.
-fn attempts(removed: Vec<Removed>, counted: &mut Vec<Accounts>) -> Vec<Attempt> {
+pub fn attempts(removed: Vec<Removed>, counted: &mut Vec<Accounts>) -> Vec<Attempt> {
     counted.extend(removed.iter().map(|removed| removed.accounts));
     removed.into_iter().map(|removed| removed.attempt).collect()
 }
@@ -63,7 +61,10 @@ struct Completion {
     token: String,
     /// The runner that must hold the token, if the call came with a key.
     runner: Option<String>,
-    report: Report,
+    ending: Ending,
+    /// The engine takes them, as a copy would be large.
+    outputs: Cell<Option<String>>,
+    exit_code: Option<i32>,
 }
 
 impl Completion {
@@ -85,12 +86,9 @@ impl Completion {
                 .into());
             }
         };
-        let report = Report {
-            ending,
-            outputs: outputs.map(checked_outputs).transpose()?.flatten(),
-            exit_code,
-        };
-        Ok(Self { token: token.ok_or_else(|| Refusal::null("token"))?, runner: None, report })
+        let outputs = Cell::new(outputs.map(checked_outputs).transpose()?.flatten());
+        let token = token.ok_or_else(|| Refusal::null("token"))?;
+        Ok(Self { token, runner: None, ending, outputs, exit_code })
     }
 }
 
@@ -111,22 +109,23 @@ fn checked_outputs(text: String) -> Result<Option<String>, Error> {
 
 /// For each, whether its result is recorded, now or by an earlier call.
 fn record(completions: &[&Completion]) -> Vec<bool> {
-    budget::within("completions in one call", completions.len(), MOST_ATTEMPTS).or_raise();
     let tokens: Vec<Option<Token>> =
         completions.iter().map(|completion| Token::parse(&completion.token)).collect();
     let mut counted = Vec::new();
     let ended_now: Vec<bool> = with_engine(|engine| {
-        engine.lock(&tokens.iter().flatten().map(|token| token.run).collect::<Vec<_>>());
-        let asked: Vec<_> = tokens
+        let mut asked: Vec<_> = tokens
             .iter()
             .zip(completions)
-            .filter_map(|(token, completion)| Some((token.as_ref()?, completion)))
+            .filter_map(|(token, completion)| Some((token.as_ref()?, completion.runner.as_deref())))
             .collect();
-        let removed =
-            one_or_many!("attempts/end").exchange(&asked, |(token, completion), wanted| {
-                give!(wanted; run: token.run, job: token.job, token: token.text,
-                      runner: completion.runner, expired_by: None::<Time>);
-            });
+        let runs = lock_runs_of(&asked);
+        let locked: HashSet<_> = runs.iter().map(|run| run.id).collect();
+        engine.adopt(runs);
+        asked.retain(|(token, _)| locked.contains(&token.run));
+        let removed = one_or_many!("attempts/end").exchange(&asked, |(token, runner), wanted| {
+            give!(wanted; run: token.run, job: token.job, token: token.text,
+                      runner: *runner, expired_by: None::<Time>);
+        });
         let removed = attempts(removed, &mut counted);
         let mut removed: HashMap<String, Attempt> =
             removed.into_iter().map(|attempt| (attempt.token.clone(), attempt)).collect();
@@ -135,7 +134,11 @@ fn record(completions: &[&Completion]) -> Vec<bool> {
             let holder = &removed.get(&completion.token)?.runner;
             completion.runner.as_ref().is_none_or(|runner| runner == holder).then_some(())?;
             let attempt = removed.remove(&completion.token)?;
-            Some(Ended { attempt, report: Some(completion.report.clone()) })
+            let Completion { ending, exit_code, ref outputs, .. } = **completion;
+            Some(Ended {
+                attempt,
+                report: Some(Report { ending, outputs: outputs.take(), exit_code }),
+            })
         };
         let ended: Vec<Option<Ended>> = completions.iter().map(end).collect();
         let ended_now = ended.iter().map(Option::is_some).collect();
@@ -149,7 +152,7 @@ fn record(completions: &[&Completion]) -> Vec<bool> {
             &token.text,
             &completion.runner,
         ]);
-        reported == Some(completion.report.ending)
+        reported == Some(completion.ending)
     };
     let answers = ended_now.into_iter().zip(&tokens).zip(completions);
     answers
@@ -172,36 +175,50 @@ fn complete(
 }
 
 /// The items of an array that stands beside `tokens`. A null array is all nulls.
-fn beside<T>(
+fn beside<T, I: IntoIterator<Item = Option<T>, IntoIter: ExactSizeIterator>>(
     argument: &str,
-    items: Option<Vec<Option<T>>>,
+    items: Option<I>,
     count: usize,
-) -> impl FnMut() -> Option<T> + use<T> {
-    if let Some(found) = items.as_ref().map(Vec::len).filter(|&found| found != count) {
+) -> impl FnMut() -> Option<T> + use<T, I> {
+    let mut items = items.map(I::into_iter);
+    if let Some(found) = items.as_ref().map(|items| items.len()).filter(|&found| found != count) {
         raise(Error::invalid(format!(
             "{argument} has {found} items; expected {count}, one for each token"
         )));
     }
-    let mut items = items.unwrap_or_default().into_iter();
-    move || items.next().flatten()
+    move || items.as_mut()?.next().flatten()
+}
+
+/// Adds these outputs to the `total` of a call, unless they would take it past its limit.
+fn count_outputs(total: &mut usize, outputs: Option<&str>) -> Result<(), Error> {
+    // Outputs that are too large for one job are refused as such.
+    let sum = *total
+        + outputs.map(str::len).filter(|&bytes| bytes <= budget::JOB_OUTPUT_BYTES).unwrap_or(0);
+    budget::within("bytes of outputs in one call", sum, budget::CALL_OUTPUT_BYTES)?;
+    *total = sum;
+    Ok(())
 }
 
 #[pg_extern(security_definer)]
-fn complete_many(
+fn complete_many<'a>(
     tokens: Option<Vec<Option<String>>>,
     results: Option<Vec<Option<String>>>,
-    outputs: default!(Option<Vec<Option<Jsonb>>>, "NULL"),
+    outputs: default!(Option<Array<'a, Jsonb>>, "NULL"),
     exit_codes: default!(Option<Vec<Option<i32>>>, "NULL"),
 ) -> Vec<bool> {
     let tokens = required("tokens", tokens);
     let count = tokens.len();
+    budget::within("completions in one call", count, MOST_ATTEMPTS).or_raise();
     let (mut result, mut outputs, mut exit_code) = (
         beside("results", results, count),
-        beside("outputs", outputs, count),
+        beside("outputs", outputs.as_ref().map(Array::iter), count),
         beside("exit_codes", exit_codes, count),
     );
+    let mut total = 0;
     let completion = |token| {
-        Completion::new(token, result(), outputs().map(|outputs| outputs.0), exit_code()).or_raise()
+        let outputs = outputs().map(|outputs| outputs.0);
+        count_outputs(&mut total, outputs.as_deref()).or_raise();
+        Completion::new(token, result(), outputs, exit_code()).or_raise()
     };
     let completions: Vec<Completion> = tokens.into_iter().map(completion).collect();
     record(&completions.iter().collect::<Vec<_>>())
@@ -210,28 +227,37 @@ fn complete_many(
 /// The service gathers many runners' completions into one call, so a bad one only gets its own answer.
 #[pg_extern(security_definer)]
 #[allow(clippy::type_complexity, reason = "pgrx reads the columns from the signature")]
-fn keyed_complete(
+fn keyed_complete<'a>(
     secrets: Option<Vec<Option<String>>>,
     tokens: Option<Vec<Option<String>>>,
     results: Option<Vec<Option<String>>>,
-    outputs: Option<Vec<Option<String>>>,
+    outputs: Option<Array<'a, &'a str>>,
     exit_codes: Option<Vec<Option<i32>>>,
 ) -> TableIterator<'static, (name!(sqlstate, Option<String>), name!(message, Option<String>))> {
     pg::require_primary();
     let tokens = required("tokens", tokens);
     let count = tokens.len();
+    budget::within("completions in one call", count, MOST_ATTEMPTS).or_raise();
     let (mut secret, mut result) =
         (beside("secrets", secrets, count), beside("results", results, count));
-    let (mut outputs, mut exit_code) =
-        (beside("outputs", outputs, count), beside("exit_codes", exit_codes, count));
-    let mut keys = HashMap::new();
+    let (mut outputs, mut exit_code) = (
+        beside("outputs", outputs.as_ref().map(Array::iter), count),
+        beside("exit_codes", exit_codes, count),
+    );
+    let (mut keys, mut total) = (HashMap::new(), 0);
     let check = |token| {
-        let completion = Completion::new(token, result(), outputs(), exit_code());
+        let (result, outputs, exit_code) = (result(), outputs(), exit_code());
         let key = keys
             .entry(secret())
             .or_insert_with_key(|secret| Key::runner(secret.as_deref()))
             .clone()?;
-        Ok(Completion { runner: Some(key.name), ..completion? })
+        // The item is not at fault, and may be sent again.
+        count_outputs(&mut total, outputs).map_err(|error| Refusal {
+            code: PgSqlErrorCode::ERRCODE_INSUFFICIENT_RESOURCES,
+            message: error.to_string(),
+        })?;
+        let completion = Completion::new(token, result, outputs.map(str::to_owned), exit_code)?;
+        Ok(Completion { runner: Some(key.name), ..completion })
     };
     let checked: Vec<Result<Completion, Refusal>> = tokens.into_iter().map(check).collect();
     let mut recorded = record(&checked.iter().flatten().collect::<Vec<_>>()).into_iter();
@@ -242,55 +268,4 @@ fn keyed_complete(
         refusal.map(|refusal| (refusal.sqlstate(), refusal.message)).unzip()
     };
     TableIterator::new(checked.into_iter().map(answer))
-}
-
-/// An attempt that has run out or, with no job, a run to review.
-struct Due {
-    run: RunId,
-    job: Option<JobId>,
-    accounts: Accounts,
-}
-
-columns!(Due { run, job, ..accounts: Accounts });
-
-#[pg_extern(security_definer)]
-fn sweep() -> i32 {
-    let Some(now) = clock::time_to_sweep_by() else { return 0 };
-    let most = MOST_ATTEMPTS as i64;
-    if !query!("sweeps/any_due").is_true(&[&now]) {
-        return 0;
-    }
-    let due: Vec<(RunId, Option<JobId>)> = patiently(|| {
-        // An attempt is left for later if counting it out of its limits would have to wait.
-        let mut tally = Tally::default();
-        let due = query!("sweeps/take_due").load::<Due>(&[&now, &most]).into_iter();
-        let due = due.filter(|due| due.job.is_none() || tally.try_lock(due.accounts));
-        let due = Vec::from_iter(due.map(|due| (due.run, due.job)));
-        let busy = due.is_empty();
-        (due, busy)
-    });
-    let (expired, reviews): (Vec<_>, Vec<_>) =
-        due.iter().copied().partition(|(_, job)| job.is_some());
-    let mut counted = Vec::new();
-    let moved = with_engine(|engine| {
-        engine.lock(&due.iter().map(|(run, _)| *run).collect::<Vec<_>>());
-        let removed = one_or_many!("attempts/end").exchange(&expired, |&(run, job), wanted| {
-            give!(wanted; run: run, job: job, token: None::<&str>, runner: None::<&str>, expired_by: now);
-        });
-        let removed = attempts(removed, &mut counted);
-        let ended =
-            Vec::from_iter(removed.into_iter().map(|attempt| Ended { attempt, report: None }));
-        let lost = ended.iter().filter(|ended| ended.attempt.lease_ran_out()).count() as i32;
-        if lost > 0 {
-            query!("attempts/count_lost_leases").run(&[&lost]);
-        }
-        let mut moved = ended.len();
-        engine.end_attempts(ended)?;
-        for (run, _) in reviews {
-            moved += engine.review(run)?;
-        }
-        Ok(moved as i32)
-    });
-    limits::count_out(counted);
-    moved
 }

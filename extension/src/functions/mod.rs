@@ -7,3 +7,4 @@ mod fleet;
 mod planning;
 mod stored;
 mod submitting;
+mod sweeping;

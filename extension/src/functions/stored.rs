@@ -17,7 +17,7 @@ fn _damage(dialect: &str, format: i32, shape: &str, text: &str) -> Option<String
         "policy" => stored::read::<Policy>(text).err(),
         "scope" => stored::read::<Scope>(text).err(),
         "load" => stored::read::<Load>(text).err(),
-        "outputs" => stored::read::<Outputs>(text).err(),
+        "outputs" => Outputs::stored(text.to_owned()).err(),
         "context" => of_front_end(Role::Context),
         "files" => of_front_end(Role::Files),
         "forecast" => of_front_end(Role::Forecast),

@@ -1,12 +1,12 @@
 //! Functions that start runs and add to them.
 
-use legwork_core::budget::Budget;
+use legwork_core::budget::{self, Budget};
 use legwork_core::dialect::Dialect;
 use legwork_core::engine::state::{Approval, ProjectId, Run, RunId};
 
 use legwork_core::plan::Plan;
 use legwork_core::steps;
-use legwork_core::stored::{self, Branch, OnNewCommit, Rules};
+use legwork_core::stored::{self, Branch, Rules};
 use legwork_core::submission::Context;
 use pgrx::prelude::*;
 
@@ -45,11 +45,12 @@ impl Submission {
         let hold = hold && !(sealed && plan.scope.nodes.is_empty());
         let branch = plan.rules.branch.as_ref().filter(|_| !hold && !plan.scope.nodes.is_empty());
         let older = superseded(project, branch);
+        let run_name = plan.name.clone().map(|name| budget::shortened(name, budget::NAME_CHARS));
         let mut inserted = query!("runs/insert").exchange(|wanted| {
             give!(wanted; project: project, project_name: name, dialect: dialect.as_str(),
-                  format: stored::FORMAT, name: plan.name, request: request, priority: priority,
+                  format: stored::FORMAT, name: run_name, request: request, priority: priority,
                   rules: stored::write(&plan.rules), uses_groups: uses_groups, sealed: sealed,
-                  approval: hold.then_some(Approval::Awaited), branch: yields_on(branch),
+                  approval: hold.then_some(Approval::Awaited), branch: branch.and_then(Branch::yields_on),
                   feed_position: feed::position());
         });
         let run: Run = required("run", inserted.pop());
@@ -70,11 +71,6 @@ fn superseded(project: ProjectId, branch: Option<&Branch>) -> Vec<RunId> {
     branch.map(find).unwrap_or_default()
 }
 
-/// The name under which newer runs find a run that they may supersede.
-fn yields_on(branch: Option<&Branch>) -> Option<&str> {
-    branch.filter(|it| it.on_new_commit != OnNewCommit::Nothing).map(|it| it.name.as_str())
-}
-
 #[pg_extern(security_definer)]
 fn approve(run: Option<i64>) {
     pg::require_primary();
@@ -90,7 +86,7 @@ fn approve(run: Option<i64>) {
         engine.lock(&[&runs[..], &[run]].concat());
         engine.approve(run, &runs)
     });
-    query!("runs/set_branch").run(&[&run, &yields_on(branch.as_ref())]);
+    query!("runs/set_branch").run(&[&run, &branch.as_ref().and_then(Branch::yields_on)]);
 }
 
 #[pg_extern(security_definer)]

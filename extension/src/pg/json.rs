@@ -35,7 +35,10 @@ impl FromDatum for Jsonb {
             refuse_long_numbers(datum);
             direct_function_call::<&CStr>(pg_sys::jsonb_out, &[Some(datum)])
         })??;
-        Some(Self(text.to_string_lossy().into_owned()))
+        let owned = text.to_string_lossy().into_owned();
+        // SAFETY: jsonb_out allocated the text, and nothing else points to it.
+        unsafe { pg_sys::pfree(text.as_ptr().cast_mut().cast()) };
+        Some(Self(owned))
     }
 }
 
@@ -56,6 +59,7 @@ unsafe fn refuse_long_numbers(jsonb: pg_sys::Datum) {
                     let number = [Some(value.val.numeric.into())];
                     let text = direct_function_call::<&CStr>(pg_sys::numeric_out, &number);
                     let length = text.map_or(0, CStr::count_bytes);
+                    text.inspect(|text| pg_sys::pfree(text.as_ptr().cast_mut().cast()));
                     budget::within("characters in a number", length, budget::NUMBER_CHARS)
                         .or_raise();
                 }

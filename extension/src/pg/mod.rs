@@ -8,6 +8,7 @@ mod commit;
 mod json;
 mod planner;
 mod query;
+mod savepoint;
 mod server;
 mod text;
 mod transaction;
@@ -27,6 +28,7 @@ pub use commit::{BeforeCommit, notify_if_room};
 pub use json::{Json, Jsonb};
 pub use query::{MOST_ROWS, OneOrMany, Query, in_latest_snapshot, light_chunks};
 pub(crate) use query::{one_or_many, query};
+pub use savepoint::contain_damage;
 pub use server::{now_and_lead, require_primary, system_identifier, timeline};
 pub use transaction::{
     Snapshot, has_written, next_transaction_id, oldest_xmin, rolled_back_since_asked,

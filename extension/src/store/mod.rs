@@ -9,7 +9,7 @@ pub mod projects;
 mod rows;
 pub mod tickets;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 
 use legwork_core::engine::state::*;
@@ -21,20 +21,58 @@ use legwork_core::stored::{Labels, Wait};
 use crate::feed;
 use crate::pg::{self, Columns, give, one_or_many, query};
 use crate::refusal::OrRaise;
+use crate::token::Token;
 use rows::WithId;
 
 pub struct Tables;
 
 /// Runs one call of the engine, and writes what follows from it.
 pub fn with_engine<T>(call: impl FnOnce(&mut Engine) -> Result<T>) -> T {
+    with_metered_engine(call).0
+}
+
+/// Also gives about how many bytes the call loaded and built.
+pub fn with_metered_engine<T>(call: impl FnOnce(&mut Engine) -> Result<T>) -> (T, usize) {
     let mut engine = Engine::new(&Tables, pg::interrupt);
     let value = call(&mut engine).or_raise();
-    engine.commit().or_raise();
-    value
+    (value, engine.commit().or_raise())
 }
 
 pub fn lock_project(project: ProjectId) {
     query!("runs/lock_project").run(&[&project]);
+}
+
+struct HeldRun {
+    id: RunId,
+    project: ProjectId,
+    uses_groups: bool,
+}
+pg::columns!(HeldRun { id, project, uses_groups });
+
+/// Locks the runs in which these tokens hold attempts, so a made-up token locks nothing. Each comes
+/// with the runner that must hold it, if any.
+pub fn lock_runs_of(tokens: &[(&Token, Option<&str>)]) -> Vec<Run> {
+    let give = |(token, runner): &(&Token, Option<&str>), wanted: &mut pg::Wanted| {
+        give!(wanted; run: token.run, job: token.job, token: token.text, runner: *runner);
+    };
+    if let [only] = tokens {
+        let feed_position = feed::position();
+        let runs = query!("runs/lock_for_token").exchange(|wanted| {
+            give!(wanted; feed_position: feed_position);
+            give(only, wanted);
+        });
+        if !runs.is_empty() {
+            return runs;
+        }
+    }
+    let held: Vec<HeldRun> = query!("runs/held_by_tokens").exchange_many(tokens, give);
+    if held.is_empty() {
+        return Vec::new();
+    }
+    let projects = held.iter().filter(|run| run.uses_groups).map(|run| run.project);
+    projects.collect::<BTreeSet<_>>().into_iter().for_each(lock_project);
+    let ids = Vec::from_iter(held.iter().map(|run| run.id));
+    query!("runs/lock").load(&[&ids, &feed::position(), &true])
 }
 
 pub fn save_batch(batch: &Batch) {
@@ -140,6 +178,10 @@ impl Store for Tables {
 
     fn label_set(&self, labels: &[String]) -> LabelSet {
         label_sets::intern(&Labels::new(labels))
+    }
+
+    fn set_branch(&self, run: RunId, branch: Option<&str>) {
+        query!("runs/set_branch").run(&[&run, &branch]);
     }
 
     fn find_successor(

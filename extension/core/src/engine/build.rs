@@ -166,9 +166,13 @@ impl Engine<'_> {
         let run = self.rows.run(run)?;
         let jobs = (run.jobs as usize + legs.len()).saturating_sub(replaced);
         budget::within("jobs in the run", jobs, budget::RUN_JOBS)?;
+        let labels: HashSet<&Vec<String>> = legs.iter().map(|leg| &leg.labels).collect();
+        // Runs of format 1 were accepted before labels had limits.
+        if run.format > 1 {
+            check_labels(&labels)?;
+        }
         run.jobs = jobs as i32;
         run.has_batches |= legs.iter().any(|leg| leg.policy.pack.is_some() || leg.is_piece());
-        let labels: HashSet<&Vec<String>> = legs.iter().map(|leg| &leg.labels).collect();
         let label_sets = labels
             .into_iter()
             .map(|labels| (labels.clone(), self.store.label_set(labels)))
@@ -249,7 +253,8 @@ impl Engine<'_> {
             job.leg = leg.number as i32;
             job.label_set = supplies.label_sets.get(&leg.labels).copied().unwrap_or(RESERVED);
             job.place = places_after + f64::from(order + 1);
-            job.plan_error = leg.error.map(|error| error.to_string());
+            job.plan_error =
+                leg.error.map(|error| budget::shortened(error.to_string(), budget::MESSAGE_CHARS));
             job.scope =
                 leg.scope.map(|scope| self.add_scope(key.0, id, scope, supplies)).transpose()?;
             if let Some(former) = former {
@@ -267,12 +272,26 @@ impl Engine<'_> {
             }
             self.rows.add_job(
                 job,
-                Listing { name: leg.name, matrix: leg.matrix, labels: leg.labels, data: leg.data },
+                Listing {
+                    name: budget::shortened(leg.name, budget::NAME_CHARS),
+                    matrix: leg.matrix,
+                    labels: leg.labels,
+                    data: leg.data,
+                },
             );
         }
         self.rows.set_legs(key, ids);
         self.recount_legs(key)
     }
+}
+
+fn check_labels(sets: &HashSet<&Vec<String>>) -> Result<()> {
+    budget::within("different sets of labels", sets.len(), budget::LABEL_SETS)?;
+    sets.iter().try_for_each(|labels| {
+        budget::within("labels of one job", labels.len(), budget::LABELS)?;
+        let chars = labels.iter().map(|label| label.chars().count()).sum();
+        budget::within("characters in the labels of one job", chars, budget::LABEL_CHARS)
+    })
 }
 
 fn links(node: &plan::Node, first_node: NodeId) -> Links {

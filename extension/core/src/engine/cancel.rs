@@ -40,7 +40,9 @@ impl Engine<'_> {
     }
 
     /// Lets an older run of the same branch give way to `newer`, as far as its own rules say.
+    /// Once no newer run could change it, it is hidden from them until a re-run or a play.
     pub fn supersede(&mut self, older: RunId, newer: RunId) -> Result<()> {
+        self.make_room()?;
         let run = self.rows.run(older)?;
         let (root, branch) = (run.root, run.rules.branch.clone());
         let Some(branch) = branch.filter(|_| run.finished_at.is_none()) else { return Ok(()) };
@@ -60,23 +62,32 @@ impl Engine<'_> {
             chosen.extend(counts.then_some(leg));
         }
         match branch.on_new_commit {
-            OnNewCommit::Nothing => Ok(()),
-            OnNewCommit::CancelInterruptible => self.stop_some(older, &chosen, &finish),
-            OnNewCommit::CancelRun if self.any_started(older, &chosen)? => Ok(()),
-            OnNewCommit::CancelRun => self.stop(&[root], &finish),
+            OnNewCommit::Nothing => {}
+            OnNewCommit::CancelInterruptible => self.stop_some(older, &chosen, &finish)?,
+            OnNewCommit::CancelRun if self.any_ran(&chosen)? => {}
+            OnNewCommit::CancelRun if self.any_started(older, &chosen)? => return Ok(()),
+            OnNewCommit::CancelRun => self.stop(&[root], &finish)?,
         }
+        self.store.set_branch(older, None);
+        Ok(())
+    }
+
+    fn any_ran(&mut self, jobs: &[JobId]) -> Result<bool> {
+        for &id in jobs {
+            let status = self.rows.job(id)?.state.status();
+            if matches!(status, Status::Ended(Ending::Success | Ending::Failure)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn any_started(&mut self, run: RunId, jobs: &[JobId]) -> Result<bool> {
         let running: HashSet<JobId> = self.store.running(run).into_iter().collect();
         for id in jobs {
             let job = self.rows.job(*id)?;
-            let ran = match job.state.status() {
-                Status::Ended(ending) => matches!(ending, Ending::Success | Ending::Failure),
-                // Waiting for a retry or a re-run, it has an attempt behind it.
-                _ => job.attempt > job.bounces,
-            };
-            if ran || running.contains(id) {
+            // Waiting for a retry or a re-run, it has an attempt behind it.
+            if !job.state.has_ended() && job.attempt > job.bounces || running.contains(id) {
                 return Ok(true);
             }
         }

@@ -8,7 +8,8 @@ use super::job_state::Transition;
 use super::jobs::Finish;
 use super::state::*;
 use super::{Engine, Task};
-use crate::error::{Result, quote};
+use crate::budget;
+use crate::error::{Error, Kind, Result, quote};
 use crate::stored::{Concurrency, Queue};
 
 impl Engine<'_> {
@@ -41,9 +42,12 @@ impl Engine<'_> {
         if let Some((&holder, pending)) = waiters.split_first() {
             let overtaken = if is_late { self.overtaken(run, wanted, &waiters)? } else { None };
             let cancels_holder = wanted.cancel_holder && may_replace(&&holder);
+            let deadlock = self.would_deadlock(id, holder, cancels_holder);
             let refusal = if overtaken.is_some() {
                 overtaken
-            } else if self.would_deadlock(id, holder, cancels_holder)? {
+            } else if let Err(error @ Error { kind: Kind::Limit, .. }) = &deadlock {
+                Some(Finish::failed(error.to_string()))
+            } else if deadlock? {
                 Some(Finish::failed(format!(
                     "deadlock: {} is held by {}, which cannot end before this job does",
                     group(),
@@ -73,7 +77,13 @@ impl Engine<'_> {
         {
             let reason = format!("replaced by {} in {}", self.describe((run, id))?, group());
             self.rows.run(other_run)?;
-            self.stop(&[other], &Finish::displaced(reason))?;
+            let finish = Finish::displaced(reason);
+            // Stopping a caller loads all that is in it, so it waits for its run's turn.
+            if other_run != run && self.rows.job(other)?.is_caller() {
+                self.tasks.push_back(Task::Displace(other_run, other, Box::new(finish)));
+            } else {
+                self.stop(&[other], &finish)?;
+            }
         }
         Ok(false)
     }
@@ -94,13 +104,17 @@ impl Engine<'_> {
         for job in blocked_by_job {
             kept.extend((self.rows.job(job)?.state.groups() > 0).then_some(job));
         }
-        if kept.is_empty() || cancels_holder && !self.may_outlive_cancel(holder)? {
+        let asker = self.rows.job(id)?.run;
+        if kept.is_empty() || cancels_holder && !self.may_outlive_cancel(asker, holder)? {
             return Ok(false);
         }
         let (mut holders, mut seen) = (vec![holder], HashSet::from([holder.1]));
         while let Some((run, holder)) = holders.pop() {
-            self.rows.run(run)?;
+            if !self.may_wait_for_group(asker, (run, holder))? {
+                continue;
+            }
             for (waiter, next) in self.store.pending(run) {
+                self.count_search(asker)?;
                 if self.lineage(waiter)?.contains(&holder) && seen.insert(next.1) {
                     holders.push(next);
                 }
@@ -109,10 +123,41 @@ impl Engine<'_> {
         Ok(kept.iter().any(|job| seen.contains(job)))
     }
 
-    fn may_outlive_cancel(&mut self, (run, holder): (RunId, JobId)) -> Result<bool> {
+    /// False if neither the holder nor anything in it is pending, which spares reading all the
+    /// waiters of its run.
+    fn may_wait_for_group(&mut self, asker: RunId, (run, holder): (RunId, JobId)) -> Result<bool> {
+        if self.rows.run(run)?.root == holder {
+            return Ok(true);
+        }
+        let mut jobs = vec![holder];
+        while let Some(job) = jobs.pop() {
+            self.count_search(asker)?;
+            match self.rows.job(job)?.state {
+                State::Pending { .. } => return Ok(true),
+                State::RunningScope { .. } => {
+                    for key in self.open_nodes(job)? {
+                        jobs.extend(self.rows.legs(key));
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(false)
+    }
+
+    fn count_search(&mut self, asker: RunId) -> Result<()> {
+        (self.interrupt)();
+        let searched = self.searched.entry(asker).or_default();
+        *searched += 1;
+        let what = "jobs to search for a circle of concurrency groups";
+        budget::within(what, *searched, budget::CIRCLE_SEARCH_JOBS)
+    }
+
+    fn may_outlive_cancel(&mut self, asker: RunId, (run, holder): (RunId, JobId)) -> Result<bool> {
         self.rows.run(run)?;
         let mut jobs = vec![holder];
         while let Some(job) = jobs.pop() {
+            self.count_search(asker)?;
             if !self.rows.job(job)?.state.runs_scope() {
                 continue;
             }

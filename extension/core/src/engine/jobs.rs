@@ -20,26 +20,30 @@ pub struct Finish {
     pub timed_out: bool,
 }
 
+fn message(text: impl Into<String>) -> String {
+    budget::shortened(text.into(), budget::MESSAGE_CHARS)
+}
+
 impl Finish {
     pub fn plain(ending: Ending) -> Self {
         Self { ending, error: None, reason: None, allowed: false, timed_out: false }
     }
 
     pub fn failed(error: impl Into<String>) -> Self {
-        Self { error: Some(error.into()), ..Self::plain(Ending::Failure) }
+        Self { error: Some(message(error)), ..Self::plain(Ending::Failure) }
     }
 
     pub fn skipped(reason: String) -> Self {
-        Self { reason: Some(reason), ..Self::plain(Ending::Skipped) }
+        Self { reason: Some(message(reason)), ..Self::plain(Ending::Skipped) }
     }
 
     pub fn cancelled(reason: impl Into<String>) -> Self {
-        Self { reason: Some(reason.into()), ..Self::plain(Ending::Cancelled) }
+        Self { reason: Some(message(reason)), ..Self::plain(Ending::Cancelled) }
     }
 
     /// A cancel that nobody asked for, so its reason is the job's `error` as well.
     pub fn displaced(reason: String) -> Self {
-        Self { error: Some(reason.clone()), ..Self::cancelled(reason) }
+        Self { error: Some(message(&reason)), ..Self::cancelled(reason) }
     }
 
     /// Cancelled for the reason that `job` was told to stop.

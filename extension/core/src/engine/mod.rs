@@ -1,5 +1,6 @@
 //! The scheduler. An `Engine` lives for one call: it locks the runs that the call names, loads only
-//! the rows that it meets, works through the consequences in memory, and saves what changed.
+//! the rows that it meets, works through the consequences in memory, and saves what changed. It works on
+//! one run at a time, and between two runs it saves and forgets its rows if they have grown large.
 
 mod approval;
 mod attempts;
@@ -28,8 +29,10 @@ pub use batches::{Next, Tried};
 pub use rerun::Rerun;
 pub use slots::claim_mixed_slot;
 
+use crate::budget;
 use crate::error::Result;
-use state::{JobId, NodeKey, RunId, Slots, Status, Ticket, Time};
+use jobs::Finish;
+use state::{JobId, NodeKey, Run, RunId, Slots, Status, Ticket, Time};
 use store::Store;
 use working_set::WorkingSet;
 
@@ -40,6 +43,10 @@ pub struct Engine<'a> {
     rows: WorkingSet<'a>,
     /// Consequences are queued, so a long chain of needs cannot overflow the stack.
     tasks: VecDeque<Task>,
+    /// Tasks that wait for their run's turn.
+    postponed: BTreeMap<RunId, VecDeque<Task>>,
+    /// How many jobs each run's searches for a circle of groups have looked at.
+    searched: BTreeMap<RunId, usize>,
     /// Tickets not yet written.
     offers: Vec<Ticket>,
     throttled: Vec<(Ticket, Slots)>,
@@ -64,6 +71,8 @@ enum Task {
     },
     /// The job has come to hold the concurrency group that it waited for.
     GotGroup(RunId, JobId),
+    /// A job of another run has replaced this caller in a concurrency group.
+    Displace(RunId, JobId, Box<Finish>),
 }
 
 impl<'a> Engine<'a> {
@@ -75,6 +84,8 @@ impl<'a> Engine<'a> {
             clock: None,
             rows: WorkingSet::new(store, interrupt),
             tasks: VecDeque::new(),
+            postponed: BTreeMap::new(),
+            searched: BTreeMap::new(),
             offers: Vec::new(),
             throttled: Vec::new(),
             refills: BTreeSet::new(),
@@ -86,11 +97,16 @@ impl<'a> Engine<'a> {
         self.rows.lock(runs);
     }
 
-    /// Carries out all that follows from the call, and writes it.
-    pub fn commit(mut self) -> Result<()> {
+    /// Takes in runs that the caller has locked, as `Store::lock_runs` would have.
+    pub fn adopt(&mut self, runs: Vec<Run>) {
+        runs.into_iter().for_each(|run| self.rows.adopt_run(run));
+    }
+
+    /// Carries out all that follows from the call, and writes it. Returns about how many bytes the
+    /// call has loaded and built.
+    pub fn commit(mut self) -> Result<usize> {
         self.settle()?;
-        self.write_tickets()?;
-        self.rows.save()?;
+        self.save()?;
 
         // Whether only a person can move a run is known once its tickets are written.
         let runs = self.rows.runs().filter(|run| run.has_manual && run.finished_at.is_none());
@@ -105,26 +121,67 @@ impl<'a> Engine<'a> {
             }
             self.rows.save_runs();
         }
+        Ok(self.rows.bytes_in_all())
+    }
+
+    fn save(&mut self) -> Result<()> {
+        self.write_tickets()?;
+        self.rows.save()
+    }
+
+    /// Only for the time between two tasks, when every job is in a state that can be stored.
+    fn make_room(&mut self) -> Result<()> {
+        if self.rows.bytes_held() > budget::KEPT_BYTES {
+            self.save()?;
+            self.rows.forget();
+        }
         Ok(())
     }
 
     fn settle(&mut self) -> Result<()> {
+        let mut current = None;
         loop {
             while let Some(task) = self.tasks.pop_front() {
                 (self.interrupt)();
-                match task {
-                    Task::Decide(node) => self.decide(node)?,
-                    Task::CloseNode(node) => self.close_node(node)?,
-                    Task::CloseScope(caller) => self.close_scope(caller)?,
-                    Task::FailFast { node, failed } => self.fail_fast(node, failed)?,
-                    Task::CancelRun { run, failed } => self.cancel_after_failure(run, failed)?,
-                    Task::GotGroup(run, job) => self.move_on_with_group(run, job)?,
+                let run = self.run_of(&task)?;
+                if *current.get_or_insert(run) == run {
+                    self.carry_out(task)?;
+                } else {
+                    self.postponed.entry(run).or_default().push_back(task);
                 }
             }
-            if self.refills.is_empty() {
+            if let Some((run, tasks)) = self.postponed.pop_first() {
+                self.make_room()?;
+                (current, self.tasks) = (Some(run), tasks);
+            } else if self.refills.is_empty() {
                 return Ok(());
+            } else {
+                self.refill()?;
             }
-            self.refill()?;
+        }
+    }
+
+    fn run_of(&mut self, task: &Task) -> Result<RunId> {
+        Ok(match *task {
+            Task::CloseScope(caller) => self.rows.job(caller)?.run,
+            Task::Decide((run, _))
+            | Task::CloseNode((run, _))
+            | Task::FailFast { node: (run, _), .. }
+            | Task::CancelRun { run, .. }
+            | Task::GotGroup(run, _)
+            | Task::Displace(run, ..) => run,
+        })
+    }
+
+    fn carry_out(&mut self, task: Task) -> Result<()> {
+        match task {
+            Task::Decide(node) => self.decide(node),
+            Task::CloseNode(node) => self.close_node(node),
+            Task::CloseScope(caller) => self.close_scope(caller),
+            Task::FailFast { node, failed } => self.fail_fast(node, failed),
+            Task::CancelRun { run, failed } => self.cancel_after_failure(run, failed),
+            Task::GotGroup(run, job) => self.move_on_with_group(run, job),
+            Task::Displace(_, caller, finish) => self.stop(&[caller], &finish),
         }
     }
 

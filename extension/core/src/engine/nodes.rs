@@ -6,6 +6,7 @@ use super::{Engine, Task};
 use crate::budget::Budget;
 use crate::error::{Error, Result};
 use crate::front_end::{Ending, FrontEnd, Outputs, Subject, Upstream, Verdict};
+use crate::outputs::{self, Named};
 use crate::plan::{Leg, Legs};
 use crate::stored;
 use crate::submission::Files;
@@ -180,15 +181,12 @@ impl Engine<'_> {
             }
         }
         reported.sort_by_key(|(finished_at, _)| *finished_at);
-        let mut merged = Outputs::new();
-        for (_, outputs) in reported {
-            for (name, value) in stored::read::<Outputs>(&outputs)? {
-                if !(value.is_null() || value == "") || !merged.contains_key(&name) {
-                    merged.insert(name, value);
-                }
-            }
+        let (mut merged, mut names) = (Named::new(), 0);
+        for (_, text) in &reported {
+            (self.interrupt)();
+            outputs::merge(text, &mut merged, &mut names)?;
         }
-        self.rows.set_outputs(key, merged);
+        self.rows.set_outputs(key, Outputs::of(&merged));
         Ok(())
     }
 

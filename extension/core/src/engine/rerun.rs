@@ -306,6 +306,10 @@ impl Engine<'_> {
     /// `started_at` is for a run that had finished.
     fn resume(&mut self, run: RunId, started_at: Option<Time>) -> Result<()> {
         let row = self.rows.run(run)?;
+        if let Some(branch) = row.rules.branch.as_ref().filter(|_| !row.is_held()) {
+            self.store.set_branch(run, branch.yields_on());
+        }
+        let row = self.rows.run(run)?;
         let (root, is_held) = (row.root, row.is_held());
         if !self.rows.job(root)?.state.has_ended() {
             return if is_held { Ok(()) } else { self.start_scope(root) };

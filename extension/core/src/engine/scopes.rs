@@ -7,7 +7,6 @@ use super::state::*;
 use super::{Engine, Task};
 use crate::error::{Error, Result};
 use crate::front_end::{Ending, Outputs};
-use crate::stored;
 
 impl Engine<'_> {
     pub(super) fn scope(&mut self, caller: JobId) -> Result<&mut Scope> {
@@ -84,7 +83,7 @@ impl Engine<'_> {
             match self.scope_outputs(key.0, scope) {
                 Ok(outputs) if outputs.is_empty() => {}
                 Ok(outputs) => {
-                    finish = self.keep_outputs(caller, stored::write(&outputs))?.unwrap_or(finish)
+                    finish = self.keep_outputs(caller, outputs.text().to_owned())?.unwrap_or(finish)
                 }
                 // When its jobs did not succeed, their outputs are expected to be missing.
                 Err(_) if finish.ending != Ending::Success => {}

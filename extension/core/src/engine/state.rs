@@ -132,6 +132,12 @@ pub struct Links {
     pub reads: Vec<NodeId>,
 }
 
+impl Links {
+    pub fn bytes(&self) -> usize {
+        size_of::<NodeId>() * (self.waits_for.len() + self.dependents.len() + self.reads.len())
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Phase {

@@ -36,6 +36,8 @@ pub trait Store {
     fn new_job_ids(&self, count: usize) -> Vec<JobId>;
     fn new_batch_ids(&self, count: usize) -> Vec<BatchId>;
     fn label_set(&self, labels: &[String]) -> LabelSet;
+    /// Lets newer runs of this branch find the run to supersede it or, with `None`, hides it from them.
+    fn set_branch(&self, run: RunId, branch: Option<&str>);
     /// The first that `replaces` accepts among the project's later runs, leaving out those never approved.
     fn find_successor(&self, run: &Run, replaces: &dyn Fn(&Successor) -> bool)
     -> Option<Successor>;
@@ -78,7 +80,7 @@ pub struct Changes<'a> {
     pub new_nodes: Vec<(&'a Node, &'a Links)>,
     pub nodes: Vec<&'a Node>,
     pub links: Vec<(NodeKey, &'a Links)>,
-    pub node_outputs: Vec<(NodeKey, String)>,
+    pub node_outputs: Vec<(NodeKey, &'a str)>,
     pub new_jobs: Vec<(&'a Job, &'a Listing)>,
     pub jobs: Vec<&'a Job>,
     pub batches: Vec<&'a Batch>,

@@ -9,7 +9,7 @@ use crate::budget::Budget;
 use crate::dialect::Dialect;
 use crate::error::{Error, Kind, Result};
 use crate::front_end::{Ending, FrontEnd, Outcome, Outputs};
-use crate::stored::{self, StateColumns};
+use crate::stored::StateColumns;
 
 struct Tracked<T> {
     row: T,
@@ -47,7 +47,7 @@ pub struct WorkingSet<'a> {
     nodes: BTreeMap<NodeKey, Tracked<Node>>,
     links: HashMap<NodeKey, Tracked<Links>>,
     legs: HashMap<NodeKey, Vec<JobId>>,
-    outputs: HashMap<NodeKey, Rc<Outputs>>,
+    outputs: HashMap<NodeKey, Outputs>,
     written_outputs: BTreeSet<NodeKey>,
     jobs: BTreeMap<JobId, Box<Tracked<Job>>>,
     listings: HashMap<JobId, Listing>,
@@ -58,7 +58,13 @@ pub struct WorkingSet<'a> {
     events: Vec<Option<Event>>,
     /// A new job that moves on within the call has no `blocked` event; this finds it.
     birth_events: HashMap<JobId, usize>,
+    /// About how much memory the rows take, and how much those took that were forgotten.
+    bytes: usize,
+    forgotten_bytes: usize,
 }
+
+/// About what a job or a node takes without its long texts.
+const ROW_BYTES: usize = 1024;
 
 fn missing(what: &str, id: impl std::fmt::Display) -> Error {
     Error::new(Kind::NotFound, format!("there is no {what} {id}"))
@@ -86,7 +92,24 @@ impl<'a> WorkingSet<'a> {
             removed_nodes: Vec::new(),
             events: Vec::new(),
             birth_events: HashMap::new(),
+            bytes: 0,
+            forgotten_bytes: 0,
         }
+    }
+
+    pub fn bytes_held(&self) -> usize {
+        let spent = self.sessions.values().map(|session| session.budget.spent());
+        spent.fold(self.bytes, usize::saturating_add)
+    }
+
+    pub fn bytes_in_all(&self) -> usize {
+        self.forgotten_bytes.saturating_add(self.bytes_held())
+    }
+
+    /// Frees all but the runs, which stay locked. Everything must have been saved.
+    pub fn forget(&mut self) {
+        let (forgotten_bytes, runs) = (self.bytes_in_all(), std::mem::take(&mut self.runs));
+        *self = Self { runs, forgotten_bytes, ..Self::new(self.store, self.interrupt) };
     }
 
     pub fn lock(&mut self, ids: &[RunId]) {
@@ -135,6 +158,8 @@ impl<'a> WorkingSet<'a> {
             return Ok(Rc::clone(text));
         }
         let text = self.store.text(run, id).ok_or_else(|| Error::damaged("a text is missing"))?;
+        // A context is also parsed, into a tree that may be many times as large.
+        self.bytes += text.len() * if id == CONTEXT { 32 } else { 1 };
         Ok(Rc::clone(self.texts.entry((run, id)).or_insert(text.into())))
     }
 
@@ -147,6 +172,7 @@ impl<'a> WorkingSet<'a> {
         if id == CONTEXT {
             self.sessions.remove(&run);
         }
+        self.bytes += text.len();
         self.texts.insert((run, id), text.into());
         self.written_texts.insert((run, id));
     }
@@ -164,6 +190,7 @@ impl<'a> WorkingSet<'a> {
 
     fn load_keys(&mut self, keys: &[NodeKey]) {
         if let Some(absent) = absent(keys, |key| self.nodes.contains_key(&key)) {
+            self.bytes += absent.len() * ROW_BYTES;
             let loaded = self.store.nodes(&absent).into_iter();
             self.nodes.extend(loaded.map(|node| ((node.run, node.id), Tracked::loaded(node))));
         }
@@ -176,6 +203,7 @@ impl<'a> WorkingSet<'a> {
 
     pub fn add_node(&mut self, node: Node, links: Links) {
         let key = (node.run, node.id);
+        self.bytes += ROW_BYTES + links.bytes();
         self.nodes.insert(key, Tracked::made(node));
         self.links.insert(key, Tracked::made(links));
         self.legs.insert(key, Vec::new());
@@ -189,8 +217,10 @@ impl<'a> WorkingSet<'a> {
 
     pub fn load_links(&mut self, run: RunId, ids: &[NodeId]) {
         if let Some(absent) = absent(ids, |id| self.links.contains_key(&(run, id))) {
-            let loaded = self.store.links(run, &absent).into_iter();
-            self.links.extend(loaded.map(|(id, links)| ((run, id), Tracked::loaded(links))));
+            for (id, links) in self.store.links(run, &absent) {
+                self.bytes += 2 * links.bytes();
+                self.links.insert((run, id), Tracked::loaded(links));
+            }
         }
     }
 
@@ -225,7 +255,8 @@ impl<'a> WorkingSet<'a> {
         };
         if let Some(absent) = absent(ids, known) {
             for (id, text) in self.store.outputs(run, &absent) {
-                self.outputs.insert((run, id), Rc::new(stored::read(&text)?));
+                self.bytes += text.len();
+                self.outputs.insert((run, id), Outputs::stored(text)?);
             }
         }
         let outcome = |&id: &NodeId| {
@@ -242,11 +273,14 @@ impl<'a> WorkingSet<'a> {
     }
 
     pub fn set_outputs(&mut self, key: NodeKey, outputs: Outputs) {
-        self.outputs.insert(key, Rc::new(outputs));
+        self.bytes += outputs.text().len();
+        self.outputs.insert(key, outputs);
         self.written_outputs.insert(key);
     }
 
     fn adopt_job(&mut self, job: Job) {
+        let texts = [job.outputs.as_deref(), job.error.as_deref(), job.plan_error.as_deref()];
+        self.bytes += ROW_BYTES + texts.into_iter().flatten().map(str::len).sum::<usize>();
         self.jobs.entry(job.id).or_insert_with(|| Box::new(Tracked::loaded(job)));
     }
 
@@ -267,6 +301,7 @@ impl<'a> WorkingSet<'a> {
             self.job_event(&job, job.state.status().as_str(), None);
             self.birth_events.insert(job.id, self.events.len() - 1);
         }
+        self.bytes += ROW_BYTES + listing.bytes();
         self.listings.insert(job.id, listing);
         self.jobs.insert(job.id, Box::new(Tracked::made(job)));
     }
@@ -315,6 +350,7 @@ impl<'a> WorkingSet<'a> {
         if let Some(job) = event.job {
             self.forget_birth(job);
         }
+        self.bytes += 2 * event.detail.as_ref().map_or(0, String::len);
         self.events.push(Some(event));
     }
 
@@ -362,7 +398,7 @@ impl<'a> WorkingSet<'a> {
             node_outputs: self
                 .written_outputs
                 .iter()
-                .filter_map(|key| Some((*key, stored::write(self.outputs.get(key)?))))
+                .filter_map(|key| Some((*key, self.outputs.get(key)?.text())))
                 .collect(),
             new_jobs: new_jobs
                 .filter_map(|job| Some((&job.row, self.listings.get(&job.row.id)?)))

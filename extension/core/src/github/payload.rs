@@ -23,7 +23,7 @@ pub fn build(node: Subject, leg: &str, matrix: Option<&str>, context: &str) -> R
         .strategy
         .map(|_| with_strategy(definition.body, &pin(matrix, leg)?))
         .transpose()?;
-    let needs = raw(&settings::results(node.reads.get(..definition.needs).unwrap_or(node.reads)));
+    let needs = raw(&settings::results(node.reads.get(..definition.needs).unwrap_or(node.reads))?);
     let called_context = scope.inputs.map(|inputs| with_inputs(context, inputs)).transpose()?;
     let body = stored::read_object(pinned.as_deref().unwrap_or(definition.body))?;
     let mut payload = Payload::new(Dialect::Github, body);

@@ -135,7 +135,7 @@ impl FrontEnd for Run {
 
     fn scope_outputs(&self, scope: &str, nodes: &[Outcome], budget: &Budget) -> Result<Outputs> {
         let scope = ScopeData::read(scope)?;
-        let Some(outputs) = scope.outputs else { return Ok(Outputs::new()) };
+        let Some(outputs) = scope.outputs else { return Ok(Outputs::default()) };
         let outputs = document::restore(outputs.get())?;
         let outputs = Reader::accepted(budget, |reader| interface::read_outputs(&outputs, reader))?;
         let settings = self.settings()?;
@@ -148,7 +148,7 @@ impl FrontEnd for Run {
             budget::within("bytes in a call's outputs", bytes, budget::JOB_OUTPUT_BYTES)?;
             Ok((name, Json::String(text)))
         };
-        outputs.into_iter().map(evaluate).collect()
+        Ok(Outputs::of(&outputs.into_iter().map(evaluate).collect::<Result<Map<_, _>>>()?))
     }
 
     fn payload(&self, node: Subject, leg: &str, matrix: Option<&str>) -> Result<String> {
@@ -172,12 +172,11 @@ impl FrontEnd for Run {
 
 /// `settings::results`, charged to the budget, since many jobs may read the same large outputs.
 fn results(outcomes: &[Outcome], budget: &Budget) -> Result<Value> {
-    let results = settings::results(outcomes);
+    budget.step(outcomes.iter().map(|outcome| 8 + outcome.outputs.text().len() / 256).sum())?;
+    let results = settings::results(outcomes)?;
     let outputs =
         results.children().filter_map(|result| result.get("outputs")).flat_map(Value::children);
-    budget.step(
-        8 * outcomes.len() + outputs.map(|output| 4 + output.text().len() / 256).sum::<usize>(),
-    )?;
+    budget.step(4 * outputs.count())?;
     Ok(results)
 }
 

@@ -7,6 +7,7 @@ use serde_json::Value as Json;
 use super::expression::{Value, caseless};
 use crate::error::{Error, Result, quote};
 use crate::front_end::Outcome;
+use crate::outputs::{Named, as_text};
 use crate::stored::Context;
 use crate::stored::{Cause, Pack, Retry};
 
@@ -96,7 +97,7 @@ impl Settings {
     }
 }
 
-/// Outputs and `vars` are text, whatever JSON they came as.
+/// `vars` are text, whatever JSON they came as.
 fn texts<'a>(entries: impl Iterator<Item = (&'a String, &'a Json)>) -> Value {
     let text = |value: &Json| match value {
         Json::String(text) => text.as_str().into(),
@@ -112,12 +113,15 @@ pub fn job_id(key: &str) -> &str {
 }
 
 /// The `needs` context, or a called workflow's `jobs`.
-pub fn results(outcomes: &[Outcome]) -> Value {
-    Value::object(outcomes.iter().map(|outcome| {
+pub fn results(outcomes: &[Outcome]) -> Result<Value> {
+    let mut names = 0;
+    let entries = outcomes.iter().map(|outcome| {
         let result = outcome.result.map_or(Value::Null, |result| result.as_str().into());
-        (
-            job_id(&outcome.key),
-            Value::object([("result", result), ("outputs", texts(outcome.outputs.iter()))]),
-        )
-    }))
+        let mut named = Named::new();
+        outcome.outputs.merge_into(&mut named, &mut names)?;
+        let texts = named.iter().map(|(name, value)| Ok((&**name, Value::from(&*as_text(value)?))));
+        let outputs = Value::object(texts.collect::<Result<Vec<_>>>()?);
+        Ok((job_id(&outcome.key), Value::object([("result", result), ("outputs", outputs)])))
+    });
+    Ok(Value::object(entries.collect::<Result<Vec<_>>>()?))
 }

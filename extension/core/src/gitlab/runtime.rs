@@ -12,6 +12,7 @@ use crate::budget::Budget;
 use crate::dialect::Dialect;
 use crate::error::{Error, Result};
 use crate::front_end::{Ending, FrontEnd, Outcome, Subject, Upstream, Verdict};
+use crate::outputs::Named;
 use crate::payload::{Payload, Strategy, raw};
 use crate::stored;
 use crate::stored::gitlab::{
@@ -78,7 +79,7 @@ impl FrontEnd for Runtime {
         };
         let all = layers.flatten();
         let (index, total) = leg.identity.node.unwrap_or((1, 1));
-        let (workflow, needs) = (raw(&scope.workflow), raw(&needs(node.reads)));
+        let (workflow, needs) = (raw(&scope.workflow), raw(&needs(node.reads)?));
         let dependencies = dependencies(&leg, scope.job_names)?;
 
         let mut payload = Payload::new(Dialect::Gitlab, stored::read_object(job.body)?);
@@ -116,22 +117,18 @@ fn dependencies(leg: &LegData, job_names: &str) -> Result<Box<RawValue>> {
 struct Need<'a> {
     /// `None` until every needed job of the key has ended.
     result: Option<Ending>,
-    outputs: IndexMap<&'a str, &'a serde_json::Value>,
+    outputs: Named<'a>,
 }
 
 /// The needed jobs by key. For each output, the last value that is not empty wins.
-fn needs(reads: &[Outcome]) -> IndexMap<&str, Need<'_>> {
-    let mut needs = IndexMap::new();
+fn needs(reads: &[Outcome]) -> Result<IndexMap<&str, Need<'_>>> {
+    let (mut needs, mut names) = (IndexMap::new(), 0);
     for read in reads {
         let need = needs
             .entry(read.key.as_str())
             .or_insert(Need { result: read.result, outputs: IndexMap::new() });
         need.result = need.result.zip(read.result).map(|(one, other)| one.max(other));
-        for (name, value) in read.outputs.iter() {
-            if !(value.is_null() || value == "") || !need.outputs.contains_key(name.as_str()) {
-                need.outputs.insert(name, value);
-            }
-        }
+        read.outputs.merge_into(&mut need.outputs, &mut names)?;
     }
-    needs
+    Ok(needs)
 }

@@ -1,7 +1,5 @@
 //! Answers the engine while a run of steps goes on.
 
-use serde_json::Value;
-
 use super::cut::{self, Slice};
 use super::reader::{Json, Path};
 use super::step::Step;
@@ -9,6 +7,7 @@ use crate::budget::Budget;
 use crate::dialect::Dialect;
 use crate::error::Result;
 use crate::front_end::{Ending, FrontEnd, Outcome, Subject, Upstream, Verdict};
+use crate::outputs::{Named, as_text};
 use crate::payload::Payload;
 use crate::plan::{Leg, Legs, Opaque};
 use crate::stored::steps::{CapKeys, Definition, LegData, Settings};
@@ -72,17 +71,18 @@ impl FrontEnd for Steps {
 /// What the latest config builder to report a configuration said.
 fn generated(reads: &[Outcome], budget: &Budget) -> Result<Option<CapKeys>> {
     const OUTPUT: &str = "generated_config";
-    let mut ended = reads.iter().rev().filter(|read| read.result.is_some());
-    let reported = ended.find_map(|read| match read.outputs.get(OUTPUT)? {
-        Value::Null => None,
-        Value::String(text) => (!text.is_empty()).then(|| (read, text.clone())),
-        config => Some((read, to_json(config))),
-    });
-    let Some((read, text)) = reported else {
-        return Ok(None);
-    };
-    let outputs = format!("{}.outputs.{OUTPUT}", read.key);
-    Json::parse(&text, Path::Key(&Path::Spec, &outputs), budget)?.optional(CapKeys::generated)
+    for read in reads.iter().rev().filter(|read| read.result.is_some()) {
+        budget.step(read.outputs.text().len() / 256)?;
+        let mut named = Named::new();
+        read.outputs.merge_into(&mut named, &mut 0)?;
+        let text = named.get(OUTPUT).map(|config| as_text(config)).transpose()?.unwrap_or_default();
+        if !text.is_empty() {
+            let outputs = format!("{}.outputs.{OUTPUT}", read.key);
+            let path = Path::Key(&Path::Spec, &outputs);
+            return Json::parse(&text, path, budget)?.optional(CapKeys::generated);
+        }
+    }
+    Ok(None)
 }
 
 fn leg(

@@ -61,6 +61,13 @@ pub struct Branch {
     pub on_new_commit: OnNewCommit,
 }
 
+impl Branch {
+    /// The name under which newer runs find a run that they may supersede.
+    pub fn yields_on(&self) -> Option<&str> {
+        (self.on_new_commit != OnNewCommit::Nothing).then_some(&self.name)
+    }
+}
+
 /// What happens to this run when a newer one supersedes it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

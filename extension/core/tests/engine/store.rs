@@ -208,6 +208,9 @@ impl Store for Memory {
         id
     }
 
+    /// A submission here looks at every older run, so nothing needs hiding.
+    fn set_branch(&self, _: RunId, _: Option<&str>) {}
+
     fn find_successor(
         &self,
         run: &Run,
@@ -333,7 +336,9 @@ impl Store for Memory {
         }
         tables.nodes.extend(changes.nodes.iter().map(|&node| ((node.run, node.id), node.clone())));
         tables.links.extend(changes.links.iter().map(|&(key, links)| (key, links.clone())));
-        tables.outputs.extend(changes.node_outputs.iter().cloned());
+        tables
+            .outputs
+            .extend(changes.node_outputs.iter().map(|&(key, text)| (key, text.to_owned())));
         for &(job, listing) in &changes.new_jobs {
             assert!(!tables.jobs.contains_key(&job.id), "job {} is inserted twice", job.id);
             stored::check(tables.dialect(job.run), Role::LegData, &listing.data).unwrap();

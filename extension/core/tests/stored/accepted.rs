@@ -99,7 +99,7 @@ fn a_called_file_is_read_as_it_was_accepted() {
     assert_eq!(names(&scope.nodes[0].legs), ["j / got 5"]);
     let outputs =
         Dialect::Github.open("{}".into()).scope_outputs(&scope.data, &[], &Budget::default());
-    assert_eq!(Value::from(outputs.unwrap()), json!({"out": "5"}));
+    assert_eq!(outputs.unwrap().text(), r#"{"out":"5"}"#);
 }
 
 #[test]

@@ -1,12 +1,10 @@
 //! Plans the samples and asks their front ends all that the engine would, noting each text that
 //! would be stored and each answer.
 
-use std::rc::Rc;
-
 use indexmap::IndexMap;
 use legwork_core::budget::Budget;
 use legwork_core::dialect::Dialect;
-use legwork_core::front_end::{Ending, FrontEnd, Outcome, Subject, Upstream};
+use legwork_core::front_end::{Ending, FrontEnd, Outcome, Outputs, Subject, Upstream};
 use legwork_core::plan::{Legs, Scope};
 use legwork_core::stored::{read, write};
 use serde_json::{Value, json};
@@ -82,7 +80,7 @@ impl Walk<'_> {
     fn scope(&mut self, path: &str, scope: &Scope) {
         let data = self.notes.store("scope", path, &scope.data);
         let outputs = json!({"matrix": r#"{"n": [1, 2]}"#, "count": 3});
-        let outputs = Rc::new(outputs.as_object().cloned().unwrap());
+        let outputs = Outputs::of(&outputs);
         let result = Some(Ending::Success);
         let outcome = |key: &String| Outcome { key: key.clone(), result, outputs: outputs.clone() };
         let outcomes = Vec::from_iter(scope.nodes.iter().map(|node| outcome(&node.key)));
@@ -108,7 +106,7 @@ impl Walk<'_> {
             self.legs(&format!("{path}/late"), subject, &legs);
         }
         let outputs = self.front_end.scope_outputs(&data, &outcomes, &self.budget).unwrap();
-        self.notes.answer("outputs", path, write(&outputs));
+        self.notes.answer("outputs", path, outputs.text().to_owned());
     }
 
     fn admit(&mut self, path: &str, subject: Subject) {

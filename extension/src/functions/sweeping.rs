@@ -1,0 +1,120 @@
+//! `sweep`: ends the attempts that have run out, and reviews the runs whose timers are due.
+
+use std::collections::HashMap;
+
+use legwork_core::budget::{SWEEP_BYTES, SWEEP_PROJECT_BYTES};
+use legwork_core::engine::Ended;
+use legwork_core::engine::state::{JobId, ProjectId, RunId, Time};
+use pgrx::prelude::*;
+
+use super::completing::{MOST_ATTEMPTS, attempts};
+use crate::claim::patiently;
+use crate::clock;
+use crate::fleet::Tally;
+use crate::fleet::limits::{self, Accounts};
+use crate::pg::{self, columns, give, one_or_many, query};
+use crate::store::with_metered_engine;
+
+/// An attempt that has run out or, with no job, a run to review.
+struct Item {
+    run: RunId,
+    job: Option<JobId>,
+    accounts: Accounts,
+}
+
+columns!(Item { run, job, ..accounts: Accounts });
+
+/// What is due in one run.
+#[derive(Default)]
+struct Due {
+    project: ProjectId,
+    expired: Vec<(JobId, Accounts)>,
+    needs_review: bool,
+}
+
+#[pg_extern(security_definer)]
+fn sweep() -> i32 {
+    let Some(now) = clock::time_to_sweep_by() else { return 0 };
+    if !query!("sweeps/any_due").is_true(&[&now]) {
+        return 0;
+    }
+    patiently(|| sweep_due_runs(now)) as i32
+}
+
+/// Returns how many jobs it moved, and whether other transactions held every run that was due.
+fn sweep_due_runs(now: Time) -> (usize, bool) {
+    let (mut moved, mut all_busy, mut total) = (0, true, 0);
+    let mut spent: HashMap<ProjectId, usize> = HashMap::new();
+    let (mut tally, mut counted) = (Tally::default(), Vec::new());
+    for (run, mut due) in due_runs(now) {
+        let spent = spent.entry(due.project).or_default();
+        if *spent >= SWEEP_PROJECT_BYTES || total >= SWEEP_BYTES {
+            continue;
+        }
+        // An attempt is left for later if counting it out of its limits would have to wait.
+        due.expired.retain(|&(_, accounts)| tally.try_lock(accounts));
+        if due.expired.is_empty() && !due.needs_review {
+            continue;
+        }
+        match pg::contain_damage(|| sweep_run(run, &due, now)) {
+            Ok(None) => continue,
+            Ok(Some(swept)) => {
+                moved += swept.moved;
+                *spent += swept.bytes;
+                total += swept.bytes;
+                counted.extend(swept.counted);
+            }
+            Err(error) => warning!("legwork could not sweep run {run}: {error}"),
+        }
+        all_busy = false;
+    }
+    limits::count_out(counted);
+    (moved, all_busy)
+}
+
+/// In the order to take them in.
+fn due_runs(now: Time) -> Vec<(RunId, Due)> {
+    let items = query!("sweeps/due").load(&[&now, &(MOST_ATTEMPTS as i64)]);
+    let (mut order, mut runs) = (Vec::new(), HashMap::new());
+    for Item { run, job, accounts } in items {
+        let due = runs.entry(run).or_insert_with(|| {
+            order.push(run);
+            Due { project: accounts.project, ..Due::default() }
+        });
+        due.expired.extend(job.map(|job| (job, accounts)));
+        due.needs_review |= job.is_none();
+    }
+    order.iter().filter_map(|run| runs.remove_entry(run)).collect()
+}
+
+struct Swept {
+    moved: usize,
+    bytes: usize,
+    /// The accounts of each attempt that ended.
+    counted: Vec<Accounts>,
+}
+
+/// `None` if another transaction holds the run.
+fn sweep_run(run: RunId, due: &Due, now: Time) -> Option<Swept> {
+    if !query!("sweeps/try_lock").is_true(&[&run]) {
+        return None;
+    }
+    let mut counted = Vec::new();
+    let ((moved, lost), bytes) = with_metered_engine(|engine| {
+        engine.lock(&[run]);
+        let removed = one_or_many!("attempts/end").exchange(&due.expired, |&(job, _), wanted| {
+            give!(wanted; run: run, job: job, token: None::<&str>, runner: None::<&str>, expired_by: now);
+        });
+        let removed = attempts(removed, &mut counted);
+        let ended =
+            Vec::from_iter(removed.into_iter().map(|attempt| Ended { attempt, report: None }));
+        let lost = ended.iter().filter(|ended| ended.attempt.lease_ran_out()).count() as i32;
+        let expired = ended.len();
+        engine.end_attempts(ended)?;
+        Ok((expired + if due.needs_review { engine.review(run)? } else { 0 }, lost))
+    });
+    if lost > 0 {
+        query!("attempts/count_lost_leases").run(&[&lost]);
+    }
+    Some(Swept { moved, bytes, counted })
+}
