@@ -101,7 +101,7 @@ CREATE TABLE legwork._runs (
     name text,
     request text,
     error text,
-    -- A hash of the branch, for a run that a newer one may supersede.
+    -- A hash of the branch, for as long as a newer run could change this one.
     branch text,
     -- How its texts are laid out. 0.1.0 wrote format 1.
     format int NOT NULL,
@@ -157,7 +157,7 @@ CREATE TABLE legwork._nodes (
 ) WITH (fillfactor = 70);
 
 -- Jobs, and callers (`scope` is set), which are not listed. A running job is `queued` here and has a
--- row in _attempts. No index holds a column that changes, so updates stay on their page.
+-- row in _attempts. No index holds a column that a completion changes, so its update stays on its page.
 CREATE TABLE legwork._jobs (
     id bigint PRIMARY KEY,
     run bigint NOT NULL,
@@ -193,12 +193,15 @@ CREATE TABLE legwork._jobs (
     queued_at timestamptz,
     started_at timestamptz,
     finished_at timestamptz,
+    -- Set only while the job is delayed.
+    delayed_until timestamptz,
     -- Postgres reads a constraint's text again for every statement, so this is one short expression.
     CONSTRAINT status_fits_wait CHECK (wait || ' ' || status = ANY ('{needs blocked, delay blocked, optional manual,
         person manual, group manual, group queued, ticket manual, ticket queued, scope queued,
         nothing success, nothing failure, nothing cancelled, nothing skipped}'))
 ) WITH (fillfactor = 70);
 CREATE INDEX _jobs_by_node ON legwork._jobs (run, node);
+CREATE INDEX _jobs_delayed ON legwork._jobs (run, delayed_until) WHERE delayed_until IS NOT NULL;
 
 -- Sets of labels, in lower case, each filed under one of its labels. There is no unique key, so
 -- that two submissions never wait for each other here; a repeated row is harmless.
@@ -413,29 +416,49 @@ BEGIN
     END LOOP;
 END $$;
 
+-- No index holds a status. So these two views read _runs once for each status that a row may show, with the
+-- status as a constant. A condition on the status then leaves out the other parts when the query is planned,
+-- and one that asks for unfinished work reads only unfinished runs. The parts have no WHERE of their own,
+-- which would keep a join from looking rows up in them.
+
 CREATE VIEW legwork.runs AS
-SELECT r.id, r.project_name AS project, r.dialect, r.name,
-       CASE WHEN r.status = 'queued' AND least(r.started_at, live.started_at) IS NOT NULL THEN 'running'
-            ELSE r.status END AS status,
+SELECT r.id, r.project_name AS project, r.dialect, r.name, r.shown AS status,
        r.created_at, least(r.started_at, live.started_at) AS started_at, r.finished_at,
        r.attempt, r.priority, r.request, r.sealed, r.error
-FROM legwork._runs r
+FROM (SELECT id, project_name, dialect, name, created_at, started_at, finished_at, attempt, priority, request, sealed, error,
+             'queued'::text AS shown, finished_at IS NULL AND status = 'queued' AS fits FROM legwork._runs
+      UNION ALL
+      SELECT id, project_name, dialect, name, created_at, started_at, finished_at, attempt, priority, request, sealed, error,
+             'running'::text, finished_at IS NULL AND status = 'queued' FROM legwork._runs
+      UNION ALL
+      SELECT id, project_name, dialect, name, created_at, started_at, finished_at, attempt, priority, request, sealed, error,
+             'manual'::text, finished_at IS NULL AND status = 'manual' FROM legwork._runs
+      UNION ALL
+      SELECT id, project_name, dialect, name, created_at, started_at, finished_at, attempt, priority, request, sealed, error,
+             status, status NOT IN ('queued', 'running', 'manual') FROM legwork._runs) r
 CROSS JOIN LATERAL (SELECT min(a.started_at) AS started_at FROM legwork._attempts a
-                    WHERE a.run = r.id AND r.finished_at IS NULL) live;
+                    WHERE a.run = r.id AND r.finished_at IS NULL) live
+WHERE r.fits AND r.shown <> CASE WHEN least(r.started_at, live.started_at) IS NULL THEN 'running' ELSE 'queued' END;
 
 CREATE VIEW legwork.jobs AS
-SELECT j.id, j.run, r.project_name AS project, n.key, j.name, j.leg,
-       CASE WHEN a.job IS NULL THEN j.status ELSE 'running' END AS status,
+SELECT j.id, j.run, r.project_name AS project, n.key, j.name, j.leg, r.status,
        j.matrix::json AS matrix, j.labels, coalesce(j.outputs, '{}')::jsonb AS outputs, j.error,
        j.allowed_failure, j.cancel_requested, coalesce(a.number, j.attempt) AS attempt,
        coalesce(a.runner, j.runner) AS runner, coalesce(a.batch, j.batch) AS batch,
        j.queued_at, coalesce(a.started_at, j.started_at) AS started_at, j.finished_at,
        coalesce(j.reason, j.placement) AS reason, j.exit_code, a.lease_until
 FROM legwork._jobs j
-JOIN legwork._runs r ON r.id = j.run
+JOIN (SELECT id, project_name, 'blocked'::text AS status, finished_at IS NULL AS fits FROM legwork._runs
+      UNION ALL SELECT id, project_name, 'queued'::text, finished_at IS NULL FROM legwork._runs
+      UNION ALL SELECT id, project_name, 'running'::text, finished_at IS NULL FROM legwork._runs
+      UNION ALL SELECT id, project_name, 'manual'::text, true FROM legwork._runs
+      UNION ALL SELECT id, project_name, 'success'::text, true FROM legwork._runs
+      UNION ALL SELECT id, project_name, 'failure'::text, true FROM legwork._runs
+      UNION ALL SELECT id, project_name, 'cancelled'::text, true FROM legwork._runs
+      UNION ALL SELECT id, project_name, 'skipped'::text, true FROM legwork._runs) r ON r.id = j.run AND r.fits
 JOIN legwork._nodes n ON n.run = j.run AND n.id = j.node
 LEFT JOIN legwork._attempts a ON a.run = j.run AND a.job = j.id
-WHERE j.scope IS NULL;
+WHERE j.scope IS NULL AND r.status = CASE WHEN a.job IS NULL THEN j.status ELSE 'running' END;
 
 CREATE VIEW legwork.past_attempts AS
 SELECT p.job, p.run, r.project_name AS project, p.run_attempt, p.attempt, p.key, p.name, p.matrix::json AS matrix,
@@ -584,7 +607,9 @@ LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     -- A longer interval could leave the range of timestamps.
     cutoff timestamptz := clock_timestamp() - least(older_than, '1000 years');
-    doomed bigint[];
+    doomed bigint[] := '{}';
+    candidate record;
+    jobs_left bigint := 100000;
 BEGIN
     IF older_than IS NULL OR max_runs IS NULL THEN
         RAISE 'older_than and max_runs must not be null' USING ERRCODE = 'null_value_not_allowed';
@@ -592,8 +617,13 @@ BEGIN
         RAISE 'max_runs is %; expected 0 or more', max_runs USING ERRCODE = 'invalid_parameter_value';
     END IF;
     -- A run that is locked is being re-run, or pruned by another call.
-    doomed := ARRAY(SELECT id FROM legwork._runs WHERE finished_at <= cutoff
-                    ORDER BY finished_at LIMIT max_runs FOR UPDATE SKIP LOCKED);
+    FOR candidate IN SELECT id, jobs, attempt FROM legwork._runs WHERE finished_at <= cutoff
+                     ORDER BY finished_at LIMIT max_runs FOR UPDATE SKIP LOCKED LOOP
+        doomed := array_append(doomed, candidate.id);
+        -- Each re-run may have left a past attempt and events for every job.
+        jobs_left := jobs_left - candidate.jobs::bigint * candidate.attempt;
+        EXIT WHEN jobs_left <= 0;
+    END LOOP;
     IF doomed <> '{}' THEN
         -- Prunes take turns from here, so a reader that sees one horizon sees all with lower serials.
         LOCK TABLE legwork._horizons IN SHARE ROW EXCLUSIVE MODE;
@@ -956,13 +986,32 @@ RETURNS bigint LANGUAGE sql SECURITY DEFINER AS $$
                                 hold => coalesce(hold, false))
 $$;
 
+-- Nested loops are off, so that stale statistics cannot make it quadratic.
 CREATE FUNCTION legwork.keyed_run(secret text, run bigint) RETURNS json
-LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET enable_seqscan = off SET enable_nestloop = off SET jit = off AS $$
+DECLARE
+    job text;
+    jobs text[] := '{}';
+    bytes bigint := 0;
+    -- A cursor is fetched row by row, where a loop over a query would read 50 long rows ahead.
+    listed NO SCROLL CURSOR FOR
+        SELECT to_json(j)::text FROM (SELECT * FROM legwork.jobs j WHERE j.run = keyed_run.run ORDER BY j.id OFFSET 0) j;
 BEGIN
     PERFORM legwork._own_run(secret, run);
-    RETURN (SELECT to_json(whole) FROM (
-        SELECT r.*, (SELECT coalesce(json_agg(j ORDER BY j.id), '[]') FROM legwork.jobs j WHERE j.run = r.id) AS jobs
-        FROM legwork.runs r WHERE r.id = keyed_run.run) whole);
+    OPEN listed;
+    LOOP
+        FETCH listed INTO job;
+        EXIT WHEN NOT FOUND;
+        bytes := bytes + octet_length(job);
+        IF bytes > 80 << 20 THEN
+            RAISE 'the jobs of run % pass the limit of 80 MiB for one answer; read them from legwork.jobs', run
+                USING ERRCODE = 'program_limit_exceeded';
+        END IF;
+        jobs := array_append(jobs, job);
+    END LOOP;
+    CLOSE listed;
+    RETURN concat((SELECT left(to_json(r)::text, -1) FROM legwork.runs r WHERE r.id = keyed_run.run),
+                  ',"jobs":[', array_to_string(jobs, ','), ']}');
 END $$;
 
 CREATE FUNCTION legwork.keyed_timeline(secret text, run bigint) RETURNS SETOF text
@@ -1163,6 +1212,8 @@ FROM runs r WHERE NOT r.finished AND NOT EXISTS (SELECT FROM moving m WHERE m.id
 UNION ALL
 SELECT 'hang', id, NULL, 'it waits for a timer that is not set' FROM runs WHERE timed AND review_at IS NULL
 UNION ALL
+SELECT 'hang', run, id, 'it is delayed, and its delay has no end' FROM legwork._jobs WHERE wait = 'delay' AND delayed_until IS NULL
+UNION ALL
 SELECT 'hang', n.run, NULL, format('%s is %s and waits for nothing', n.key, n.phase)
 FROM nodes n JOIN jobs c ON c.id = n.caller
 WHERE n.phase = 'open' AND n.legs_open = 0 OR n.phase = 'blocked' AND n.waits_open = 0 AND c.wait = 'scope'
@@ -1215,7 +1266,7 @@ END $$;
 -- Control and direction characters would act on a terminal instead of showing.
 CREATE FUNCTION legwork._printable(words text) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$
-    SELECT regexp_replace(words, '[\u0001-\u001f\u007f-\u009f\u2028-\u202e\u2066-\u2069]+', ' ', 'g')
+    SELECT regexp_replace(words, '[\u0001-\u001f\u007f-\u009f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]+', ' ', 'g')
 $$;
 
 -- Such as `"a", "b" and 3 more`.
@@ -1233,7 +1284,8 @@ LANGUAGE sql IMMUTABLE AS $$
     SELECT CASE WHEN s < 60 THEN round(s, 1) || 's'
                 WHEN s < 3600 THEN div(s, 60) || 'm' || to_char(floor(s % 60), 'FM00') || 's'
                 WHEN s >= 3600 THEN div(s, 3600) || 'h' || to_char(div(s % 3600, 60), 'FM00') || 'm' END
-    FROM extract(epoch FROM span) AS s
+    -- A span is negative if the clock stepped back during it.
+    FROM (SELECT CASE WHEN span < '0' THEN 0 ELSE extract(epoch FROM span) END) AS seconds (s)
 $$;
 
 -- The nodes that a node waits for, seen through barriers; with `whole`, all its ancestors.
@@ -1259,8 +1311,8 @@ DECLARE
 BEGIN
     IF job.status = 'skipped' THEN
         SELECT j.name, j.status, j.reason INTO ancestor
-        FROM unnest(legwork._nodes_before(job.run, job.node, true)) AS n (id)
-        JOIN legwork._jobs j ON j.run = job.run AND j.node = n.id
+        FROM unnest(legwork._nodes_before(job.run, job.node, true)) AS n (id),
+             LATERAL (SELECT * FROM legwork._jobs j WHERE j.run = job.run AND j.node = n.id OFFSET 0) j
         WHERE j.status IN ('failure', 'cancelled', 'skipped', 'manual') AND NOT j.allowed_failure
         ORDER BY array_position('{failure, cancelled, skipped, manual}', j.status), j.finished_at LIMIT 1;
         IF strpos(cause, legwork._quoted(ancestor.name)) > 0 THEN
@@ -1375,12 +1427,13 @@ BEGIN
     END IF;
     RETURN CASE job.wait
     WHEN 'needs' THEN (
-        SELECT format('waits for %s to end', legwork._quoted(VARIADIC array_agg(j.name ORDER BY j.status = 'blocked', j.id)))
-        FROM unnest(legwork._nodes_before(job.run, job.node, false)) AS n (id)
-        JOIN legwork._jobs j ON j.run = job.run AND j.node = n.id
-        WHERE j.wait NOT IN ('nothing', 'optional'))
-    WHEN 'delay' THEN 'is delayed until ' || to_char(
-        job.queued_at + legwork._delay_seconds(job.policy) * interval '1 second', 'YYYY-MM-DD HH24:MI:SSOF')
+        -- Only the first few names are shown, so the others are just counted.
+        SELECT format('waits for %s to end', legwork._quoted(VARIADIC array_agg(CASE WHEN place <= 5 THEN name END ORDER BY place)))
+        FROM (SELECT j.name, row_number() OVER (ORDER BY j.status = 'blocked', j.id) AS place
+              FROM unnest(legwork._nodes_before(job.run, job.node, false)) AS n (id),
+                   LATERAL (SELECT * FROM legwork._jobs j WHERE j.run = job.run AND j.node = n.id OFFSET 0) j
+              WHERE j.wait NOT IN ('nothing', 'optional')) awaited)
+    WHEN 'delay' THEN 'is delayed until ' || to_char(job.delayed_until, 'YYYY-MM-DD HH24:MI:SSOF')
     WHEN 'person' THEN CASE WHEN job.node IS NULL THEN 'is held for approval: legwork.approve(' || job.run || ') starts it'
                             ELSE 'is manual and waits for approval: legwork.play(' || job.id || ') starts it' END
     WHEN 'optional' THEN 'is manual, and nothing waits for its approval: legwork.play(' || job.id || ') starts it'
@@ -1389,7 +1442,7 @@ BEGIN
                       legwork._quoted(own.name), legwork._title(holder) || CASE WHEN holder.node IS NULL THEN '' ELSE ' of run ' || holder.run END)
         FROM legwork._group_waiters own,
              LATERAL (SELECT l.job FROM legwork._group_waiters l WHERE l.project = own.project AND l.name = own.name ORDER BY l.place LIMIT 1) head
-        JOIN legwork._jobs holder ON holder.id = head.job
+        JOIN legwork._jobs holder ON holder.id = ANY (ARRAY[head.job])
         WHERE own.run = job.run AND own.job = job.id AND holder.id <> job.id LIMIT 1)
     ELSE legwork._why_unclaimed(job, node, visible) END;
 END $$;
@@ -1425,6 +1478,17 @@ LANGUAGE sql STABLE STRICT SECURITY DEFINER AS $$ SELECT legwork._why(job, NULL)
 -- requires:
 --   views
 
+CREATE FUNCTION legwork._started_at(job legwork._jobs) RETURNS timestamptz
+LANGUAGE sql STABLE AS $$
+    SELECT coalesce((SELECT a.started_at FROM legwork._attempts a WHERE a.run = $1.run AND a.job = $1.id), $1.started_at)
+$$;
+
+-- In which of `width` cells a time falls. After a step of the clock it may lie outside them all.
+CREATE FUNCTION legwork._cell(since_first interval, seconds_each float8, width int) RETURNS int
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT greatest(0, least(round(extract(epoch FROM since_first) / seconds_each), width))::int
+$$;
+
 -- The jobs that decided when these nodes ended: from the last to end, back through the legs that it
 -- took its slot from, then on to whichever of its needs ended last.
 CREATE FUNCTION legwork._critical_path(run bigint, nodes int[]) RETURNS bigint[]
@@ -1443,14 +1507,15 @@ BEGIN
             WHERE j.wait NOT IN ('needs', 'optional') ORDER BY j.finished_at DESC NULLS FIRST, j.id LIMIT 1);
         EXIT WHEN NOT FOUND;
         began := 'infinity';
-        FOR leg IN SELECT j.id, j.scope IS NOT NULL AS is_caller, coalesce(a.started_at, j.started_at) AS started_at,
+        FOR leg IN SELECT j.id, j.scope, legwork._started_at(j) AS started_at,
                           coalesce(j.finished_at, 'infinity') AS finished_at
-                   FROM legwork._jobs j LEFT JOIN legwork._attempts a ON a.run = j.run AND a.job = j.id
+                   FROM legwork._jobs j
                    WHERE j.run = $1 AND j.node = node.id ORDER BY 4 DESC, j.id LOOP
             CONTINUE WHEN leg.finished_at > began;
-            IF leg.is_caller THEN
-                inside := legwork._critical_path($1, ARRAY(SELECT n.id FROM legwork._nodes n WHERE n.run = $1 AND n.caller = leg.id));
-                leg.started_at := (SELECT min(j.started_at) FROM legwork.jobs j WHERE j.id = ANY (inside));
+            IF leg.scope IS NOT NULL THEN
+                inside := legwork._critical_path($1, ARRAY(
+                    SELECT generate_series(s.first_node, s.first_node + s.nodes - 1) FROM legwork._scope(leg.scope) s));
+                leg.started_at := (SELECT min(legwork._started_at(j)) FROM legwork._jobs j WHERE j.id = ANY (inside));
                 path := path || inside;
             END IF;
             CONTINUE WHEN leg.started_at IS NULL;
@@ -1463,9 +1528,10 @@ BEGIN
     RETURN path;
 END $$;
 
--- Names come last, so that no script's width can bend the columns.
+-- Names come last, so that no script's width can bend the columns. Nested loops are off, so that stale
+-- statistics cannot make it quadratic.
 CREATE FUNCTION legwork.timeline(run bigint) RETURNS SETOF text
-LANGUAGE plpgsql STABLE STRICT SECURITY DEFINER SET enable_seqscan = off AS $$
+LANGUAGE plpgsql STABLE STRICT SECURITY DEFINER SET enable_seqscan = off SET enable_nestloop = off SET jit = off AS $$
 DECLARE
     width CONSTANT int := 40;
     whole legwork.runs := (SELECT r FROM legwork.runs r WHERE r.id = run);
@@ -1480,7 +1546,7 @@ BEGIN
     begins := (SELECT coalesce(min(j.queued_at), whole.created_at) FROM legwork.jobs j WHERE j.run = $1);
     cell := greatest(extract(epoch FROM ends - begins), 1e-6) / width;
     critical := legwork._critical_path(run, ARRAY(
-        SELECT n.id FROM legwork._runs r JOIN legwork._nodes n ON n.run = r.id AND n.caller = r.root WHERE r.id = $1));
+        SELECT n.id FROM legwork._nodes n WHERE n.run = $1 AND n.caller = (SELECT r.root FROM legwork._runs r WHERE r.id = $1)));
 
     RETURN NEXT legwork._printable(concat('run ', run, ' ' || legwork._quoted(whole.name), ': ', whole.status,
         ' after ', legwork._duration(ends - begins), '   (. waiting, # running, * critical path)'));
@@ -1493,9 +1559,9 @@ BEGIN
                   j.status, legwork._printable(j.name))
     FROM legwork.jobs j,
          LATERAL (SELECT coalesce(j.started_at, j.finished_at, ends) AS started, coalesce(j.finished_at, ends) AS ended) times,
-         LATERAL (SELECT least(round(extract(epoch FROM coalesce(j.queued_at, ends) - begins) / cell), width - 1)::int AS queued,
-                         least(round(extract(epoch FROM times.started - begins) / cell), width - (j.started_at IS NOT NULL)::int)::int AS started,
-                         round(extract(epoch FROM times.ended - begins) / cell)::int AS ended) cells
+         LATERAL (SELECT legwork._cell(coalesce(j.queued_at, ends) - begins, cell, width - 1) AS queued,
+                         legwork._cell(times.started - begins, cell, width - (j.started_at IS NOT NULL)::int) AS started,
+                         legwork._cell(times.ended - begins, cell, width) AS ended) cells
     WHERE j.run = $1
     ORDER BY j.started_at, j.queued_at, j.id;
 END $$;
@@ -1507,7 +1573,7 @@ LANGUAGE sql IMMUTABLE AS $$
     SELECT '"' || replace(replace(coalesce(string_agg(
                CASE WHEN letter ~ '[][A-Za-z0-9 (),./:=_-]' OR ascii(letter) > 159 THEN letter ELSE '#' || ascii(letter) || ';' END,
                '' ORDER BY place), ' '), 'direction ', 'direction#32;'), ':fa-', '#58;fa-') || '"'
-    FROM string_to_table(legwork._printable(name), NULL) WITH ORDINALITY AS letters (letter, place)
+    FROM string_to_table(legwork._printable(left(name, 256)), NULL) WITH ORDINALITY AS letters (letter, place)
 $$;
 
 -- One scope's nodes, then their edges. A matrix and a caller are boxes around their jobs; a barrier is a dot.
@@ -1522,8 +1588,8 @@ BEGIN
                       CASE WHEN a.job IS NULL THEN j.status ELSE 'running' END AS status,
                       row_number() OVER (PARTITION BY n.id ORDER BY j.id) AS place, count(*) OVER (PARTITION BY n.id) AS legs
                FROM legwork._nodes n
-               LEFT JOIN legwork._jobs j ON j.run = n.run AND j.node = n.id
-               LEFT JOIN legwork._attempts a ON a.run = j.run AND a.job = j.id
+               LEFT JOIN LATERAL (SELECT * FROM legwork._jobs j WHERE j.run = n.run AND j.node = n.id OFFSET 0) j ON true
+               LEFT JOIN LATERAL (SELECT a.job FROM legwork._attempts a WHERE a.run = j.run AND a.job = j.id OFFSET 0) a ON true
                WHERE n.run = $1 AND n.id >= lower(ids) AND n.id < upper(ids) ORDER BY n.id, j.id LOOP
         DECLARE
             box text := CASE leg.legs WHEN 1 THEN 'n' || leg.node ELSE 'j' || leg.id END;
@@ -1555,9 +1621,12 @@ CREATE FUNCTION legwork.graph(run bigint) RETURNS text
 LANGUAGE plpgsql STABLE STRICT SECURITY DEFINER SET enable_seqscan = off AS $$
 DECLARE
     root bigint := (SELECT r.root FROM legwork._runs r WHERE r.id = run);
+    edges bigint := (SELECT sum(cardinality(n.waits_for)) FROM legwork._nodes n WHERE n.run = $1);
 BEGIN
     IF root IS NULL THEN
         RAISE 'there is no run %', run USING ERRCODE = 'no_data_found';
+    ELSIF edges > 1000000 THEN
+        RAISE 'found % edges in the graph of run %; the limit is 1000000', edges, run USING ERRCODE = 'program_limit_exceeded';
     END IF;
     RETURN array_to_string(ARRAY['flowchart LR'] || ARRAY(SELECT legwork._mermaid_scope(run, root, '  ')) || ARRAY[
         '  classDef success stroke:#1a7f37,stroke-width:2px',
@@ -1785,7 +1854,7 @@ AS 'MODULE_PATHNAME', 'complete_wrapper';
 CREATE  FUNCTION "complete_many"(
 	"tokens" TEXT[], /* :: std :: option :: Option < Vec < Option < String > > > */
 	"results" TEXT[], /* :: std :: option :: Option < Vec < Option < String > > > */
-	"outputs" jsonb[] DEFAULT NULL, /* :: std :: option :: Option < Vec < Option < Jsonb > > > */
+	"outputs" jsonb[] DEFAULT NULL, /* :: std :: option :: Option < Array < '_, Jsonb > > */
 	"exit_codes" INT[] DEFAULT NULL /* :: std :: option :: Option < Vec < Option < i32 > > > */
 ) RETURNS bool[] /* Vec < bool > */
 SECURITY DEFINER
@@ -1868,7 +1937,7 @@ CREATE  FUNCTION "keyed_complete"(
 	"secrets" TEXT[], /* :: std :: option :: Option < Vec < Option < String > > > */
 	"tokens" TEXT[], /* :: std :: option :: Option < Vec < Option < String > > > */
 	"results" TEXT[], /* :: std :: option :: Option < Vec < Option < String > > > */
-	"outputs" TEXT[], /* :: std :: option :: Option < Vec < Option < String > > > */
+	"outputs" TEXT[], /* :: std :: option :: Option < Array < '_, & '_ str > > */
 	"exit_codes" INT[] /* :: std :: option :: Option < Vec < Option < i32 > > > */
 ) RETURNS TABLE (
 	"sqlstate" TEXT,  /* Option < String > */
@@ -2094,7 +2163,7 @@ SECURITY DEFINER
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', 'submit_steps_wrapper';
 
--- legwork::functions::completing::sweep
+-- legwork::functions::sweeping::sweep
 CREATE  FUNCTION "sweep"() RETURNS INT /* i32 */
 STRICT SECURITY DEFINER
 LANGUAGE c /* Rust */

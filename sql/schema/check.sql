@@ -156,6 +156,8 @@ FROM runs r WHERE NOT r.finished AND NOT EXISTS (SELECT FROM moving m WHERE m.id
 UNION ALL
 SELECT 'hang', id, NULL, 'it waits for a timer that is not set' FROM runs WHERE timed AND review_at IS NULL
 UNION ALL
+SELECT 'hang', run, id, 'it is delayed, and its delay has no end' FROM legwork._jobs WHERE wait = 'delay' AND delayed_until IS NULL
+UNION ALL
 SELECT 'hang', n.run, NULL, format('%s is %s and waits for nothing', n.key, n.phase)
 FROM nodes n JOIN jobs c ON c.id = n.caller
 WHERE n.phase = 'open' AND n.legs_open = 0 OR n.phase = 'blocked' AND n.waits_open = 0 AND c.wait = 'scope'

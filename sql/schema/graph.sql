@@ -5,7 +5,7 @@ LANGUAGE sql IMMUTABLE AS $$
     SELECT '"' || replace(replace(coalesce(string_agg(
                CASE WHEN letter ~ '[][A-Za-z0-9 (),./:=_-]' OR ascii(letter) > 159 THEN letter ELSE '#' || ascii(letter) || ';' END,
                '' ORDER BY place), ' '), 'direction ', 'direction#32;'), ':fa-', '#58;fa-') || '"'
-    FROM string_to_table(legwork._printable(name), NULL) WITH ORDINALITY AS letters (letter, place)
+    FROM string_to_table(legwork._printable(left(name, 256)), NULL) WITH ORDINALITY AS letters (letter, place)
 $$;
 
 -- One scope's nodes, then their edges. A matrix and a caller are boxes around their jobs; a barrier is a dot.
@@ -20,8 +20,8 @@ BEGIN
                       CASE WHEN a.job IS NULL THEN j.status ELSE 'running' END AS status,
                       row_number() OVER (PARTITION BY n.id ORDER BY j.id) AS place, count(*) OVER (PARTITION BY n.id) AS legs
                FROM legwork._nodes n
-               LEFT JOIN legwork._jobs j ON j.run = n.run AND j.node = n.id
-               LEFT JOIN legwork._attempts a ON a.run = j.run AND a.job = j.id
+               LEFT JOIN LATERAL (SELECT * FROM legwork._jobs j WHERE j.run = n.run AND j.node = n.id OFFSET 0) j ON true
+               LEFT JOIN LATERAL (SELECT a.job FROM legwork._attempts a WHERE a.run = j.run AND a.job = j.id OFFSET 0) a ON true
                WHERE n.run = $1 AND n.id >= lower(ids) AND n.id < upper(ids) ORDER BY n.id, j.id LOOP
         DECLARE
             box text := CASE leg.legs WHEN 1 THEN 'n' || leg.node ELSE 'j' || leg.id END;
@@ -53,9 +53,12 @@ CREATE FUNCTION legwork.graph(run bigint) RETURNS text
 LANGUAGE plpgsql STABLE STRICT SECURITY DEFINER SET enable_seqscan = off AS $$
 DECLARE
     root bigint := (SELECT r.root FROM legwork._runs r WHERE r.id = run);
+    edges bigint := (SELECT sum(cardinality(n.waits_for)) FROM legwork._nodes n WHERE n.run = $1);
 BEGIN
     IF root IS NULL THEN
         RAISE 'there is no run %', run USING ERRCODE = 'no_data_found';
+    ELSIF edges > 1000000 THEN
+        RAISE 'found % edges in the graph of run %; the limit is 1000000', edges, run USING ERRCODE = 'program_limit_exceeded';
     END IF;
     RETURN array_to_string(ARRAY['flowchart LR'] || ARRAY(SELECT legwork._mermaid_scope(run, root, '  ')) || ARRAY[
         '  classDef success stroke:#1a7f37,stroke-width:2px',

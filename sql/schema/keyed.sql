@@ -46,13 +46,32 @@ RETURNS bigint LANGUAGE sql SECURITY DEFINER AS $$
                                 hold => coalesce(hold, false))
 $$;
 
+-- Nested loops are off, so that stale statistics cannot make it quadratic.
 CREATE FUNCTION legwork.keyed_run(secret text, run bigint) RETURNS json
-LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET enable_seqscan = off SET enable_nestloop = off SET jit = off AS $$
+DECLARE
+    job text;
+    jobs text[] := '{}';
+    bytes bigint := 0;
+    -- A cursor is fetched row by row, where a loop over a query would read 50 long rows ahead.
+    listed NO SCROLL CURSOR FOR
+        SELECT to_json(j)::text FROM (SELECT * FROM legwork.jobs j WHERE j.run = keyed_run.run ORDER BY j.id OFFSET 0) j;
 BEGIN
     PERFORM legwork._own_run(secret, run);
-    RETURN (SELECT to_json(whole) FROM (
-        SELECT r.*, (SELECT coalesce(json_agg(j ORDER BY j.id), '[]') FROM legwork.jobs j WHERE j.run = r.id) AS jobs
-        FROM legwork.runs r WHERE r.id = keyed_run.run) whole);
+    OPEN listed;
+    LOOP
+        FETCH listed INTO job;
+        EXIT WHEN NOT FOUND;
+        bytes := bytes + octet_length(job);
+        IF bytes > 80 << 20 THEN
+            RAISE 'the jobs of run % pass the limit of 80 MiB for one answer; read them from legwork.jobs', run
+                USING ERRCODE = 'program_limit_exceeded';
+        END IF;
+        jobs := array_append(jobs, job);
+    END LOOP;
+    CLOSE listed;
+    RETURN concat((SELECT left(to_json(r)::text, -1) FROM legwork.runs r WHERE r.id = keyed_run.run),
+                  ',"jobs":[', array_to_string(jobs, ','), ']}');
 END $$;
 
 CREATE FUNCTION legwork.keyed_timeline(secret text, run bigint) RETURNS SETOF text

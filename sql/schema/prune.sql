@@ -3,7 +3,9 @@ LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     -- A longer interval could leave the range of timestamps.
     cutoff timestamptz := clock_timestamp() - least(older_than, '1000 years');
-    doomed bigint[];
+    doomed bigint[] := '{}';
+    candidate record;
+    jobs_left bigint := 100000;
 BEGIN
     IF older_than IS NULL OR max_runs IS NULL THEN
         RAISE 'older_than and max_runs must not be null' USING ERRCODE = 'null_value_not_allowed';
@@ -11,8 +13,13 @@ BEGIN
         RAISE 'max_runs is %; expected 0 or more', max_runs USING ERRCODE = 'invalid_parameter_value';
     END IF;
     -- A run that is locked is being re-run, or pruned by another call.
-    doomed := ARRAY(SELECT id FROM legwork._runs WHERE finished_at <= cutoff
-                    ORDER BY finished_at LIMIT max_runs FOR UPDATE SKIP LOCKED);
+    FOR candidate IN SELECT id, jobs, attempt FROM legwork._runs WHERE finished_at <= cutoff
+                     ORDER BY finished_at LIMIT max_runs FOR UPDATE SKIP LOCKED LOOP
+        doomed := array_append(doomed, candidate.id);
+        -- Each re-run may have left a past attempt and events for every job.
+        jobs_left := jobs_left - candidate.jobs::bigint * candidate.attempt;
+        EXIT WHEN jobs_left <= 0;
+    END LOOP;
     IF doomed <> '{}' THEN
         -- Prunes take turns from here, so a reader that sees one horizon sees all with lower serials.
         LOCK TABLE legwork._horizons IN SHARE ROW EXCLUSIVE MODE;

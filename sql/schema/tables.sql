@@ -154,7 +154,7 @@ CREATE TABLE legwork._nodes (
 ) WITH (fillfactor = 70);
 
 -- Jobs, and callers (`scope` is set), which are not listed. A running job is `queued` here and has a
--- row in _attempts. No index holds a column that changes, so updates stay on their page.
+-- row in _attempts. No index holds a column that a completion changes, so its update stays on its page.
 CREATE TABLE legwork._jobs (
     id bigint PRIMARY KEY,
     run bigint NOT NULL,
@@ -190,12 +190,15 @@ CREATE TABLE legwork._jobs (
     queued_at timestamptz,
     started_at timestamptz,
     finished_at timestamptz,
+    -- Set only while the job is delayed.
+    delayed_until timestamptz,
     -- Postgres reads a constraint's text again for every statement, so this is one short expression.
     CONSTRAINT status_fits_wait CHECK (wait || ' ' || status = ANY ('{needs blocked, delay blocked, optional manual,
         person manual, group manual, group queued, ticket manual, ticket queued, scope queued,
         nothing success, nothing failure, nothing cancelled, nothing skipped}'))
 ) WITH (fillfactor = 70);
 CREATE INDEX _jobs_by_node ON legwork._jobs (run, node);
+CREATE INDEX _jobs_delayed ON legwork._jobs (run, delayed_until) WHERE delayed_until IS NOT NULL;
 
 -- Sets of labels, in lower case, each filed under one of its labels. There is no unique key, so
 -- that two submissions never wait for each other here; a repeated row is harmless.

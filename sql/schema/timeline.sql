@@ -1,3 +1,14 @@
+CREATE FUNCTION legwork._started_at(job legwork._jobs) RETURNS timestamptz
+LANGUAGE sql STABLE AS $$
+    SELECT coalesce((SELECT a.started_at FROM legwork._attempts a WHERE a.run = $1.run AND a.job = $1.id), $1.started_at)
+$$;
+
+-- In which of `width` cells a time falls. After a step of the clock it may lie outside them all.
+CREATE FUNCTION legwork._cell(since_first interval, seconds_each float8, width int) RETURNS int
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT greatest(0, least(round(extract(epoch FROM since_first) / seconds_each), width))::int
+$$;
+
 -- The jobs that decided when these nodes ended: from the last to end, back through the legs that it
 -- took its slot from, then on to whichever of its needs ended last.
 CREATE FUNCTION legwork._critical_path(run bigint, nodes int[]) RETURNS bigint[]
@@ -16,14 +27,15 @@ BEGIN
             WHERE j.wait NOT IN ('needs', 'optional') ORDER BY j.finished_at DESC NULLS FIRST, j.id LIMIT 1);
         EXIT WHEN NOT FOUND;
         began := 'infinity';
-        FOR leg IN SELECT j.id, j.scope IS NOT NULL AS is_caller, coalesce(a.started_at, j.started_at) AS started_at,
+        FOR leg IN SELECT j.id, j.scope, legwork._started_at(j) AS started_at,
                           coalesce(j.finished_at, 'infinity') AS finished_at
-                   FROM legwork._jobs j LEFT JOIN legwork._attempts a ON a.run = j.run AND a.job = j.id
+                   FROM legwork._jobs j
                    WHERE j.run = $1 AND j.node = node.id ORDER BY 4 DESC, j.id LOOP
             CONTINUE WHEN leg.finished_at > began;
-            IF leg.is_caller THEN
-                inside := legwork._critical_path($1, ARRAY(SELECT n.id FROM legwork._nodes n WHERE n.run = $1 AND n.caller = leg.id));
-                leg.started_at := (SELECT min(j.started_at) FROM legwork.jobs j WHERE j.id = ANY (inside));
+            IF leg.scope IS NOT NULL THEN
+                inside := legwork._critical_path($1, ARRAY(
+                    SELECT generate_series(s.first_node, s.first_node + s.nodes - 1) FROM legwork._scope(leg.scope) s));
+                leg.started_at := (SELECT min(legwork._started_at(j)) FROM legwork._jobs j WHERE j.id = ANY (inside));
                 path := path || inside;
             END IF;
             CONTINUE WHEN leg.started_at IS NULL;
@@ -36,9 +48,10 @@ BEGIN
     RETURN path;
 END $$;
 
--- Names come last, so that no script's width can bend the columns.
+-- Names come last, so that no script's width can bend the columns. Nested loops are off, so that stale
+-- statistics cannot make it quadratic.
 CREATE FUNCTION legwork.timeline(run bigint) RETURNS SETOF text
-LANGUAGE plpgsql STABLE STRICT SECURITY DEFINER SET enable_seqscan = off AS $$
+LANGUAGE plpgsql STABLE STRICT SECURITY DEFINER SET enable_seqscan = off SET enable_nestloop = off SET jit = off AS $$
 DECLARE
     width CONSTANT int := 40;
     whole legwork.runs := (SELECT r FROM legwork.runs r WHERE r.id = run);
@@ -53,7 +66,7 @@ BEGIN
     begins := (SELECT coalesce(min(j.queued_at), whole.created_at) FROM legwork.jobs j WHERE j.run = $1);
     cell := greatest(extract(epoch FROM ends - begins), 1e-6) / width;
     critical := legwork._critical_path(run, ARRAY(
-        SELECT n.id FROM legwork._runs r JOIN legwork._nodes n ON n.run = r.id AND n.caller = r.root WHERE r.id = $1));
+        SELECT n.id FROM legwork._nodes n WHERE n.run = $1 AND n.caller = (SELECT r.root FROM legwork._runs r WHERE r.id = $1)));
 
     RETURN NEXT legwork._printable(concat('run ', run, ' ' || legwork._quoted(whole.name), ': ', whole.status,
         ' after ', legwork._duration(ends - begins), '   (. waiting, # running, * critical path)'));
@@ -66,9 +79,9 @@ BEGIN
                   j.status, legwork._printable(j.name))
     FROM legwork.jobs j,
          LATERAL (SELECT coalesce(j.started_at, j.finished_at, ends) AS started, coalesce(j.finished_at, ends) AS ended) times,
-         LATERAL (SELECT least(round(extract(epoch FROM coalesce(j.queued_at, ends) - begins) / cell), width - 1)::int AS queued,
-                         least(round(extract(epoch FROM times.started - begins) / cell), width - (j.started_at IS NOT NULL)::int)::int AS started,
-                         round(extract(epoch FROM times.ended - begins) / cell)::int AS ended) cells
+         LATERAL (SELECT legwork._cell(coalesce(j.queued_at, ends) - begins, cell, width - 1) AS queued,
+                         legwork._cell(times.started - begins, cell, width - (j.started_at IS NOT NULL)::int) AS started,
+                         legwork._cell(times.ended - begins, cell, width) AS ended) cells
     WHERE j.run = $1
     ORDER BY j.started_at, j.queued_at, j.id;
 END $$;

@@ -1,26 +1,46 @@
+-- No index holds a status. So these two views read _runs once for each status that a row may show, with the
+-- status as a constant. A condition on the status then leaves out the other parts when the query is planned,
+-- and one that asks for unfinished work reads only unfinished runs. The parts have no WHERE of their own,
+-- which would keep a join from looking rows up in them.
+
 CREATE VIEW legwork.runs AS
-SELECT r.id, r.project_name AS project, r.dialect, r.name,
-       CASE WHEN r.status = 'queued' AND least(r.started_at, live.started_at) IS NOT NULL THEN 'running'
-            ELSE r.status END AS status,
+SELECT r.id, r.project_name AS project, r.dialect, r.name, r.shown AS status,
        r.created_at, least(r.started_at, live.started_at) AS started_at, r.finished_at,
        r.attempt, r.priority, r.request, r.sealed, r.error
-FROM legwork._runs r
+FROM (SELECT id, project_name, dialect, name, created_at, started_at, finished_at, attempt, priority, request, sealed, error,
+             'queued'::text AS shown, finished_at IS NULL AND status = 'queued' AS fits FROM legwork._runs
+      UNION ALL
+      SELECT id, project_name, dialect, name, created_at, started_at, finished_at, attempt, priority, request, sealed, error,
+             'running'::text, finished_at IS NULL AND status = 'queued' FROM legwork._runs
+      UNION ALL
+      SELECT id, project_name, dialect, name, created_at, started_at, finished_at, attempt, priority, request, sealed, error,
+             'manual'::text, finished_at IS NULL AND status = 'manual' FROM legwork._runs
+      UNION ALL
+      SELECT id, project_name, dialect, name, created_at, started_at, finished_at, attempt, priority, request, sealed, error,
+             status, status NOT IN ('queued', 'running', 'manual') FROM legwork._runs) r
 CROSS JOIN LATERAL (SELECT min(a.started_at) AS started_at FROM legwork._attempts a
-                    WHERE a.run = r.id AND r.finished_at IS NULL) live;
+                    WHERE a.run = r.id AND r.finished_at IS NULL) live
+WHERE r.fits AND r.shown <> CASE WHEN least(r.started_at, live.started_at) IS NULL THEN 'running' ELSE 'queued' END;
 
 CREATE VIEW legwork.jobs AS
-SELECT j.id, j.run, r.project_name AS project, n.key, j.name, j.leg,
-       CASE WHEN a.job IS NULL THEN j.status ELSE 'running' END AS status,
+SELECT j.id, j.run, r.project_name AS project, n.key, j.name, j.leg, r.status,
        j.matrix::json AS matrix, j.labels, coalesce(j.outputs, '{}')::jsonb AS outputs, j.error,
        j.allowed_failure, j.cancel_requested, coalesce(a.number, j.attempt) AS attempt,
        coalesce(a.runner, j.runner) AS runner, coalesce(a.batch, j.batch) AS batch,
        j.queued_at, coalesce(a.started_at, j.started_at) AS started_at, j.finished_at,
        coalesce(j.reason, j.placement) AS reason, j.exit_code, a.lease_until
 FROM legwork._jobs j
-JOIN legwork._runs r ON r.id = j.run
+JOIN (SELECT id, project_name, 'blocked'::text AS status, finished_at IS NULL AS fits FROM legwork._runs
+      UNION ALL SELECT id, project_name, 'queued'::text, finished_at IS NULL FROM legwork._runs
+      UNION ALL SELECT id, project_name, 'running'::text, finished_at IS NULL FROM legwork._runs
+      UNION ALL SELECT id, project_name, 'manual'::text, true FROM legwork._runs
+      UNION ALL SELECT id, project_name, 'success'::text, true FROM legwork._runs
+      UNION ALL SELECT id, project_name, 'failure'::text, true FROM legwork._runs
+      UNION ALL SELECT id, project_name, 'cancelled'::text, true FROM legwork._runs
+      UNION ALL SELECT id, project_name, 'skipped'::text, true FROM legwork._runs) r ON r.id = j.run AND r.fits
 JOIN legwork._nodes n ON n.run = j.run AND n.id = j.node
 LEFT JOIN legwork._attempts a ON a.run = j.run AND a.job = j.id
-WHERE j.scope IS NULL;
+WHERE j.scope IS NULL AND r.status = CASE WHEN a.job IS NULL THEN j.status ELSE 'running' END;
 
 CREATE VIEW legwork.past_attempts AS
 SELECT p.job, p.run, r.project_name AS project, p.run_attempt, p.attempt, p.key, p.name, p.matrix::json AS matrix,

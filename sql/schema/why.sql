@@ -21,8 +21,8 @@ DECLARE
 BEGIN
     IF job.status = 'skipped' THEN
         SELECT j.name, j.status, j.reason INTO ancestor
-        FROM unnest(legwork._nodes_before(job.run, job.node, true)) AS n (id)
-        JOIN legwork._jobs j ON j.run = job.run AND j.node = n.id
+        FROM unnest(legwork._nodes_before(job.run, job.node, true)) AS n (id),
+             LATERAL (SELECT * FROM legwork._jobs j WHERE j.run = job.run AND j.node = n.id OFFSET 0) j
         WHERE j.status IN ('failure', 'cancelled', 'skipped', 'manual') AND NOT j.allowed_failure
         ORDER BY array_position('{failure, cancelled, skipped, manual}', j.status), j.finished_at LIMIT 1;
         IF strpos(cause, legwork._quoted(ancestor.name)) > 0 THEN
@@ -137,12 +137,13 @@ BEGIN
     END IF;
     RETURN CASE job.wait
     WHEN 'needs' THEN (
-        SELECT format('waits for %s to end', legwork._quoted(VARIADIC array_agg(j.name ORDER BY j.status = 'blocked', j.id)))
-        FROM unnest(legwork._nodes_before(job.run, job.node, false)) AS n (id)
-        JOIN legwork._jobs j ON j.run = job.run AND j.node = n.id
-        WHERE j.wait NOT IN ('nothing', 'optional'))
-    WHEN 'delay' THEN 'is delayed until ' || to_char(
-        job.queued_at + legwork._delay_seconds(job.policy) * interval '1 second', 'YYYY-MM-DD HH24:MI:SSOF')
+        -- Only the first few names are shown, so the others are just counted.
+        SELECT format('waits for %s to end', legwork._quoted(VARIADIC array_agg(CASE WHEN place <= 5 THEN name END ORDER BY place)))
+        FROM (SELECT j.name, row_number() OVER (ORDER BY j.status = 'blocked', j.id) AS place
+              FROM unnest(legwork._nodes_before(job.run, job.node, false)) AS n (id),
+                   LATERAL (SELECT * FROM legwork._jobs j WHERE j.run = job.run AND j.node = n.id OFFSET 0) j
+              WHERE j.wait NOT IN ('nothing', 'optional')) awaited)
+    WHEN 'delay' THEN 'is delayed until ' || to_char(job.delayed_until, 'YYYY-MM-DD HH24:MI:SSOF')
     WHEN 'person' THEN CASE WHEN job.node IS NULL THEN 'is held for approval: legwork.approve(' || job.run || ') starts it'
                             ELSE 'is manual and waits for approval: legwork.play(' || job.id || ') starts it' END
     WHEN 'optional' THEN 'is manual, and nothing waits for its approval: legwork.play(' || job.id || ') starts it'
@@ -151,7 +152,7 @@ BEGIN
                       legwork._quoted(own.name), legwork._title(holder) || CASE WHEN holder.node IS NULL THEN '' ELSE ' of run ' || holder.run END)
         FROM legwork._group_waiters own,
              LATERAL (SELECT l.job FROM legwork._group_waiters l WHERE l.project = own.project AND l.name = own.name ORDER BY l.place LIMIT 1) head
-        JOIN legwork._jobs holder ON holder.id = head.job
+        JOIN legwork._jobs holder ON holder.id = ANY (ARRAY[head.job])
         WHERE own.run = job.run AND own.job = job.id AND holder.id <> job.id LIMIT 1)
     ELSE legwork._why_unclaimed(job, node, visible) END;
 END $$;

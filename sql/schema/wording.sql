@@ -21,5 +21,6 @@ LANGUAGE sql IMMUTABLE AS $$
     SELECT CASE WHEN s < 60 THEN round(s, 1) || 's'
                 WHEN s < 3600 THEN div(s, 60) || 'm' || to_char(floor(s % 60), 'FM00') || 's'
                 WHEN s >= 3600 THEN div(s, 3600) || 'h' || to_char(div(s % 3600, 60), 'FM00') || 'm' END
-    FROM extract(epoch FROM span) AS s
+    -- A span is negative if the clock stepped back during it.
+    FROM (SELECT CASE WHEN span < '0' THEN 0 ELSE extract(epoch FROM span) END) AS seconds (s)
 $$;

@@ -20,3 +20,6 @@ ALTER TABLE legwork._attempts ALTER label_set SET NOT NULL, ALTER project SET NO
     ALTER writer SET NOT NULL;
 CREATE INDEX _ready_by_queue ON legwork._ready (label_set, project, dialect, mixed, rank, run, place, job) WHERE project IS NOT NULL;
 CREATE INDEX _attempts_by_label_set ON legwork._attempts (label_set, writer);
+
+UPDATE legwork._jobs SET delayed_until = queued_at + coalesce(legwork._delay_seconds(policy), 0) * interval '1 second'
+WHERE wait = 'delay';

@@ -83,3 +83,6 @@ ALTER TABLE legwork._sightings ADD owners text[], ADD dialects text[], ADD requi
 ALTER TABLE legwork._label_sets ADD accounts bigint[];
 ALTER TABLE legwork._ready ADD owner bigint, ADD dialect text COLLATE "C";
 ALTER TABLE legwork._attempts ADD label_set bigint, ADD project bigint, ADD owner bigint, ADD writer bigint;
+
+ALTER TABLE legwork._jobs ADD delayed_until timestamptz;
+CREATE INDEX _jobs_delayed ON legwork._jobs (run, delayed_until) WHERE delayed_until IS NOT NULL;

@@ -6,6 +6,7 @@ mod claims;
 mod figure;
 mod growth;
 mod lab;
+mod memory;
 mod neighbours;
 mod node;
 mod plan;
@@ -23,7 +24,7 @@ use lab::Lab;
 
 type Part = for<'a> fn(&'a Lab) -> Pin<Box<dyn Future<Output = Vec<Figure>> + 'a>>;
 
-const PARTS: [(&str, Part); 16] = [
+const PARTS: [(&str, Part); 17] = [
     ("cycles", |lab| Box::pin(throughput::cycles(lab))),
     ("peers", |lab| Box::pin(throughput::peers(lab))),
     ("hundred", |lab| Box::pin(throughput::hundred(lab))),
@@ -39,6 +40,7 @@ const PARTS: [(&str, Part); 16] = [
     ("batches", |lab| Box::pin(batching::batches(lab))),
     ("packing", |lab| Box::pin(batching::packing(lab))),
     ("costs", |lab| Box::pin(growth::costs(lab))),
+    ("memory", |lab| Box::pin(memory::memory(lab))),
     ("churn", |lab| Box::pin(churn::churn(lab))),
 ];
 

@@ -1,4 +1,4 @@
--- Builds the inputs of refused.sql, deep.sql and costly.sql.
+-- Builds the inputs of refused.sql, deep.sql, costly.sql and bounds.rs, and of the benchmark of memory.
 
 -- The pattern for each number up to `times`: # is the number, and @ the one before it.
 CREATE FUNCTION each(times int, pattern text, glue text DEFAULT E'\n') RETURNS text LANGUAGE sql AS $$
@@ -30,4 +30,11 @@ $$;
 -- Letters a and b in no order.
 CREATE FUNCTION coin_flips(letters int) RETURNS text LANGUAGE sql AS $$
     SELECT translate(string_agg(md5(n::text), ''), '0123456789cdef', 'aaaaaaabbbbbbb') FROM generate_series(1, letters / 32) n
+$$;
+
+-- A small run whose second job expands to 100 legs of this many megabytes in all, once the first has ended.
+CREATE FUNCTION swelling(project text, megabytes int) RETURNS bigint LANGUAGE sql AS $$
+    SELECT legwork.submit(project, format('jobs: {a: {runs-on: x}, b: {runs-on: y, name: b, needs: a, if: always(),
+        strategy: {matrix: {n: [%s], text: ["${{ needs.a.result }} ${{ vars.text }}"]}}}}', each(100, '#', ',')),
+        context => json_build_object('vars', json_build_object('text', repeat('x', megabytes * 10000))))
 $$;

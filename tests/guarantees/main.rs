@@ -1,5 +1,6 @@
 //! The promises under races, faults, limits and roles.
 
+mod bounds;
 mod caps;
 mod claim_bytes;
 mod clock;

@@ -166,7 +166,7 @@ impl Conn {
             ("_accounts", &["last_full_at"][..]),
             ("_attempts", &["started_at", "lease_until", "deadline"]),
             ("_batches", &["idle_since", "expires_at"]),
-            ("_jobs", &["queued_at", "started_at", "finished_at"]),
+            ("_jobs", &["queued_at", "started_at", "finished_at", "delayed_until"]),
             ("_ready", &["since"]),
             ("_runs", &["created_at", "started_at", "finished_at", "review_at", "oldest_offer"]),
             ("_sightings", &["seen_at"]),

@@ -82,6 +82,11 @@ pub fn save_batch(batch: &Batch) {
     });
 }
 
+fn give_job(job: &Job, wanted: &mut pg::Wanted) {
+    give!(wanted; delayed_until: job.delayed_until());
+    job.give(wanted);
+}
+
 /// A damaged scope holds nothing that its nodes do not, so it is counted again from them.
 fn with_sound_scopes(mut jobs: Vec<Job>) -> Vec<Job> {
     for job in jobs.iter_mut().filter(|job| job.scope.is_some_and(|scope| scope.text == CONTEXT)) {
@@ -149,9 +154,12 @@ impl Store for Tables {
         query!("attempts/running").column(&[&run])
     }
 
-    fn timed_jobs(&self, run: RunId) -> Vec<(JobId, Wait, Time)> {
-        let mut jobs =
-            query!("jobs/timed").rows(&[&run], |row| (row.next(), row.next(), row.next()));
+    fn timed_jobs(&self, run: &Run, now: Time) -> Vec<(JobId, Wait, Time)> {
+        let manual = run.has_manual && run.rules.approval_limit.is_some();
+        let mut jobs = query!("jobs/timed")
+            .rows(&[&run.id, &now, &manual, &run.rules.queue_limit.is_some()], |row| {
+                (row.next(), row.next(), row.next())
+            });
         jobs.sort_by_key(|(id, ..)| *id);
         jobs
     }
@@ -267,13 +275,13 @@ impl Store for Tables {
         }
         for jobs in pg::light_chunks(&changes.new_jobs, |(_, listing)| listing.bytes()) {
             query!("jobs/insert").write_many(jobs, |(job, listing), wanted| {
-                job.give(wanted);
+                give_job(job, wanted);
                 listing.give(wanted);
             });
         }
         let outputs = |job: &&Job| job.outputs.as_deref().map_or(0, str::len);
         for jobs in pg::light_chunks(&changes.jobs, outputs) {
-            one_or_many!("jobs/update").write(jobs, |job, wanted| job.give(wanted));
+            one_or_many!("jobs/update").write(jobs, |job, wanted| give_job(job, wanted));
         }
         changes.batches.iter().copied().for_each(save_batch);
         for run in &changes.runs {

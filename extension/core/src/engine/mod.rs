@@ -21,7 +21,7 @@ pub mod store;
 mod timers;
 mod working_set;
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 pub use approval::Successor;
 pub use attempts::{Ended, Report};

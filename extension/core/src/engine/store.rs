@@ -24,8 +24,9 @@ pub trait Store {
     fn batch(&self, id: BatchId) -> Option<Batch>;
     fn open_batches(&self, run: RunId) -> Vec<Batch>;
     fn running(&self, run: RunId) -> Vec<JobId>;
-    /// Jobs that are delayed, manual or on offer, each with the time it became so.
-    fn timed_jobs(&self, run: RunId) -> Vec<(JobId, Wait, Time)>;
+    /// Delayed jobs, each with the end of its delay: at least those due by `now`, and the next one.
+    /// If the run limits these waits, also its manual jobs and offers, each with the time it became so.
+    fn timed_jobs(&self, run: &Run, now: Time) -> Vec<(JobId, Wait, Time)>;
     /// When the node's oldest offer was made, or any that was made by `old_enough`.
     fn oldest_offer(&self, node: NodeKey, old_enough: Time) -> Option<Time>;
     fn any_throttled(&self, node: NodeKey) -> bool;

@@ -10,6 +10,17 @@ fn hours(seconds: u32) -> u32 {
     seconds / 3600
 }
 
+impl Job {
+    pub fn delayed_until(&self) -> Option<Time> {
+        let since = self.queued_at.filter(|_| self.state == State::Delayed)?;
+        Some(match self.policy.start {
+            Start::After(seconds) => since.after(seconds),
+            // Its policy is damaged, and the claim will fail it.
+            _ => since,
+        })
+    }
+}
+
 impl Engine<'_> {
     pub(super) fn review_by(&mut self, run: RunId, time: Time) -> Result<()> {
         let run = self.rows.run(run)?;
@@ -37,15 +48,11 @@ impl Engine<'_> {
                 moved += usize::from(self.expire_batch(&batch)?);
             }
         }
-        for (id, wait, since) in self.store.timed_jobs(run) {
+        for (id, wait, since) in self.store.timed_jobs(self.rows.run(run)?, now) {
             let limit = match wait {
                 Wait::Person => rules.approval_limit,
                 Wait::Ticket => rules.queue_limit,
-                _ => match self.rows.job(id)?.policy.start {
-                    Start::After(seconds) => Some(seconds),
-                    // Its policy is damaged, and the claim will fail it.
-                    _ => Some(0),
-                },
+                _ => Some(0),
             };
             if self.is_due(run, limit.map(|limit| since.after(limit)), now)?
                 && StateColumns::of(self.rows.job(id)?.state).is_some_and(|it| it.wait == wait)

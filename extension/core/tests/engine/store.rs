@@ -161,14 +161,14 @@ impl Store for Memory {
         tables.attempts.keys().copied().filter(|job| tables.jobs[job].run == run).collect()
     }
 
-    fn timed_jobs(&self, run: RunId) -> Vec<(JobId, Wait, Time)> {
+    fn timed_jobs(&self, run: &Run, _: Time) -> Vec<(JobId, Wait, Time)> {
         let tables = self.0.borrow();
         let timed = |job: &Job| match job.state {
-            State::Delayed => Some((job.id, Wait::Delay, job.queued_at.unwrap())),
+            State::Delayed => Some((job.id, Wait::Delay, job.delayed_until().unwrap())),
             State::Manual { .. } => Some((job.id, Wait::Person, job.queued_at.unwrap())),
             _ => Some((job.id, Wait::Ticket, tables.queue.get(&job.id)?.offered_at?)),
         };
-        tables.jobs_of(run).filter_map(timed).collect()
+        tables.jobs_of(run.id).filter_map(timed).collect()
     }
 
     fn oldest_offer(&self, node: NodeKey, _: Time) -> Option<Time> {
