@@ -109,6 +109,8 @@ CREATE UNIQUE INDEX _runs_by_request ON legwork._runs (project, request) WHERE r
 -- Always true, the condition keeps a plan made on an empty table from walking this index to find an id.
 CREATE INDEX _runs_by_project ON legwork._runs (project_name, id) WHERE project_name IS NOT NULL;
 CREATE INDEX _runs_unfinished ON legwork._runs (project, branch) WHERE finished_at IS NULL;
+-- For the views. The second condition is always true, and keeps other queries off this index.
+CREATE INDEX _runs_unfinished_by_id ON legwork._runs (id) WHERE finished_at IS NULL AND root > 0;
 CREATE INDEX _runs_finished ON legwork._runs (finished_at) WHERE finished_at IS NOT NULL;
 CREATE INDEX _runs_to_review ON legwork._runs (review_at) WHERE review_at IS NOT NULL;
 

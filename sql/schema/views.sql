@@ -1,20 +1,20 @@
 -- No index holds a status. So these two views read _runs once for each status that a row may show, with the
 -- status as a constant. A condition on the status then leaves out the other parts when the query is planned,
 -- and one that asks for unfinished work reads only unfinished runs. The parts have no WHERE of their own,
--- which would keep a join from looking rows up in them.
+-- which would keep a join from looking rows up in them. `root > 0` lets them use _runs_unfinished_by_id.
 
 CREATE VIEW legwork.runs AS
 SELECT r.id, r.project_name AS project, r.dialect, r.name, r.shown AS status,
        r.created_at, least(r.started_at, live.started_at) AS started_at, r.finished_at,
        r.attempt, r.priority, r.request, r.sealed, r.error
 FROM (SELECT id, project_name, dialect, name, created_at, started_at, finished_at, attempt, priority, request, sealed, error,
-             'queued'::text AS shown, finished_at IS NULL AND status = 'queued' AS fits FROM legwork._runs
+             'queued'::text AS shown, finished_at IS NULL AND root > 0 AND status = 'queued' AS fits FROM legwork._runs
       UNION ALL
       SELECT id, project_name, dialect, name, created_at, started_at, finished_at, attempt, priority, request, sealed, error,
-             'running'::text, finished_at IS NULL AND status = 'queued' FROM legwork._runs
+             'running'::text, finished_at IS NULL AND root > 0 AND status = 'queued' FROM legwork._runs
       UNION ALL
       SELECT id, project_name, dialect, name, created_at, started_at, finished_at, attempt, priority, request, sealed, error,
-             'manual'::text, finished_at IS NULL AND status = 'manual' FROM legwork._runs
+             'manual'::text, finished_at IS NULL AND root > 0 AND status = 'manual' FROM legwork._runs
       UNION ALL
       SELECT id, project_name, dialect, name, created_at, started_at, finished_at, attempt, priority, request, sealed, error,
              status, status NOT IN ('queued', 'running', 'manual') FROM legwork._runs) r
@@ -30,9 +30,9 @@ SELECT j.id, j.run, r.project_name AS project, n.key, j.name, j.leg, r.status,
        j.queued_at, coalesce(a.started_at, j.started_at) AS started_at, j.finished_at,
        coalesce(j.reason, j.placement) AS reason, j.exit_code, a.lease_until
 FROM legwork._jobs j
-JOIN (SELECT id, project_name, 'blocked'::text AS status, finished_at IS NULL AS fits FROM legwork._runs
-      UNION ALL SELECT id, project_name, 'queued'::text, finished_at IS NULL FROM legwork._runs
-      UNION ALL SELECT id, project_name, 'running'::text, finished_at IS NULL FROM legwork._runs
+JOIN (SELECT id, project_name, 'blocked'::text AS status, finished_at IS NULL AND root > 0 AS fits FROM legwork._runs
+      UNION ALL SELECT id, project_name, 'queued'::text, finished_at IS NULL AND root > 0 FROM legwork._runs
+      UNION ALL SELECT id, project_name, 'running'::text, finished_at IS NULL AND root > 0 FROM legwork._runs
       UNION ALL SELECT id, project_name, 'manual'::text, true FROM legwork._runs
       UNION ALL SELECT id, project_name, 'success'::text, true FROM legwork._runs
       UNION ALL SELECT id, project_name, 'failure'::text, true FROM legwork._runs

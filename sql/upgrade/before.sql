@@ -86,3 +86,4 @@ ALTER TABLE legwork._attempts ADD label_set bigint, ADD project bigint, ADD owne
 
 ALTER TABLE legwork._jobs ADD delayed_until timestamptz;
 CREATE INDEX _jobs_delayed ON legwork._jobs (run, delayed_until) WHERE delayed_until IS NOT NULL;
+CREATE INDEX _runs_unfinished_by_id ON legwork._runs (id) WHERE finished_at IS NULL AND root > 0;
