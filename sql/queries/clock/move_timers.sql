@@ -6,7 +6,7 @@ WITH runs AS (
            OR EXISTS (SELECT FROM legwork._batches WHERE run = r.id AND NOT closed AND idle_since > clock_timestamp() OFFSET 0))
     FOR NO KEY UPDATE SKIP LOCKED
 ), jobs AS (
-    UPDATE legwork._jobs SET queued_at = queued_at + make_interval(secs => $1)
+    UPDATE legwork._jobs SET queued_at = queued_at + make_interval(secs => $1), delayed_until = delayed_until + make_interval(secs => $1)
     WHERE run = ANY (ARRAY(TABLE runs)) AND wait = 'delay' AND queued_at > clock_timestamp()
 ), batches AS (
     UPDATE legwork._batches
