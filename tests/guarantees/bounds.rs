@@ -211,7 +211,11 @@ async fn a_timeline_keeps_its_width_after_the_clock_stepped_back() {
 async fn long_names_are_cut_and_marks_of_direction_are_not_shown() {
     let (_db, conn) = fresh().await;
     let name = format!("a\u{200e}\u{200f}\u{61c}{}", "b".repeat(10_000));
-    let run = conn.submit(&format!("jobs: {{a: {{runs-on: x, name: \"${{{{ '{name}' }}}}${{{{ github.sha }}}}\"}}}}")).await;
+    let run = conn
+        .submit(&format!(
+            "jobs: {{a: {{runs-on: x, name: \"${{{{ '{name}' }}}}${{{{ github.sha }}}}\"}}}}"
+        ))
+        .await;
     let job = &conn.jobs(run).await[0];
     assert_eq!(job.name.chars().count(), 4096);
     let sql =
