@@ -1,11 +1,10 @@
 //! By how much each heavy call grows a backend whose address space has a limit.
 
 use legwork_tests::Conn;
-use tokio::process::Command;
 
 use crate::figure::Figure;
 use crate::figure::Target::AtMost;
-use crate::lab::{Database, Lab, megabytes, output_of};
+use crate::lab::{Database, Lab, megabytes};
 
 /// The targets, in megabytes: for any call, and for one on a run near the limit of jobs.
 const USUAL: f64 = 256.0;
@@ -16,8 +15,10 @@ async fn measure(database: &Database, work: &str, target: f64, call: &str) -> Fi
     let conn = Conn::open(&database.url).await;
     let pid: i32 = conn.value("SELECT pg_backend_pid() FROM legwork.version()", &[]).await;
     let base = megabytes(pid as u32, "VmSize");
-    let limit = format!("--as={:.0}", (base + 2.0 * target) * 1e6);
-    output_of(Command::new("prlimit").arg(format!("--pid={pid}")).arg(limit)).await;
+    let limit = ((base + 2.0 * target) * 1e6).round();
+    // The backend lowers its own limit, since the server may run as another user than the benchmark.
+    conn.run(&format!("COPY (SELECT WHERE false) TO PROGRAM 'prlimit --pid={pid} --as={limit}'"))
+        .await;
     conn.run(call).await;
     let grown = (megabytes(pid as u32, "VmPeak") - base).round();
     Figure::new(work, grown, " MB", AtMost(target))
