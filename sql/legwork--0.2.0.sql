@@ -988,6 +988,19 @@ RETURNS bigint LANGUAGE sql SECURITY DEFINER AS $$
                                 hold => coalesce(hold, false))
 $$;
 
+-- These two concern no project. They ask about none, which still refuses all but a client's key.
+CREATE FUNCTION legwork.keyed_triggered(secret text, workflow text, context json)
+RETURNS TABLE (matches boolean, reason text) LANGUAGE sql STABLE SECURITY DEFINER AS $$
+    SELECT legwork._client_reaches(secret, NULL);
+    SELECT * FROM legwork.triggered(workflow, coalesce(context, '{}'));
+$$;
+
+CREATE FUNCTION legwork.keyed_schedules(secret text, workflow text, after timestamptz)
+RETURNS TABLE (cron text, timezone text, next_at timestamptz) LANGUAGE sql STABLE SECURITY DEFINER AS $$
+    SELECT legwork._client_reaches(secret, NULL);
+    SELECT * FROM legwork.schedules(workflow, coalesce(after, now()));
+$$;
+
 -- Nested loops are off, so that stale statistics cannot make it quadratic.
 CREATE FUNCTION legwork.keyed_run(secret text, run bigint) RETURNS json
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET enable_seqscan = off SET enable_nestloop = off SET jit = off AS $$
@@ -2121,6 +2134,19 @@ SECURITY DEFINER
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', 'resume_wrapper';
 
+-- legwork::functions::planning::schedules
+CREATE  FUNCTION "schedules"(
+	"workflow" TEXT, /* Option < & str > */
+	"after" timestamp with time zone DEFAULT now() /* Option < TimestampWithTimeZone > */
+) RETURNS TABLE (
+	"cron" TEXT,  /* String */
+	"timezone" TEXT,  /* String */
+	"next_at" timestamp with time zone  /* Option < TimestampWithTimeZone > */
+)
+STABLE PARALLEL SAFE
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', 'schedules_wrapper';
+
 -- legwork::functions::submitting::seal_run
 CREATE  FUNCTION "seal_run"(
 	"run" bigint /* Option < i64 > */
@@ -2170,6 +2196,18 @@ CREATE  FUNCTION "sweep"() RETURNS INT /* i32 */
 STRICT SECURITY DEFINER
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', 'sweep_wrapper';
+
+-- legwork::functions::planning::triggered
+CREATE  FUNCTION "triggered"(
+	"workflow" TEXT, /* Option < & str > */
+	"context" json /* Option < Json > */
+) RETURNS TABLE (
+	"matches" bool,  /* bool */
+	"reason" TEXT  /* String */
+)
+IMMUTABLE PARALLEL SAFE
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', 'triggered_wrapper';
 
 -- legwork::functions::planning::version
 CREATE  FUNCTION "version"() RETURNS TEXT /* & '_ str */
@@ -2238,6 +2276,8 @@ COMMENT ON FUNCTION legwork.expand_matrix IS 'The legs of a GitHub strategy mapp
 COMMENT ON FUNCTION legwork.plan IS 'The jobs that submit would create, before any GitHub condition is judged. Stores nothing.';
 COMMENT ON FUNCTION legwork.plan_batches IS 'The batch that each piece of a steps spec would run in, with the reason. Stores nothing.';
 COMMENT ON FUNCTION legwork.needed_files IS 'The reusable workflows or includes that a file names and the context''s files lack.';
+COMMENT ON FUNCTION legwork.triggered IS 'Whether the context''s event starts a GitHub workflow, and why or why not. Stores nothing.';
+COMMENT ON FUNCTION legwork.schedules IS 'When each schedule of a GitHub workflow is next due. Stores nothing.';
 COMMENT ON FUNCTION legwork.version IS 'The version of the loaded library.';
 
 COMMENT ON FUNCTION legwork.submit IS 'Starts a run of a GitHub workflow or a GitLab pipeline, and returns its id. A repeated request gives the same run.';
@@ -2299,6 +2339,8 @@ COMMENT ON FUNCTION legwork.keyed_heartbeat IS 'For the service: heartbeat, for 
 COMMENT ON FUNCTION legwork.keyed_complete IS 'For the service: many runners'' completions in one transaction, each with its own answer.';
 COMMENT ON FUNCTION legwork.keyed_next IS 'For the service: next_in_batch, for the key''s own tokens.';
 COMMENT ON FUNCTION legwork.keyed_run IS 'For the service: a run and its jobs as JSON, within the key''s projects.';
+COMMENT ON FUNCTION legwork.keyed_triggered IS 'For the service: triggered, for any client''s key.';
+COMMENT ON FUNCTION legwork.keyed_schedules IS 'For the service: schedules, for any client''s key.';
 COMMENT ON FUNCTION legwork.keyed_submit IS 'For the service: submit, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_submit_steps IS 'For the service: submit_steps, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_add_step IS 'For the service: add_step, within the key''s projects.';
@@ -2447,7 +2489,7 @@ REVOKE ALL ON ALL SEQUENCES IN SCHEMA legwork FROM PUBLIC;
 REVOKE CREATE ON SCHEMA legwork FROM PUBLIC;
 GRANT USAGE ON SCHEMA legwork TO PUBLIC;
 GRANT EXECUTE ON FUNCTION legwork.evaluate, legwork.expand_matrix, legwork.plan, legwork.plan_batches,
-    legwork.needed_files, legwork.version TO PUBLIC;
+    legwork.needed_files, legwork.triggered, legwork.schedules, legwork.version TO PUBLIC;
 
 -- ALTER DEFAULT PRIVILEGES is meant for an application's own objects, and would open these too.
 DO $$

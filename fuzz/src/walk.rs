@@ -15,8 +15,8 @@ pub fn walk(dialect: Dialect, text: &str, path: &str, mut context: Value) -> Opt
     let (workflow, file) = text.split_once('\x0c').unwrap_or((text, text));
     context["files"] = json!({path: file});
     let budget = Budget::default();
-    let context = accepted(dialect.context(&context.to_string(), &budget))?;
-    let plan = accepted(dialect.plan(workflow, &context, &budget))?;
+    let mut context = accepted(dialect.context(&context.to_string(), &budget))?;
+    let plan = accepted(dialect.plan(workflow, &mut context, &budget))?;
     let front_end = dialect.open(to_json(&context.values));
     Walk { front_end, files: context.files, budget }.scope(&plan.scope);
     Some(())

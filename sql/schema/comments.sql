@@ -5,6 +5,8 @@ COMMENT ON FUNCTION legwork.expand_matrix IS 'The legs of a GitHub strategy mapp
 COMMENT ON FUNCTION legwork.plan IS 'The jobs that submit would create, before any GitHub condition is judged. Stores nothing.';
 COMMENT ON FUNCTION legwork.plan_batches IS 'The batch that each piece of a steps spec would run in, with the reason. Stores nothing.';
 COMMENT ON FUNCTION legwork.needed_files IS 'The reusable workflows or includes that a file names and the context''s files lack.';
+COMMENT ON FUNCTION legwork.triggered IS 'Whether the context''s event starts a GitHub workflow, and why or why not. Stores nothing.';
+COMMENT ON FUNCTION legwork.schedules IS 'When each schedule of a GitHub workflow is next due. Stores nothing.';
 COMMENT ON FUNCTION legwork.version IS 'The version of the loaded library.';
 
 COMMENT ON FUNCTION legwork.submit IS 'Starts a run of a GitHub workflow or a GitLab pipeline, and returns its id. A repeated request gives the same run.';
@@ -66,6 +68,8 @@ COMMENT ON FUNCTION legwork.keyed_heartbeat IS 'For the service: heartbeat, for 
 COMMENT ON FUNCTION legwork.keyed_complete IS 'For the service: many runners'' completions in one transaction, each with its own answer.';
 COMMENT ON FUNCTION legwork.keyed_next IS 'For the service: next_in_batch, for the key''s own tokens.';
 COMMENT ON FUNCTION legwork.keyed_run IS 'For the service: a run and its jobs as JSON, within the key''s projects.';
+COMMENT ON FUNCTION legwork.keyed_triggered IS 'For the service: triggered, for any client''s key.';
+COMMENT ON FUNCTION legwork.keyed_schedules IS 'For the service: schedules, for any client''s key.';
 COMMENT ON FUNCTION legwork.keyed_submit IS 'For the service: submit, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_submit_steps IS 'For the service: submit_steps, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_add_step IS 'For the service: add_step, within the key''s projects.';

@@ -46,6 +46,19 @@ RETURNS bigint LANGUAGE sql SECURITY DEFINER AS $$
                                 hold => coalesce(hold, false))
 $$;
 
+-- These two concern no project. They ask about none, which still refuses all but a client's key.
+CREATE FUNCTION legwork.keyed_triggered(secret text, workflow text, context json)
+RETURNS TABLE (matches boolean, reason text) LANGUAGE sql STABLE SECURITY DEFINER AS $$
+    SELECT legwork._client_reaches(secret, NULL);
+    SELECT * FROM legwork.triggered(workflow, coalesce(context, '{}'));
+$$;
+
+CREATE FUNCTION legwork.keyed_schedules(secret text, workflow text, after timestamptz)
+RETURNS TABLE (cron text, timezone text, next_at timestamptz) LANGUAGE sql STABLE SECURITY DEFINER AS $$
+    SELECT legwork._client_reaches(secret, NULL);
+    SELECT * FROM legwork.schedules(workflow, coalesce(after, now()));
+$$;
+
 -- Nested loops are off, so that stale statistics cannot make it quadratic.
 CREATE FUNCTION legwork.keyed_run(secret text, run bigint) RETURNS json
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET enable_seqscan = off SET enable_nestloop = off SET jit = off AS $$

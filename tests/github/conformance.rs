@@ -131,6 +131,42 @@ async fn matrices_expand_as_the_cases_say() {
 }
 
 #[tokio::test]
+async fn events_and_schedules_are_read_as_the_cases_say() {
+    let forge = Forge::new().await;
+    for case in read_json(&checkout().join("tests/cases/triggers.json")).as_array().unwrap() {
+        let (id, workflow) = (&case["id"], case["workflow"].as_str().unwrap());
+        if let Some(after) = case["after"].as_str() {
+            assert_eq!(json!(forge.next_times(workflow, after).await), case["next"], "{id}");
+            continue;
+        }
+        match (forge.try_triggered(workflow, &case["context"]).await, case["error"].as_str()) {
+            (Ok((matches, reason)), None) => assert_eq!(matches, case["matches"], "{id}: {reason}"),
+            (Err(refusal), Some(wanted)) => {
+                assert_eq!(refusal.sqlstate, "22023", "{id}");
+                assert_says(&refusal.message, wanted);
+            }
+            (found, _) => panic!("{id}: {found:?}"),
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_triggers_of_real_workflows_are_accepted() {
+    let Some(corpus) = corpus() else { return };
+    let forge = Forge::new().await;
+    let push =
+        json!({"github": {"event_name": "push", "ref": "refs/heads/main"}, "changes": ["a"]});
+    for path in files_in(&corpus.join("github-workflows"), "yml") {
+        let workflow = std::fs::read_to_string(&path).unwrap();
+        let verdict = forge.try_triggered(&workflow, &push).await;
+        assert!(verdict.is_ok(), "{}: {verdict:?}", path.display());
+        let entries = workflow.lines().filter(|line| line.trim_start().starts_with("- cron:"));
+        let times = forge.next_times(&workflow, "2027-01-01Z").await;
+        assert_eq!(times.into_iter().flatten().count(), entries.count(), "{}", path.display());
+    }
+}
+
+#[tokio::test]
 async fn every_scenario_ends_as_expected() {
     play_scenarios("github").await;
 }

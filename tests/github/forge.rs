@@ -47,6 +47,24 @@ impl Forge {
         self.try_plan(workflow, context).await.unwrap()
     }
 
+    pub async fn try_triggered(
+        &self,
+        workflow: &str,
+        context: &Value,
+    ) -> Result<(bool, String), Refusal> {
+        let sql = "SELECT * FROM legwork.triggered($1, $2::text::json)";
+        let rows: Vec<Value> = self.try_rows(sql, &[&workflow, &context.to_string()]).await?;
+        let [row] = rows.as_slice() else { panic!("expected one row, found {rows:?}") };
+        Ok((row["matches"].as_bool().unwrap(), row["reason"].as_str().unwrap().to_owned()))
+    }
+
+    /// Each `next_at` of `schedules`, in UTC.
+    pub async fn next_times(&self, workflow: &str, after: &str) -> Vec<Option<String>> {
+        let sql = r#"SELECT ARRAY(SELECT to_char(next_at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"')
+                     FROM legwork.schedules($1, $2::text::timestamptz))"#;
+        self.value(sql, &[&workflow, &after]).await
+    }
+
     pub async fn submit_in(&self, workflow: &str, context: &Value) -> i64 {
         self.submit_with(workflow, "github", context).await
     }

@@ -6,6 +6,7 @@ mod cancelling;
 mod computed;
 mod concurrency;
 mod conformance;
+mod dispatch;
 mod forge;
 mod language;
 mod limits;
@@ -14,6 +15,8 @@ mod messages;
 mod races;
 mod reruns;
 mod running;
+mod schedules;
+mod triggers;
 
 use forge::Forge;
 use serde_json::{Value, json};

@@ -17,6 +17,10 @@ pub const CONTEXT_BYTES: usize = 16 * MIB;
 pub const DEPTH: usize = 50;
 /// Characters in one number of a `jsonb` argument, which Postgres writes without an exponent.
 pub const NUMBER_CHARS: usize = 400;
+/// Bytes in one regular expression or glob.
+pub const PATTERN_BYTES: usize = 8 << 10;
+/// Bytes of one compiled regular expression or glob.
+pub const COMPILED_PATTERN_BYTES: usize = 1 << 20;
 /// Jobs in one run, calls and placeholders included.
 pub const RUN_JOBS: usize = 100_000;
 /// Bytes of one job's outputs.

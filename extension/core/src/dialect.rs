@@ -61,8 +61,8 @@ impl Dialect {
         Context::parse(text, keys, budget)
     }
 
-    /// What `submit` stores.
-    pub fn plan(self, workflow: &str, context: &Context, budget: &Budget) -> Result<Plan> {
+    /// What `submit` stores. The context gains what the file adds to it, such as inputs' defaults.
+    pub fn plan(self, workflow: &str, context: &mut Context, budget: &Budget) -> Result<Plan> {
         match self {
             Self::Github => github::plan(workflow, context, budget),
             Self::Gitlab => gitlab::plan(workflow, context, budget),
@@ -75,9 +75,9 @@ impl Dialect {
 
     /// The jobs that `submit` would create.
     pub fn list(self, workflow: &str, context: &str, budget: &Budget) -> Result<Vec<Listed>> {
-        let context = self.context(context, budget)?;
+        let mut context = self.context(context, budget)?;
         match self {
-            Self::Github => github::list(workflow, &context, budget),
+            Self::Github => github::list(workflow, &mut context, budget),
             Self::Gitlab => gitlab::list(workflow, &context, budget),
             Self::Steps => Err(Error::invalid("a list of steps is planned with plan_batches")),
         }

@@ -1,8 +1,10 @@
-//! Everything legwork decides, as plain Rust with no database and no I/O.
+//! Everything legwork decides, as plain Rust with no database and no I/O, apart from
+//! reading the system's time zones.
 //!
 //! Three front ends (`github`, `gitlab`, `steps`) turn a submission into one kind of `plan`.
 //! The `engine` runs a plan, and asks its front end whenever a node's predecessors have ended.
 
+mod automaton;
 pub mod batching;
 pub mod budget;
 pub mod dialect;

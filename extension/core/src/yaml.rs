@@ -13,7 +13,7 @@ use crate::error::{Error, Position, Result, quote};
 #[derive(Clone, Debug)]
 pub struct Node {
     pub at: Position,
-    /// As written: `!!str`, `!reference`.
+    /// Such as `!reference`. YAML's own are in their short form, `!!str`, however they were written.
     pub tag: Option<Rc<str>>,
     pub content: Content,
 }
@@ -151,13 +151,13 @@ impl Builder<'_> {
                     _ => Style::Block,
                 };
                 let content = Content::Scalar { text: Rc::from(&*value), style };
-                self.add(Node { at, tag: written(tag.as_deref())?, content }, anchor_id, size);
+                self.add(Node { at, tag: tag_name(tag.as_deref())?, content }, anchor_id, size);
             }
             Event::SequenceStart { anchor_id, tag, .. }
             | Event::MappingStart { anchor_id, tag, .. } => {
                 let total_before = self.total;
                 self.charge(Size { events: 1, bytes: 0, depth: 1 })?;
-                let tag = written(tag.as_deref())?;
+                let tag = tag_name(tag.as_deref())?;
                 self.open.push(Open {
                     at,
                     tag,
@@ -229,8 +229,12 @@ impl Builder<'_> {
     }
 }
 
-fn written(tag: Option<&Tag>) -> Result<Option<Rc<str>>> {
-    match tag.map(Tag::original) {
+fn tag_name(tag: Option<&Tag>) -> Result<Option<Rc<str>>> {
+    let short = |tag: &Tag| match tag.suffix_in_namespace("tag:yaml.org,2002:") {
+        Some(name) => format!("!!{name}"),
+        None => tag.original(),
+    };
+    match tag.map(short) {
         Some(tag) if tag.contains('\0') => Err(nul()),
         tag => Ok(tag.map(Rc::from)),
     }

@@ -94,6 +94,37 @@ fn needed_files(
 }
 
 #[pg_extern(immutable, parallel_safe)]
+fn triggered(
+    workflow: Option<&str>,
+    context: Option<Json>,
+) -> TableIterator<'static, (name!(matches, bool), name!(reason, String))> {
+    let (workflow, context) = (required("workflow", workflow), required("context", context));
+    let verdict = github::triggered(workflow, &context.0, &budget()).or_raise();
+    TableIterator::once((verdict.matches, verdict.reason))
+}
+
+// Not immutable, because the rules of time zones change.
+#[pg_extern(stable, parallel_safe)]
+#[allow(clippy::type_complexity, reason = "pgrx reads the columns from the signature")]
+fn schedules(
+    workflow: Option<&str>,
+    after: default!(Option<TimestampWithTimeZone>, "now()"),
+) -> TableIterator<
+    'static,
+    (name!(cron, String), name!(timezone, String), name!(next_at, Option<TimestampWithTimeZone>)),
+> {
+    /// Postgres counts microseconds from the year 2000.
+    const EPOCH: i64 = 946_684_800;
+    const SECOND: i64 = 1_000_000;
+    let after = i64::from(required("after", after)).div_euclid(SECOND) + EPOCH;
+    let entries = github::schedules(required("workflow", workflow), after, &budget()).or_raise();
+    TableIterator::new(entries.into_iter().map(|due| {
+        let next_at = due.next_at.and_then(|time| ((time - EPOCH) * SECOND).try_into().ok());
+        (due.cron, due.timezone, next_at)
+    }))
+}
+
+#[pg_extern(immutable, parallel_safe)]
 #[allow(clippy::type_complexity, reason = "pgrx reads the columns from the signature")]
 fn plan_batches(
     spec: Option<Jsonb>,

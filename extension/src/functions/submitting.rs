@@ -104,8 +104,8 @@ fn submit(
     let (project, priority) = (refusal::name("project", project), required("priority", priority));
     let budget = Budget::new(pg::interrupt);
     let dialect: Dialect = required("dialect", dialect).parse().or_raise();
-    let context = dialect.context(&required("context", context).0, &budget).or_raise();
-    let plan = dialect.plan(required("workflow", workflow), &context, &budget).or_raise();
+    let mut context = dialect.context(&required("context", context).0, &budget).or_raise();
+    let plan = dialect.plan(required("workflow", workflow), &mut context, &budget).or_raise();
     let hold = required("hold", hold);
     Submission { project, dialect, plan, context, request, priority, sealed: true, hold }.store()
 }

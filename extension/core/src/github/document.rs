@@ -143,6 +143,10 @@ pub fn scalar(node: &Node) -> Option<Value> {
     }
 }
 
+pub fn is_null(node: &Node) -> bool {
+    matches!(scalar(node), Some(Value::Null))
+}
+
 /// A key's text; empty for a collection, which `read` reports.
 pub fn key(node: &Node) -> Cow<'_, str> {
     match (typed(node), &node.content) {

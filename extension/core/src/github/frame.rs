@@ -14,15 +14,16 @@ pub struct Frame {
     pub name_prefix: String,
     /// The called files that lead here, outermost first.
     pub files: Vec<String>,
-    /// Each calling job's `uses`, `secrets` and `permissions`, outermost first.
+    /// Each calling job's `uses`, `secrets`, `permissions` and `cache-mode`, outermost first.
     pub callers: Vec<Node>,
 }
 
 impl Frame {
     /// The frame of the jobs in `file`, as one leg of `job` calls it.
     pub fn enter(&self, job: &Job, leg_name: &str, file: &str, inputs: Value) -> Self {
-        let caller =
-            document::select(&job.node, |key| matches!(key, "uses" | "secrets" | "permissions"));
+        let caller = document::select(&job.node, |key| {
+            matches!(key, "uses" | "secrets" | "permissions" | "cache-mode")
+        });
         Self {
             inputs,
             key_prefix: format!("{}{}/", self.key_prefix, job.id),

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::document;
+use super::document::{self, is_null};
 use super::expression::caseless::{Key, Lookup};
 use super::expression::{Grammar, Object, Value};
 use super::field::{self, Field};
@@ -179,8 +179,4 @@ pub fn read_outputs(outputs: &Node, reader: &mut Reader) -> Result<Vec<(String, 
         }
     }
     Ok(fields)
-}
-
-fn is_null(node: &Node) -> bool {
-    matches!(document::scalar(node), Some(Value::Null))
 }

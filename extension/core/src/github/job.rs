@@ -25,6 +25,7 @@ const KEYS: &[&str] = &[
     "environment",
     "concurrency",
     "permissions",
+    "cache-mode",
     "env",
     "defaults",
     "container",
@@ -33,8 +34,18 @@ const KEYS: &[&str] = &[
     "outputs",
     "steps",
 ];
-const CALLER_KEYS: &[&str] =
-    &["name", "needs", "if", "strategy", "uses", "with", "secrets", "concurrency", "permissions"];
+const CALLER_KEYS: &[&str] = &[
+    "name",
+    "needs",
+    "if",
+    "strategy",
+    "uses",
+    "with",
+    "secrets",
+    "concurrency",
+    "permissions",
+    "cache-mode",
+];
 
 pub struct Job {
     pub id: Rc<str>,

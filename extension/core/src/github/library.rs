@@ -23,18 +23,21 @@ impl Uses {
     /// `caller` is the called file that this `uses` is in.
     pub fn read(node: &Node, caller: Option<&str>, reader: &mut Reader) -> Result<Option<Self>> {
         let Some(text) = reader.literal(node, "uses")? else { return Ok(None) };
+        let own = text.strip_prefix("./").or(text.strip_prefix("$/"));
         let file = match (
-            text.strip_prefix("./").filter(|path| reader.accepted || is_workflow(path)),
+            own.filter(|path| reader.accepted || is_workflow(path)),
             caller.and_then(remote),
         ) {
-            // In another repository's file, `./` is that repository at that ref.
+            // In another repository's file, `./` and `$/` are that repository at that ref.
             (Some(path), Some((repository, reference))) => {
                 format!("{repository}/{path}@{reference}")
             }
             (Some(path), None) => path.to_owned(),
             _ if remote(&text).is_some() || reader.accepted => text.to_string(),
             _ => {
-                let expected = format!("./{FOLDER}FILE.yml or OWNER/REPO/{FOLDER}FILE.yml@REF");
+                let expected = format!(
+                    "./{FOLDER}FILE.yml, the same with $/, or OWNER/REPO/{FOLDER}FILE.yml@REF"
+                );
                 return reader
                     .report(node.at, format!("uses is {}; expected {expected}", quote(&text)))
                     .map(|()| None);

@@ -2,7 +2,8 @@
 //!
 //! A file is read into a `workflow` of `job`s, whose keys are `field`s that may hold `expression`s,
 //! and the `library` loads what they call. The `planner` evaluates those into a plan, and `run`
-//! answers the engine from the `texts` that the plan stored.
+//! answers the engine from the `texts` that the plan stored. Whether an event starts the file at
+//! all is a separate question, for `triggers`.
 
 mod condition;
 mod document;
@@ -26,11 +27,14 @@ mod standalone;
 mod strategy;
 mod submit;
 mod texts;
+mod triggers;
 mod workflow;
 
 pub use run::open;
 pub use standalone::{evaluate, expand_matrix, interpolate, step_condition};
 pub use submit::{list, needed_files, plan};
+pub use triggers::{Due, Verdict, schedules, triggered};
 
 /// The keys of a context, besides `files` and `pack`.
-pub const CONTEXT_KEYS: &[&str] = &["github", "inputs", "vars", "protected_environments", "retry"];
+pub const CONTEXT_KEYS: &[&str] =
+    &["github", "inputs", "vars", "protected_environments", "retry", "changes", "path"];

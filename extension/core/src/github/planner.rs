@@ -25,6 +25,16 @@ pub enum Purpose {
     Store,
     /// Definitions are left out.
     List,
+    /// Like `List`, for a context that describes no event.
+    ListWithoutEvent,
+}
+
+impl Purpose {
+    /// A group or a run's name, unless it is not to be evaluated. These are made from the event, and
+    /// a list does not show them, so a missing event must not look like a mistake in the file.
+    pub fn of_event(self, field: &Option<Field>) -> Option<&Field> {
+        field.as_ref().filter(|_| self != Self::ListWithoutEvent)
+    }
 }
 
 pub struct Planner<'a> {
@@ -198,12 +208,10 @@ impl<'a> Planner<'a> {
 
     fn configure(&self, leg: &mut Leg, framed: JobInFrame, contexts: &[Value]) -> Result<()> {
         let (job, budget, policy) = (framed.job, self.budget, &mut leg.policy);
-        policy.concurrency.extend(framed.value(
-            &job.concurrency,
-            contexts,
-            budget,
-            placement::concurrency,
-        )?);
+        if self.purpose.of_event(&job.concurrency).is_some() {
+            let group = framed.value(&job.concurrency, contexts, budget, placement::concurrency)?;
+            policy.concurrency.extend(group);
+        }
         if job.uses.is_some() {
             policy.outputs_need_success = leg.matrix.is_some();
             return Ok(());
@@ -257,7 +265,7 @@ impl<'a> Planner<'a> {
             return Ok(None);
         }
         let inputs = interface.bind(framed.job, file, contexts, self.budget)?;
-        if let Some(field) = &workflow.concurrency {
+        if let Some(field) = self.purpose.of_event(&workflow.concurrency) {
             let group = field.evaluate(
                 &self.settings.contexts(&inputs, Value::Null),
                 self.budget,

@@ -44,9 +44,23 @@ pub fn check(context: &Context) -> Result<()> {
             quote(key)
         )));
     }
-    expect("protected_environments", "a list of names", |list| {
-        list.as_array().is_some_and(|names| names.iter().all(Json::is_string))
-    })
+    let is_texts = |list: &Json| list.as_array().is_some_and(|all| all.iter().all(Json::is_string));
+    expect("protected_environments", "a list of names", is_texts)?;
+    expect("changes", "a list of paths", is_texts)?;
+    expect("path", "text", Json::is_string)
+}
+
+/// Fills in `github.workflow`, which is what keeps the concurrency groups of two files apart.
+pub fn name_workflow(context: &mut Context, name: Option<&str>) {
+    let name = name.filter(|name| !name.trim().is_empty()).map(Json::from);
+    let Some(name) = name.or_else(|| context.get("path").cloned()) else { return };
+    if let Json::Object(github) = context.entry("github").or_insert_with(|| serde_json::json!({})) {
+        let is_given =
+            |(key, value): (&String, &Json)| caseless::equal(key, "workflow") && !value.is_null();
+        if !github.iter().any(is_given) {
+            github.insert("workflow".to_owned(), name);
+        }
+    }
 }
 
 impl Settings {
@@ -77,6 +91,11 @@ impl Settings {
     /// `github`, `inputs` and `vars`, then one more: `needs`, or a called workflow's `jobs`.
     pub fn contexts(&self, inputs: &Value, results: Value) -> Vec<Value> {
         vec![self.github.clone(), inputs.clone(), self.vars.clone(), results]
+    }
+
+    /// Every event has a ref, so a context without one describes none.
+    pub fn has_ref(&self) -> bool {
+        self.github.get("ref").is_some_and(Value::is_truthy)
     }
 
     pub fn is_protected(&self, environment: &str) -> bool {

@@ -8,6 +8,7 @@ use super::library::{Library, Missing};
 use super::planner::{self, Planner, Purpose};
 use super::reader::Reader;
 use super::settings::{self, Settings};
+use super::triggers::inputs;
 use super::workflow::Workflow;
 use super::{limits, placement};
 use crate::budget::Budget;
@@ -17,12 +18,12 @@ use crate::stored::{RerunLimit, Rules};
 use crate::submission::Context;
 
 /// What `submit` stores.
-pub fn plan(workflow: &str, context: &Context, budget: &Budget) -> Result<Plan> {
+pub fn plan(workflow: &str, context: &mut Context, budget: &Budget) -> Result<Plan> {
     build(workflow, context, Purpose::Store, budget)
 }
 
 /// The jobs that `submit` would create. A job whose called file is missing gives its own legs.
-pub fn list(workflow: &str, context: &Context, budget: &Budget) -> Result<Vec<Listed>> {
+pub fn list(workflow: &str, context: &mut Context, budget: &Budget) -> Result<Vec<Listed>> {
     let mut rows = Vec::new();
     flatten(build(workflow, context, Purpose::List, budget)?.scope, &[], &mut rows, budget)?;
     Ok(rows)
@@ -47,7 +48,7 @@ fn load(
     })
 }
 
-fn build(text: &str, context: &Context, purpose: Purpose, budget: &Budget) -> Result<Plan> {
+fn build(text: &str, context: &mut Context, purpose: Purpose, budget: &Budget) -> Result<Plan> {
     let (workflow, library) = load(
         text,
         context,
@@ -56,13 +57,18 @@ fn build(text: &str, context: &Context, purpose: Purpose, budget: &Budget) -> Re
     )?;
     check_job_keys(&workflow, &library, context, budget)?;
     settings::check(&context.values)?;
+    settings::name_workflow(&mut context.values, workflow.name.as_deref());
+    inputs::fill(&workflow.root, &mut context.values, budget)?;
     let settings = Settings::new(&context.values);
     let contexts = settings.contexts(&settings.inputs, Value::Null);
-    let run_name =
-        workflow.run_name.as_ref().map(|field| field.text(&contexts, budget)).transpose()?;
-    let concurrency = workflow
-        .concurrency
-        .as_ref()
+    let purpose = match purpose {
+        Purpose::List if !settings.has_ref() => Purpose::ListWithoutEvent,
+        purpose => purpose,
+    };
+    let run_name = purpose.of_event(&workflow.run_name);
+    let run_name = run_name.map(|field| field.text(&contexts, budget)).transpose()?;
+    let concurrency = purpose
+        .of_event(&workflow.concurrency)
         .map(|field| field.evaluate(&contexts, budget, placement::concurrency))
         .transpose()?;
     let jobs_use_groups =

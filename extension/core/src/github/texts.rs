@@ -58,7 +58,7 @@ pub fn restore_job(definition: &Definition) -> Result<Node> {
 pub fn write_scope(workflow: &Workflow, frame: &Frame, budget: &Budget) -> Result<String> {
     let mut meter = Meter { budget, paid: 0 };
     let for_runners = document::select(&workflow.root, |key| {
-        matches!(key, "name" | "env" | "defaults" | "permissions")
+        matches!(key, "name" | "env" | "defaults" | "permissions" | "cache-mode")
     });
     let outputs = workflow.interface.as_ref().and_then(|interface| interface.outputs.as_ref());
     let callers = frame.callers.iter().map(|caller| meter.raw(&Written(caller)));

@@ -20,6 +20,7 @@ const KEYS: &[&str] = &[
     "env",
     "defaults",
     "permissions",
+    "cache-mode",
     "concurrency",
     "jobs",
 ];

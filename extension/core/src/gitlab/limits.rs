@@ -20,10 +20,6 @@ pub const NEEDS: usize = 50;
 pub const TAGS: usize = 49;
 /// Tokens in one `if`.
 pub const EXPRESSION_TOKENS: usize = 99;
-/// Bytes in one regular expression or glob.
-pub const PATTERN_BYTES: usize = 8 << 10;
-/// Bytes of one compiled regular expression or glob.
-pub const COMPILED_PATTERN_BYTES: usize = 1 << 20;
 /// Automatic retries of one job.
 pub const RETRIES: u32 = 2;
 /// The `timeout` of a job that gives none, in seconds.

@@ -3,7 +3,6 @@
 //! `include`, `extends` and `reference` make one document, `config` validates it, `pipeline`
 //! decides which jobs exist, `nodes` writes the plan, and `runtime` answers the engine from it.
 
-mod automaton;
 mod config;
 mod cycles;
 mod duration;

@@ -4,10 +4,9 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::automaton::Automaton;
-use super::limits;
 use super::value::ENTRY_BYTES;
-use crate::budget::{self, Budget};
+use crate::automaton::{self, Automaton};
+use crate::budget::Budget;
 use crate::error::Result;
 
 pub struct Pattern {
@@ -65,12 +64,7 @@ impl<'a> Patterns<'a> {
     }
 
     fn compile(&self, source: &str, translate: impl Fn(&str) -> String) -> Result<Rc<Pattern>> {
-        budget::within(
-            "bytes in a regular expression or glob",
-            source.len(),
-            limits::PATTERN_BYTES,
-        )?;
-        self.budget.step(8 + source.len())?;
+        automaton::admit(source, self.budget)?;
         let translated = translate(source);
         if let Some(known) = self.compiled.borrow().get(&translated) {
             return Ok(known.clone());

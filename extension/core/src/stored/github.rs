@@ -49,7 +49,7 @@ pub struct ScopeData<'a> {
     /// `None` in the submitted file, whose inputs are the context's.
     #[serde(borrow, skip_serializing_if = "Option::is_none")]
     pub inputs: Option<&'a RawValue>,
-    /// Each calling job's `uses`, `secrets` and `permissions`, outermost first.
+    /// Each calling job's `uses`, `secrets`, `permissions` and `cache-mode`, outermost first.
     #[serde(borrow, skip_serializing_if = "Vec::is_empty")]
     pub callers: Vec<&'a RawValue>,
     /// What the names of its jobs start with.

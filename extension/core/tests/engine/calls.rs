@@ -48,8 +48,8 @@ impl Memory {
     ) -> Result<RunId> {
         let (dialect, budget) = (dialect.parse::<Dialect>()?, Budget::default());
         let context = if context.is_null() { "{}".to_owned() } else { context.to_string() };
-        let context = dialect.context(&context, &budget)?;
-        let plan = dialect.plan(workflow, &context, &budget)?;
+        let mut context = dialect.context(&context, &budget)?;
+        let plan = dialect.plan(workflow, &mut context, &budget)?;
         let branch = |run: &Run| run.rules.branch.clone().map(|it| (it.name, it.commit));
         let run = Run { rules: Rc::new(plan.rules.clone()), sealed, ..self.new_run(dialect) };
         let (id, new) = (run.id, branch(&run));

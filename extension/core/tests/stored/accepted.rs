@@ -13,9 +13,9 @@ const FILE: &str = ".github/workflows/called.yml";
 
 fn assert_refused(dialect: Dialect, workflow: &Value, context: &Value) {
     let budget = Budget::default();
-    let context = dialect.context(&context.to_string(), &budget).unwrap();
+    let mut context = dialect.context(&context.to_string(), &budget).unwrap();
     assert!(
-        dialect.plan(&workflow.to_string(), &context, &budget).is_err(),
+        dialect.plan(&workflow.to_string(), &mut context, &budget).is_err(),
         "{workflow} is accepted"
     );
 }

@@ -40,11 +40,13 @@ pub fn record(substitutes: &Texts) -> Record {
     let mut record = Record::default();
     for (dialect, workflow, context) in samples() {
         let (budget, path) = (Budget::default(), dialect.as_str());
-        let context = dialect.context(&context.to_string(), &budget).unwrap();
-        let plan = dialect.plan(workflow, &context, &budget).unwrap();
+        let mut context = dialect.context(&context.to_string(), &budget).unwrap();
+        // Without what planning fills in, so that runs of every format have the same answers.
+        let given = write(&context.values);
+        let plan = dialect.plan(workflow, &mut context, &budget).unwrap();
         let mut notes = Notes { record: &mut record, substitutes };
         notes.store("rules", path, &write(&plan.rules));
-        let front_end = dialect.open(notes.store("context", path, &write(&context.values)));
+        let front_end = dialect.open(notes.store("context", path, &given));
         let files = notes.store("files", path, &write(&context.files));
         notes.answer("rerun", path, format!("{:?}", front_end.rerun_context().unwrap()));
         Walk { notes, front_end, files, budget }.scope(path, &plan.scope);

@@ -7,10 +7,17 @@ use regex_automata::hybrid::dfa::{Cache, DFA};
 use regex_automata::nfa::thompson::{self, WhichCaptures};
 use regex_automata::util::{start, syntax};
 
-use super::limits::COMPILED_PATTERN_BYTES;
-use super::value::ENTRY_BYTES;
-use crate::budget::Budget;
+use crate::budget::{self, Budget, COMPILED_PATTERN_BYTES};
 use crate::error::{Error, Result, quote};
+
+/// About the bytes that parsing builds for each byte of a regular expression.
+const SYNTAX_BYTES: usize = 96;
+
+/// Bounds a pattern as it was written, and charges for translating it to a regular expression.
+pub fn admit(written: &str, budget: &Budget) -> Result<()> {
+    budget::within("bytes in a regular expression or glob", written.len(), budget::PATTERN_BYTES)?;
+    budget.step(8 + written.len())
+}
 
 /// Its states are worked out when a search first meets them.
 pub struct Automaton {
@@ -24,7 +31,7 @@ impl Automaton {
         // Ignoring case in a class visits each of its characters, up to a million.
         const WIDE_CLASS_STEPS: usize = 100_000;
         budget.step(wide_classes(regex) * WIDE_CLASS_STEPS)?;
-        budget.build(regex.len() * ENTRY_BYTES)?;
+        budget.build(regex.len() * SYNTAX_BYTES)?;
         let tree = syntax::parse(regex).map_err(|error| malformed(written, error))?;
         let config = thompson::Config::new()
             .which_captures(WhichCaptures::None)
