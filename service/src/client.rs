@@ -51,7 +51,7 @@ impl Failure {
         }
     }
 
-    fn is_passing(&self) -> bool {
+    pub fn is_passing(&self) -> bool {
         match self {
             Self::Refused { status, .. } | Self::TurnedBack(status) => {
                 status.is_server_error() || matches!(status.as_u16(), 408 | 429)

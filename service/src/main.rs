@@ -2,10 +2,12 @@
 
 mod client;
 mod plan;
+mod run;
 mod seconds;
 mod serve;
 mod signals;
 mod source;
+mod steer;
 mod submit;
 mod terminal;
 mod watch;
@@ -34,15 +36,17 @@ enum Command {
   legwork serve --database-url 'postgres://legwork@db/ci?sslmode=verify-full&sslrootcert=ca.pem'
   legwork serve --database-url postgres://legwork@pooler:6432/ci --listen-url postgres://legwork@db/ci")]
     Serve(serve::Args),
-    /// List the jobs of a file, with no database
+    /// List the jobs of files, and say which an event would start, with no database
     #[command(after_help = "Examples:
   legwork plan .github/workflows/ci.yml
+  legwork plan .github/workflows/*.yml --event push --ref main --changed src/app.js
   legwork plan .gitlab-ci.yml --context context.json --json
   legwork plan infrastructure.yml --dialect steps")]
     Plan(plan::Args),
     /// Submit a file, and print the id of its run
     #[command(after_help = "Examples:
   legwork submit .github/workflows/ci.yml --project acme/web
+  legwork submit deploy.yml --project acme/web --from-checkout --input dry_run=false
   legwork submit .gitlab-ci.yml --project acme/web --request push-4711 --watch")]
     Submit(submit::Args),
     /// Follow a run to its end; the exit status is the run's
@@ -50,6 +54,30 @@ enum Command {
   legwork watch 42
   legwork watch \"$(legwork submit ci.yml --project acme/web)\" && echo passed")]
     Watch(watch::Args),
+    /// Say what a job waits for, or why it ended as it did
+    #[command(after_help = "Examples:
+  legwork why 317
+  legwork why --run 42")]
+    Why(steer::Why),
+    /// Cancel a run, or one job
+    #[command(after_help = "Examples:
+  legwork cancel 42
+  legwork cancel --job 317")]
+    Cancel(steer::OnEither),
+    /// Run a run's failed jobs again, or all of them, or one
+    #[command(after_help = "Examples:
+  legwork rerun 42 && legwork watch 42
+  legwork rerun 42 --all
+  legwork rerun --job 317")]
+    Rerun(steer::Rerun),
+    /// Start a manual job
+    #[command(after_help = "Example:
+  legwork play 317")]
+    Play(steer::OnJob),
+    /// Let a held run start
+    #[command(after_help = "Example:
+  legwork approve 42")]
+    Approve(steer::OnRun),
     /// Be a runner: claim jobs, run them and report
     #[command(after_help = "Examples:
   legwork work --shell
@@ -71,9 +99,14 @@ async fn main() -> ExitCode {
     let succeeded = |()| ExitCode::SUCCESS;
     let outcome = match Command::parse() {
         Command::Serve(args) => serve::run(args).await.map(succeeded),
-        Command::Plan(args) => plan::run(&args).map(succeeded),
+        Command::Plan(args) => plan::run(&args),
         Command::Submit(args) => submit::run(args).await,
         Command::Watch(args) => watch::run(args).await,
+        Command::Why(args) => steer::why(args).await.map(succeeded),
+        Command::Cancel(args) => steer::cancel(args).await.map(succeeded),
+        Command::Rerun(args) => steer::rerun(args).await.map(succeeded),
+        Command::Play(args) => steer::play(args).await.map(succeeded),
+        Command::Approve(args) => steer::approve(args).await.map(succeeded),
         Command::Work(args) => work::run(args).await.map(succeeded),
         Command::Completions { shell } => completions(shell).map(succeeded),
     };

@@ -1,6 +1,7 @@
 //! `legwork submit`: sends a file, with the files that it needs, to the service.
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -17,6 +18,8 @@ const PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// A GitHub workflow, a GitLab pipeline or a list of steps; - reads standard input
+    file: PathBuf,
     #[command(flatten)]
     source: source::Args,
     /// The project that the run belongs to, such as acme/web
@@ -41,7 +44,7 @@ struct Submitted {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (source, client) = (Source::load(&args.source)?, Client::new(&args.service)?);
+    let (source, client) = (Source::load(&args.file, &args.source)?, Client::new(&args.service)?);
     let (project, request) = (args.project, args.request.unwrap_or_else(client::fresh_request));
     let mut body = match source.dialect {
         Dialect::Steps => {

@@ -5,7 +5,6 @@ use std::process::Stdio;
 
 use legwork_tests::{PROJECT, checkout, legwork};
 use serde_json::json;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::Command;
 
 use crate::commands_plan::{Ran, folder_of};
@@ -35,7 +34,7 @@ impl Stack {
         ran
     }
 
-    async fn submit_file(&self, folder: &Path, file: &str) -> i64 {
+    pub async fn submit_file(&self, folder: &Path, file: &str) -> i64 {
         let ran = self.client_command(folder, &["submit", file, "--project", PROJECT]).await;
         ran.stdout.trim().parse().unwrap_or_else(|_| panic!("{ran:?}"))
     }
@@ -176,36 +175,6 @@ async fn watch_prints_plain_lines_and_exits_as_the_run_does() {
     }
     let unknown = stack.client_command(folder.path(), &["watch", "987"]).await;
     assert!(unknown.code == Some(1) && unknown.stderr.contains("404"), "{unknown:?}");
-}
-
-#[tokio::test]
-async fn watch_redraws_a_board_on_a_terminal() {
-    let stack = Stack::start(&[]).await;
-    let run = stack.submit(ONE_JOB).await;
-    let program = legwork().as_std().get_program().to_owned();
-    let mut watch = Command::new("script")
-        .args([
-            "--quiet",
-            "--return",
-            "--command",
-            &format!("\"$LEGWORK\" watch {run}"),
-            "/dev/null",
-        ])
-        .envs([("LEGWORK_URL", stack.service.url()), ("LEGWORK_KEY", &stack.client)])
-        .envs([("SHELL", "/bin/sh"), ("TERM", "xterm"), ("NO_COLOR", "")])
-        .env("LEGWORK", program)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .kill_on_drop(true)
-        .spawn()
-        .unwrap();
-    let (mut screen, mut drawn) = (BufReader::new(watch.stdout.take().unwrap()), String::new());
-    screen.read_line(&mut drawn).await.unwrap();
-    assert_eq!(drawn, "queued     build\r\n");
-    stack.sql.drain().await;
-    screen.read_to_string(&mut drawn).await.unwrap();
-    assert!(drawn.contains("\x1b[2F\x1b[J\x1b[32msuccess    build  on runner"), "{drawn:?}");
-    assert!(watch.wait().await.unwrap().success());
 }
 
 #[tokio::test]

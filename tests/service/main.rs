@@ -1,10 +1,14 @@
 //! The HTTP service and the commands.
 
+mod commands_events;
 mod commands_plan;
 mod commands_runs;
 mod commands_shell;
+mod commands_steering;
+mod commands_terminal;
 mod commands_work;
 mod http_connections;
+mod http_events;
 mod http_fixture;
 mod http_fleet;
 mod http_guards;

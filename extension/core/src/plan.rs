@@ -101,4 +101,9 @@ pub struct Listed {
     pub dependencies: Vec<String>,
     pub deferred: bool,
     pub error: Option<Error>,
+    /// These two are GitLab's, and no columns.
+    #[serde(skip)]
+    pub stage: Option<String>,
+    #[serde(skip)]
+    pub when: Option<&'static str>,
 }

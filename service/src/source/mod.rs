@@ -1,6 +1,8 @@
 //! A file as `plan` and `submit` take it: its text, its dialect, and a context that holds the
 //! files it calls or includes.
 
+mod checkout;
+mod event;
 mod excerpt;
 mod repository;
 
@@ -12,7 +14,7 @@ use anyhow::{Context, anyhow, ensure};
 use legwork_core::budget::{self, Budget};
 use legwork_core::dialect::Dialect;
 use legwork_core::submission::{self, Files};
-use legwork_core::{steps, yaml};
+use legwork_core::{github, steps, yaml};
 use serde_json::{Map, Value};
 
 use repository::Repository;
@@ -20,14 +22,14 @@ use repository::Repository;
 #[derive(clap::Args)]
 #[group(id = "source")]
 pub struct Args {
-    /// A GitHub workflow, a GitLab pipeline or a list of steps; - reads standard input
-    file: PathBuf,
     /// github, gitlab or steps [default: from the file's name, or else its top-level keys]
     #[arg(long, value_parser = str::parse::<Dialect>)]
     dialect: Option<Dialect>,
     /// A JSON file of what the workflow may read: github, inputs, vars, variables, files and so on
     #[arg(long, value_name = "FILE")]
     context: Option<PathBuf>,
+    #[command(flatten)]
+    pub event: event::Args,
 }
 
 pub struct Source {
@@ -40,18 +42,25 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn load(args: &Args) -> anyhow::Result<Self> {
-        let text = read(&args.file)?;
+    pub fn load(file: &Path, args: &Args) -> anyhow::Result<Self> {
+        let text = read(file)?;
         let is_blank = text.trim_start_matches('\u{feff}').trim().is_empty();
-        ensure!(!is_blank, "{} is empty", args.file.display());
-        let dialect = args.dialect.unwrap_or_else(|| guess_dialect(&args.file, &text));
+        ensure!(!is_blank, "{} is empty", file.display());
+        let dialect = args.dialect.unwrap_or_else(|| guess_dialect(file, &text));
         let mut values = args.context.as_deref().map(read_context).transpose()?.unwrap_or_default();
         let files = values.shift_remove("files").filter(|files| !files.is_null());
         let files = files.map(submission::files).transpose()?.unwrap_or_default();
-        let mut source = Self { dialect, text, path: args.file.clone(), values, files };
+        let mut source = Self { dialect, text, path: file.to_owned(), values, files };
         match dialect {
-            Dialect::Steps => ensure!(args.context.is_none(), "a list of steps takes no --context"),
-            _ => source.gather()?,
+            Dialect::Steps => ensure!(
+                args.context.is_none() && args.event.is_empty(),
+                "a list of steps takes no --context, and none of the flags that add to one"
+            ),
+            _ => {
+                let repository = Repository::around(file)?;
+                args.event.add_to(&mut source.values, (dialect, &source.text), &repository.root)?;
+                source.gather(&repository)?;
+            }
         }
         Ok(source)
     }
@@ -76,6 +85,12 @@ impl Source {
             .map_err(|error| self.explain(&error))
     }
 
+    /// For a GitHub workflow, whether the context's event starts it.
+    pub fn triggered(&self) -> anyhow::Result<github::Verdict> {
+        github::triggered(&self.text, &submission::to_json(&self.values), &Budget::default())
+            .map_err(|error| self.explain(&error))
+    }
+
     /// Every problem, each with its line of source.
     pub fn explain(&self, error: &legwork_core::error::Error) -> anyhow::Error {
         let shown = error.problems.iter().map(|problem| match &problem.file {
@@ -95,11 +110,10 @@ impl Source {
     }
 
     /// Adds the needed files that are on disk, then those that they need.
-    fn gather(&mut self) -> anyhow::Result<()> {
-        let repository = Repository::around(&self.path)?;
+    fn gather(&mut self, repository: &Repository) -> anyhow::Result<()> {
         let (mut sought, mut bytes) = (HashSet::new(), 0);
         loop {
-            self.list_paths_if_asked(&repository);
+            self.list_paths_if_asked(repository);
             let mut needed = self.needed_files();
             needed.retain(|pattern| sought.insert(pattern.clone()));
             if needed.is_empty() {

@@ -9,7 +9,7 @@ use legwork_core::error::quote;
 use legwork_core::submission::Files;
 
 pub struct Repository {
-    root: PathBuf,
+    pub root: PathBuf,
 }
 
 impl Repository {

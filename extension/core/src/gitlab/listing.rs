@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use super::nodes;
 use super::pipeline::{Member, Pipeline};
 use super::variables::Layers;
 use crate::error::Result;
 use crate::plan::Listed;
-use crate::stored::gitlab::Variables;
+use crate::stored::gitlab::{Variables, When};
 
 pub fn list(pipeline: &Pipeline) -> Result<Vec<Listed>> {
     let rows = pipeline.members.iter().map(|member| {
@@ -39,6 +40,15 @@ fn row(pipeline: &Pipeline, member: &Member, variables: &Layers) -> Result<Liste
         labels: pipeline.labels(member, variables)?,
         needs: names(pipeline, needs)?,
         dependencies: names(pipeline, member.dependencies.as_deref().unwrap_or_default().iter())?,
+        stage: Some(member.instance.job.stage_name.to_string()),
+        when: Some(match nodes::when(member) {
+            When::OnSuccess => "on_success",
+            When::OnFailure => "on_failure",
+            When::Always => "always",
+            When::Manual => "manual",
+            When::Delayed(_) => "delayed",
+            When::Never => "never",
+        }),
         ..Listed::default()
     })
 }

@@ -250,6 +250,6 @@ impl Writer<'_> {
     }
 }
 
-fn when(member: &Member) -> When {
+pub fn when(member: &Member) -> When {
     member.rule.and_then(|(_, rule)| rule.when).unwrap_or(member.instance.job.when)
 }

@@ -6,6 +6,7 @@ mod openapi;
 mod operations;
 mod runners;
 mod runs;
+mod triggers;
 
 use std::sync::Arc;
 
@@ -52,6 +53,8 @@ pub fn router(app: &Arc<App>) -> anyhow::Result<Router> {
         .routes(routes!(jobs::cancel_job))
         .routes(routes!(jobs::play))
         .routes(routes!(jobs::rerun_job))
+        .routes(routes!(triggers::triggered))
+        .routes(routes!(triggers::schedules))
         .routes(routes!(feeds::events))
         .routes(routes!(feeds::demand))
         .route_layer(from_fn_with_state((app.clone(), Rank::Client), guard));

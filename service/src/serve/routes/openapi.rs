@@ -164,6 +164,25 @@ pub mod shapes {
     }
 
     #[derive(ToSchema)]
+    pub struct Verdict {
+        matches: bool,
+        reason: String,
+    }
+
+    #[derive(ToSchema)]
+    pub struct DueTimes {
+        schedules: Vec<Due>,
+    }
+
+    #[derive(ToSchema)]
+    pub struct Due {
+        cron: String,
+        timezone: String,
+        /// Null if it names a date that never comes.
+        next_at: Option<Time>,
+    }
+
+    #[derive(ToSchema)]
     pub struct Events {
         events: Vec<Event>,
     }

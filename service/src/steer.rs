@@ -1,0 +1,104 @@
+//! `why`, `cancel`, `rerun`, `play` and `approve`: the commands on one run or job.
+
+use std::io::Write;
+
+use legwork_core::error::printable;
+use serde_json::{Value, json};
+
+use crate::client::{self, Client};
+use crate::run::{self, Run};
+
+#[derive(clap::Args)]
+pub struct OnRun {
+    /// The run's id
+    run: i64,
+    #[command(flatten)]
+    service: client::Args,
+}
+
+#[derive(clap::Args)]
+pub struct OnJob {
+    /// The job's id, as watch and why show it
+    job: i64,
+    #[command(flatten)]
+    service: client::Args,
+}
+
+#[derive(clap::Args)]
+pub struct OnEither {
+    /// The run's id
+    #[arg(required_unless_present = "job")]
+    run: Option<i64>,
+    /// Only this job, in place of a run
+    #[arg(long, conflicts_with = "run")]
+    job: Option<i64>,
+    #[command(flatten)]
+    service: client::Args,
+}
+
+#[derive(clap::Args)]
+pub struct Rerun {
+    #[command(flatten)]
+    subject: OnEither,
+    /// Every job of the run, and not only those that did not succeed
+    #[arg(long, conflicts_with = "job")]
+    all: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Why {
+    /// The job's id
+    #[arg(required_unless_present = "run")]
+    job: Option<i64>,
+    /// Every job of this run, each with its id
+    #[arg(long, conflicts_with = "job")]
+    run: Option<i64>,
+    #[command(flatten)]
+    service: client::Args,
+}
+
+pub async fn why(args: Why) -> anyhow::Result<()> {
+    let (client, mut out) = (Client::new(&args.service)?, std::io::stdout());
+    if let Some(job) = args.job {
+        writeln!(out, "{}", printable(&run::why(&client, job).await?))?;
+    }
+    if let Some(id) = args.run {
+        let run = Run::read(&client, id).await?;
+        run.error.iter().try_for_each(|error| writeln!(out, "run {id}: {}", printable(error)))?;
+        for job in run.jobs {
+            writeln!(out, "job {}: {}", job.id, printable(&run::why(&client, job.id).await?))?;
+        }
+    }
+    Ok(())
+}
+
+pub async fn approve(args: OnRun) -> anyhow::Result<()> {
+    act(&args.service, &format!("runs/{}/approve", args.run), json!({})).await
+}
+
+pub async fn play(args: OnJob) -> anyhow::Result<()> {
+    act(&args.service, &format!("jobs/{}/play", args.job), json!({})).await
+}
+
+pub async fn cancel(args: OnEither) -> anyhow::Result<()> {
+    act(&args.service, &format!("{}/cancel", args.path()), json!({})).await
+}
+
+pub async fn rerun(Rerun { subject, all }: Rerun) -> anyhow::Result<()> {
+    let body = if all { json!({"only_failed": false}) } else { json!({}) };
+    act(&subject.service, &format!("{}/rerun", subject.path()), body).await
+}
+
+impl OnEither {
+    fn path(&self) -> String {
+        match self.job {
+            Some(job) => format!("jobs/{job}"),
+            None => format!("runs/{}", self.run.unwrap_or_default()),
+        }
+    }
+}
+
+/// It is tried once, since a call whose answer was lost may have taken effect.
+async fn act(service: &client::Args, path: &str, body: Value) -> anyhow::Result<()> {
+    Ok(Client::new(service)?.post(&format!("/v1/{path}"), &body).await?)
+}
