@@ -23,11 +23,19 @@ def seeds(key: str, text: str) -> Iterator[tuple[str, str]]:
     """The targets that a text is a seed for, and as what."""
     if key == "expr":
         yield "github_expression", text
+        if "fromjson('" in text.lower():
+            yield "github_json", text.partition("'")[2].rpartition("'")[0]
     elif key == "workflow":
         dialect = "github" if "jobs:" in text else "gitlab"
         yield "yaml", text
         yield dialect, text
+        if dialect == "github":
+            yield "github_triggers", text
         for line in text.splitlines():
+            if "cron:" in line:
+                yield "github_cron", line.partition(":")[2].strip(" '\"")
+            elif "**" in line:
+                yield "github_pattern", line.strip(" -'\"")
             if "if:" in line or "${{" in line:
                 yield f"{dialect}_expression", line.partition(":")[2].strip(" '")
 

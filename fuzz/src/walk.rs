@@ -1,6 +1,5 @@
 //! Plans a workflow, then asks its front end what the engine would ask.
 
-
 use legwork_core::budget::Budget;
 use legwork_core::dialect::Dialect;
 use legwork_core::front_end::{Ending, FrontEnd, Outcome, Outputs, Subject, Upstream};

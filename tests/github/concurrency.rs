@@ -232,3 +232,28 @@ jobs:
     assert_eq!(forge.board(run).await, "failure: j (1, x) cancelled | j (2) failure");
     assert_eq!(forge.told(holder, "j").await, "continue");
 }
+
+#[tokio::test]
+async fn the_usual_group_keeps_workflows_apart_by_their_name_or_path() {
+    let forge = Forge::new().await;
+    let submit = async |name: &str, path: &str, workflow: Value| {
+        let group = "${{ github.workflow }}-${{ github.ref }}";
+        let file = format!("{name}\nconcurrency: {{group: '{group}', cancel-in-progress: true}}\n");
+        let github = json!({"ref": "refs/heads/main", "workflow": workflow});
+        forge.submit_in(&(file + &job("")), &json!({"github": github, "path": path})).await
+    };
+    let runs = [
+        (submit("name: CI", "a.yml", Value::Null).await, "CI"),
+        (submit("name: Docs", "a.yml", Value::Null).await, "Docs"),
+        (submit("", "a.yml", Value::Null).await, "a.yml"),
+        (submit("name: ''", "b.yml", Value::Null).await, "b.yml"),
+        (submit("name: CI", "a.yml", json!("given")).await, "given"),
+    ];
+    forge.start().await;
+    for (run, name) in runs {
+        assert_eq!(forge.claimed(run, "j").payload["context"]["github"]["workflow"], name);
+        assert_eq!(forge.told(run, "j").await, "continue");
+    }
+    submit("name: CI", "c.yml", Value::Null).await;
+    assert_eq!(forge.told(runs[0].0, "j").await, "cancel");
+}

@@ -17,6 +17,7 @@ mod reruns;
 mod running;
 mod schedules;
 mod triggers;
+mod valid_files;
 
 use forge::Forge;
 use serde_json::{Value, json};

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Comparison, Evaluator, Expr, Grammar, Value, caseless};
+use super::{Comparison, Evaluator, Expr, Grammar, Value, caseless, lenient};
 use crate::budget::{self, Budget};
 use crate::error::{Error, Result, quote, suggest};
 use crate::front_end::Ending;
@@ -229,14 +229,17 @@ impl Evaluator<'_> {
 
     fn read_json(&self, text: &str) -> Result<Value> {
         self.spend(text.len())?;
-        let json = submission::json("the argument of fromJSON", text, &Budget::default()).map_err(
-            |mut error| {
-                for problem in &mut error.problems {
-                    problem.message = format!("{}; found {}", problem.message, quote(text));
-                }
-                error
-            },
-        )?;
+        let json = submission::json(
+            "the argument of fromJSON",
+            &lenient::to_json(text),
+            &Budget::default(),
+        )
+        .map_err(|mut error| {
+            for problem in &mut error.problems {
+                problem.message = format!("{}; found {}", problem.message, quote(text));
+            }
+            error
+        })?;
         let value = Value::from(&json);
         self.weigh(&value)?;
         Ok(value)

@@ -4,6 +4,7 @@ pub mod caseless;
 mod embedded;
 mod evaluator;
 mod functions;
+mod lenient;
 mod lexer;
 pub mod number;
 mod parser;
