@@ -50,7 +50,7 @@ async fn legs_replace_the_placeholder_and_later_jobs_wait_for_all() {
         "strategy": {"fail-fast": false, "job-index": 1, "job-total": 2, "max-parallel": 1},
         "needs": {"setup": {"result": "success", "outputs": {"matrix": r#"{"os":["a","b"]}"#, "width": "1"}}},
         "variables": {}, "raw_variables": [], "dependencies": [], "callers": [],
-        "context": context,
+        "context": {"github": {"ref": "main", "workflow": "CI"}},
     });
     assert_eq!(forge.claimed(run, "build (b)").payload, expected);
     forge.end(run, "build (b)", "success").await;
