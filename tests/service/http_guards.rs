@@ -13,12 +13,14 @@ async fn routes(stack: &Stack) -> Vec<(Method, String, bool)> {
     let document = stack.open("/openapi.json").await.json;
     let paths =
         document["paths"].as_object().unwrap().iter().filter(|(path, _)| path.starts_with("/v1/"));
-    let route = |(path, item): (&String, &Value)| {
-        let (method, operation) = item.as_object().unwrap().iter().next().unwrap();
-        (method.to_uppercase().parse().unwrap(), path.clone(), operation["tags"][0] == "runner")
-    };
-    let routes: Vec<_> = paths.map(route).collect();
-    assert_eq!(routes.len(), 19);
+    let mut routes = Vec::new();
+    for (path, item) in paths {
+        for (method, operation) in item.as_object().unwrap() {
+            let for_runners = operation["tags"][0] == "runner";
+            routes.push((method.to_uppercase().parse().unwrap(), path.clone(), for_runners));
+        }
+    }
+    assert_eq!(routes.len(), 22);
     routes
 }
 
