@@ -4,6 +4,7 @@ mod batching;
 mod churn;
 mod claims;
 mod figure;
+mod fleet;
 mod growth;
 mod lab;
 mod memory;
@@ -13,6 +14,7 @@ mod plan;
 mod polls;
 mod report;
 mod runner;
+mod shares;
 mod throughput;
 
 use std::pin::Pin;
@@ -24,11 +26,13 @@ use lab::Lab;
 
 type Part = for<'a> fn(&'a Lab) -> Pin<Box<dyn Future<Output = Vec<Figure>> + 'a>>;
 
-const PARTS: [(&str, Part); 17] = [
+const PARTS: [(&str, Part); 19] = [
     ("cycles", |lab| Box::pin(throughput::cycles(lab))),
     ("peers", |lab| Box::pin(throughput::peers(lab))),
     ("hundred", |lab| Box::pin(throughput::hundred(lab))),
     ("backlog", |lab| Box::pin(claims::backlog(lab))),
+    ("shares", |lab| Box::pin(shares::shares(lab))),
+    ("fleet", |lab| Box::pin(fleet::fleet(lab))),
     ("wide", |lab| Box::pin(throughput::wide(lab))),
     ("snapshot", |lab| Box::pin(claims::snapshot(lab))),
     ("http", |lab| Box::pin(throughput::http(lab))),
