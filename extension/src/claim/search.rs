@@ -7,7 +7,7 @@
 use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use legwork_core::engine::state::JobId;
+use legwork_core::engine::state::{JobId, Time};
 use legwork_core::stored::Account;
 
 use super::bookmarks::{Bookmark, Bookmarks};
@@ -40,6 +40,10 @@ struct Cursor {
     contender: ShareId,
     /// No offer that is still to be allotted comes before this.
     next: Order,
+    /// When the offer at its bookmark was made.
+    since: Time,
+    /// Its `Reading` has offers that are still to be allotted.
+    is_read: bool,
 }
 
 /// What a search has read of a queue.
@@ -55,6 +59,13 @@ type Address = (u32, u32);
 impl Cursor {
     fn address(&self) -> Address {
         (self.label_set, self.bookmark)
+    }
+
+    /// False at the end of its queue.
+    fn follow(&mut self, reading: &Reading) -> bool {
+        self.is_read = !reading.offers.is_empty();
+        self.next = reading.offers.front().map_or(reading.unread, |offer| offer.order);
+        self.next != Order::END
     }
 }
 
@@ -159,8 +170,9 @@ impl<'a> Search<'a> {
             let is_full = !queues.bookmarks.is_empty()
                 && shares.has_full_limit(&label_sets::accounts(label_set));
             self.met_full_limit |= is_full;
+            self.cursors.reserve(queues.bookmarks.len());
             let bookmarks = (0..).zip(&queues.bookmarks).take_while(|_| !is_full);
-            for (bookmark, (queue, &Bookmark { start, project, owner, .. })) in bookmarks {
+            for (bookmark, (queue, &Bookmark { start, since, project, owner, .. })) in bookmarks {
                 if !runner.speaks(&queue.dialect) || !serves(queue) {
                     continue;
                 } else if shares.is_full(project) || shares.is_full(owner) {
@@ -168,7 +180,16 @@ impl<'a> Search<'a> {
                     continue;
                 }
                 let (label_set, contender) = (place as u32, shares.contender(project, owner));
-                self.cursors.push(Cursor { label_set, bookmark, project, contender, next: start });
+                let (next, is_read) = (start, false);
+                self.cursors.push(Cursor {
+                    label_set,
+                    bookmark,
+                    project,
+                    contender,
+                    next,
+                    since,
+                    is_read,
+                });
             }
         }
     }
@@ -218,10 +239,8 @@ impl<'a> Search<'a> {
             standings.add_running(count.owner, count.running);
         }
         for cursor in &self.cursors {
-            let since =
-                label_sets[cursor.label_set as usize].bookmarks[cursor.bookmark as usize].since;
-            standings.add_offer(shares, cursor.project, since);
-            standings.add_offer(shares, cursor.contender, since);
+            standings.add_offer(cursor.project, cursor.since);
+            standings.add_offer(cursor.contender, cursor.since);
         }
         if is_first {
             standings.draw_lots();
@@ -234,15 +253,12 @@ impl<'a> Search<'a> {
     fn allot(&mut self, standings: &mut Standings) -> bool {
         let mut quotas = 0;
         while let wanted @ 1.. = self.missing().min(ROUND).saturating_sub(quotas) {
-            let by_turn =
-                |(_, a): &(usize, &Cursor), (_, b): &(usize, &Cursor)| compare(standings, a, b);
-            let Some((index, cursor)) = self.cursors.iter().enumerate().min_by(by_turn) else {
-                break;
-            };
+            let Some(index) = self.best(standings) else { break };
+            let cursor = &self.cursors[index];
             let (address, project, contender) =
                 (cursor.address(), cursor.project, cursor.contender);
             let Some(offer) = self.next_offer(index) else {
-                self.read_best(standings, wanted);
+                self.read_best(standings, index, wanted);
                 continue;
             };
             let taken = match offer.queue.mixed {
@@ -269,30 +285,42 @@ impl<'a> Search<'a> {
         quotas > 0
     }
 
+    /// The place in `cursors` of the queue whose job starts next.
+    fn best(&self, standings: &Standings) -> Option<usize> {
+        let best = self.cursors.iter().enumerate().min_by(|a, b| compare(standings, a.1, b.1));
+        best.map(|(index, _)| index)
+    }
+
     /// `None` if the queue must be read first. A cursor that comes to its queue's end is removed.
     fn next_offer(&mut self, index: usize) -> Option<Offer> {
         let reading = self.readings.get_mut(&self.cursors[index].address())?;
         let offer = reading.offers.pop_front()?;
-        self.cursors[index].next = reading.next();
-        if reading.next() == Order::END {
+        if !self.cursors[index].follow(reading) {
             self.cursors.swap_remove(index);
         }
         Some(offer)
     }
 
-    /// Reads on in the best queues that have nothing read, and moves their bookmarks.
-    fn read_best(&mut self, standings: &Standings, wanted: usize) {
-        let is_unread = |cursor: &&Cursor| {
-            self.readings.get(&cursor.address()).is_none_or(|reading| reading.offers.is_empty())
-        };
-        let mut best: Vec<&Cursor> = self.cursors.iter().filter(is_unread).collect();
+    /// Reads on in the queue at `first`, and in the next best that have nothing read. It moves their bookmarks.
+    fn read_best(&mut self, standings: &Standings, first: usize, wanted: usize) {
+        let cursors = &self.cursors;
         let queues = if self.readings.is_empty() { wanted } else { wanted.max(READ_TOGETHER) };
+        let mut best = match queues {
+            1 => vec![first],
+            _ => (0..cursors.len()).filter(|&index| !cursors[index].is_read).collect(),
+        };
         if queues < best.len() {
-            best.select_nth_unstable_by(queues - 1, |a, b| compare(standings, a, b));
+            best.select_nth_unstable_by(queues - 1, |&a, &b| {
+                compare(standings, &cursors[a], &cursors[b])
+            });
             best.truncate(queues);
         }
+        // From the last place down, since removing a cursor moves the last into its place.
+        best.sort_unstable_by(|a, b| b.cmp(a));
         let count = wanted.min((2 * wanted).div_ceil(best.len().max(1)));
-        let asked = Vec::from_iter(best.iter().map(|cursor| (cursor.address(), cursor.next)));
+        let asked = Vec::from_iter(
+            best.iter().map(|&index| (cursors[index].address(), cursors[index].next)),
+        );
         let offers = one_or_many!("claims/heads").exchange(&asked, |&(address, from), wanted| {
             give!(wanted; count: count as i64);
             from.give(wanted);
@@ -300,7 +328,7 @@ impl<'a> Search<'a> {
         });
 
         let mut found = self.by_queue(offers);
-        for (address, from) in asked {
+        for (index, (address, from)) in best.into_iter().zip(asked) {
             let offers: VecDeque<Offer> = found.remove(&address).unwrap_or_default().into();
             let bookmark = self.bookmark(address);
             if from == bookmark.start {
@@ -310,13 +338,12 @@ impl<'a> Search<'a> {
             }
             let unread = offers.get(count - 1).map_or(Order::END, |last| last.order.successor());
             let allotted = self.readings.remove(&address).map(|it| it.allotted).unwrap_or_default();
-            self.readings.insert(address, Reading { offers, unread, allotted });
+            let reading = Reading { offers, unread, allotted };
+            if !self.cursors[index].follow(&reading) {
+                self.cursors.swap_remove(index);
+            }
+            self.readings.insert(address, reading);
         }
-        let readings = &self.readings;
-        self.cursors.retain_mut(|cursor| {
-            cursor.next = readings.get(&cursor.address()).map_or(cursor.next, Reading::next);
-            cursor.next != Order::END
-        });
     }
 
     /// Leaves out every queue that is under this account.
@@ -429,12 +456,6 @@ impl<'a> Search<'a> {
 
     fn bookmark(&mut self, (label_set, bookmark): Address) -> &mut Bookmark {
         &mut self.known.label_sets[label_set as usize].bookmarks[bookmark as usize]
-    }
-}
-
-impl Reading {
-    fn next(&self) -> Order {
-        self.offers.front().map_or(self.unread, |offer| offer.order)
     }
 }
 

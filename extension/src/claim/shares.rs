@@ -30,6 +30,7 @@ pub struct Shares {
     settings: Option<Rc<Settings>>,
     full_limits: Ration,
     any_full: bool,
+    any_weight: bool,
 }
 
 impl Shares {
@@ -46,6 +47,7 @@ impl Shares {
             for (account, share) in &mut self.accounts {
                 share.weight = settings.weights.get(account).copied();
             }
+            self.any_weight = !settings.weights.is_empty();
             self.settings = Some(settings);
             self.full_limits = Ration::default();
         }
@@ -53,11 +55,11 @@ impl Shares {
 
     /// Who competes on the project's behalf: its owner if that was configured, or else itself.
     pub fn contender(&self, project: ShareId, owner: ShareId) -> ShareId {
-        if self.accounts[owner].weight.is_some() { owner } else { project }
+        if self.any_weight && self.accounts[owner].weight.is_some() { owner } else { project }
     }
 
     pub fn is_full(&self, id: ShareId) -> bool {
-        self.accounts[id].is_full
+        self.any_full && self.accounts[id].is_full
     }
 
     pub fn has_full_limit(&self, accounts: &[Account]) -> bool {
@@ -90,9 +92,11 @@ impl Shares {
 #[derive(Clone, Copy)]
 struct Standing {
     running: i32,
-    weight: f32,
+    weight: i32,
     /// Microseconds since its oldest offer was made or it was last served, whichever is later.
     waited: f32,
+    /// Microseconds since it was last served.
+    unserved: f32,
 }
 
 pub struct Standings {
@@ -103,25 +107,23 @@ pub struct Standings {
 
 impl Standings {
     pub fn new(shares: &Shares) -> Self {
+        let now = pg::now();
         let standing = |share: &Share| Standing {
+            unserved: now.0.saturating_sub(share.served_at.0) as f32,
             running: 0,
-            weight: share.weight.unwrap_or(1) as f32,
+            weight: share.weight.unwrap_or(1),
             waited: 0.0,
         };
-        Self {
-            by_share: shares.accounts.values().map(standing).collect(),
-            now: pg::now(),
-            served: 0,
-        }
+        Self { by_share: shares.accounts.values().map(standing).collect(), now, served: 0 }
     }
 
     pub fn add_running(&mut self, id: ShareId, running: i32) {
         self.by_share[id].running += running;
     }
 
-    pub fn add_offer(&mut self, shares: &Shares, id: ShareId, since: Time) {
-        let waited = (self.now.0 - since.max(shares.accounts[id].served_at).0) as f32;
-        self.by_share[id].waited = self.by_share[id].waited.max(waited);
+    pub fn add_offer(&mut self, id: ShareId, since: Time) {
+        let standing = &mut self.by_share[id];
+        standing.waited = standing.waited.max(standing.unserved.min((self.now.0 - since.0) as f32));
     }
 
     /// A new backend does not know who was served last. If it went by the age of offers alone, a
@@ -141,18 +143,19 @@ impl Standings {
             let standing = &mut self.by_share[id];
             standing.running += 1;
             // Among those served in this claim, the earliest has waited longest.
-            standing.waited = -(self.served as f32) / standing.weight;
+            standing.waited = -(self.served as f32) / standing.weight as f32;
             shares.accounts[id].served_at = self.now;
         }
     }
 
     /// `Less` if `one` is served before `other`. Among equals, the longest wait for the weight wins.
     pub fn compare(&self, one: ShareId, other: ShareId) -> Ordering {
-        let (one, other) = (self.by_share[one], self.by_share[other]);
+        let (one, other) = (&self.by_share[one], &self.by_share[other]);
         let load =
-            |own: Standing, rival: Standing| f64::from(own.running) * f64::from(rival.weight);
+            |own: &Standing, rival: &Standing| i64::from(own.running) * i64::from(rival.weight);
+        let weighted_wait = |own: &Standing| own.waited * own.weight as f32;
         load(one, other)
-            .total_cmp(&load(other, one))
-            .then((other.waited * other.weight).total_cmp(&(one.waited * one.weight)))
+            .cmp(&load(other, one))
+            .then_with(|| weighted_wait(other).total_cmp(&weighted_wait(one)))
     }
 }
