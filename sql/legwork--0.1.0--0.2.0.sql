@@ -131,9 +131,6 @@ ALTER TABLE legwork._batches ADD workspaces int NOT NULL DEFAULT 0;
 UPDATE legwork._batches SET workspaces = substring(load FROM '"workspaces":(\d+),"last_step":\d+}$')::int
 WHERE load ~ '"workspaces":\d+,"last_step":\d+}$';
 ALTER TABLE legwork._batches ALTER workspaces DROP DEFAULT;
-ALTER TABLE legwork._jobs ADD CONSTRAINT status_fits_wait CHECK (wait || ' ' || status = ANY ('{needs blocked,
-    delay blocked, optional manual, person manual, group manual, group queued, ticket manual, ticket queued,
-    scope queued, nothing success, nothing failure, nothing cancelled, nothing skipped}'));
 
 CREATE SEQUENCE legwork._epoch_timeline;
 CREATE SEQUENCE legwork._epoch_handover MINVALUE 0;
@@ -1507,6 +1504,25 @@ CREATE OR REPLACE FUNCTION "_delay_seconds"(
 IMMUTABLE STRICT PARALLEL SAFE
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', '_delay_seconds_wrapper';
+
+-- legwork::functions::stored::_is_state
+CREATE OR REPLACE FUNCTION "_is_state"(
+	"status" TEXT, /* & str */
+	"wait" TEXT, /* & str */
+	"groups_asked" INT, /* i32 */
+	"cancel_requested" bool /* bool */
+) RETURNS bool /* bool */
+IMMUTABLE STRICT PARALLEL SAFE
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', '_is_state_wrapper';
+
+-- requires:
+--   _is_state
+
+-- Postgres parses a constraint's stored text again for every statement. Spelling out the possible
+-- states here made a job 6% dearer, so the engine's own list is asked instead.
+ALTER TABLE legwork._jobs ADD CONSTRAINT state_is_possible
+    CHECK (legwork._is_state(status, wait, groups_asked, cancel_requested));
 
 -- legwork::functions::fleet::_label_accounts
 CREATE OR REPLACE FUNCTION "_label_accounts"(

@@ -196,11 +196,7 @@ CREATE TABLE legwork._jobs (
     started_at timestamptz,
     finished_at timestamptz,
     -- Set only while the job is delayed.
-    delayed_until timestamptz,
-    -- Postgres reads a constraint's text again for every statement, so this is one short expression.
-    CONSTRAINT status_fits_wait CHECK (wait || ' ' || status = ANY ('{needs blocked, delay blocked, optional manual,
-        person manual, group manual, group queued, ticket manual, ticket queued, scope queued,
-        nothing success, nothing failure, nothing cancelled, nothing skipped}'))
+    delayed_until timestamptz
 ) WITH (fillfactor = 70);
 CREATE INDEX _jobs_by_node ON legwork._jobs (run, node);
 CREATE INDEX _jobs_delayed ON legwork._jobs (run, delayed_until) WHERE delayed_until IS NOT NULL;
@@ -1748,6 +1744,25 @@ CREATE  FUNCTION "_delay_seconds"(
 IMMUTABLE STRICT PARALLEL SAFE
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', '_delay_seconds_wrapper';
+
+-- legwork::functions::stored::_is_state
+CREATE  FUNCTION "_is_state"(
+	"status" TEXT, /* & str */
+	"wait" TEXT, /* & str */
+	"groups_asked" INT, /* i32 */
+	"cancel_requested" bool /* bool */
+) RETURNS bool /* bool */
+IMMUTABLE STRICT PARALLEL SAFE
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', '_is_state_wrapper';
+
+-- requires:
+--   _is_state
+
+-- Postgres parses a constraint's stored text again for every statement. Spelling out the possible
+-- states here made a job 6% dearer, so the engine's own list is asked instead.
+ALTER TABLE legwork._jobs ADD CONSTRAINT state_is_possible
+    CHECK (legwork._is_state(status, wait, groups_asked, cancel_requested));
 
 -- legwork::functions::fleet::_label_accounts
 CREATE  FUNCTION "_label_accounts"(

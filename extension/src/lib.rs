@@ -17,6 +17,7 @@ use pgrx::extension_sql_file;
 pgrx::pg_module_magic!();
 
 extension_sql_file!("../../sql/schema/tables.sql", bootstrap);
+extension_sql_file!("../../sql/schema/constraints.sql", requires = [_is_state]);
 extension_sql_file!("../../sql/schema/views.sql");
 extension_sql_file!("../../sql/schema/keys.sql");
 extension_sql_file!("../../sql/schema/offers.sql");

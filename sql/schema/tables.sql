@@ -193,11 +193,7 @@ CREATE TABLE legwork._jobs (
     started_at timestamptz,
     finished_at timestamptz,
     -- Set only while the job is delayed.
-    delayed_until timestamptz,
-    -- Postgres reads a constraint's text again for every statement, so this is one short expression.
-    CONSTRAINT status_fits_wait CHECK (wait || ' ' || status = ANY ('{needs blocked, delay blocked, optional manual,
-        person manual, group manual, group queued, ticket manual, ticket queued, scope queued,
-        nothing success, nothing failure, nothing cancelled, nothing skipped}'))
+    delayed_until timestamptz
 ) WITH (fillfactor = 70);
 CREATE INDEX _jobs_by_node ON legwork._jobs (run, node);
 CREATE INDEX _jobs_delayed ON legwork._jobs (run, delayed_until) WHERE delayed_until IS NOT NULL;

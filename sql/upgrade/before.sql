@@ -42,9 +42,6 @@ ALTER TABLE legwork._batches ADD workspaces int NOT NULL DEFAULT 0;
 UPDATE legwork._batches SET workspaces = substring(load FROM '"workspaces":(\d+),"last_step":\d+}$')::int
 WHERE load ~ '"workspaces":\d+,"last_step":\d+}$';
 ALTER TABLE legwork._batches ALTER workspaces DROP DEFAULT;
-ALTER TABLE legwork._jobs ADD CONSTRAINT status_fits_wait CHECK (wait || ' ' || status = ANY ('{needs blocked,
-    delay blocked, optional manual, person manual, group manual, group queued, ticket manual, ticket queued,
-    scope queued, nothing success, nothing failure, nothing cancelled, nothing skipped}'));
 
 CREATE SEQUENCE legwork._epoch_timeline;
 CREATE SEQUENCE legwork._epoch_handover MINVALUE 0;

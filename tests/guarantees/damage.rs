@@ -100,5 +100,5 @@ async fn a_state_that_cannot_be_is_not_stored() {
     let sql = Db::new().await.connect().await;
     submit(&sql, "one").await;
     let refusal = sql.refusal("UPDATE legwork._jobs SET status = 'success'", &[]).await;
-    assert!(refusal.message.contains("status_fits_wait"), "{refusal:?}");
+    assert!(refusal.message.contains("state_is_possible"), "{refusal:?}");
 }

@@ -11,7 +11,7 @@ use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
-use legwork_core::engine::state::{LabelSet, ProjectId, Time};
+use legwork_core::engine::state::{LabelSet, ProjectId, RunId, Time};
 use legwork_core::stored::{Account, Labels};
 use pgrx::pg_sys::Oid;
 
@@ -37,6 +37,8 @@ pub struct Bookmark {
     pub start: Order,
     /// When the offer that was last seen there was made.
     pub since: Time,
+    /// How many run ids past `start` the next offer is looked for first. It doubles when that misses.
+    pub reach: RunId,
     pub project: ShareId,
     pub owner: ShareId,
 }
@@ -259,6 +261,7 @@ impl Queues {
             queue: offer.queue.clone(),
             start: Order::END,
             since: offer.since,
+            reach: 4,
             project: shares.id(Account::project(accounts.project)),
             owner: shares.id(accounts.owner),
         })

@@ -7,7 +7,7 @@
 use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use legwork_core::engine::state::{JobId, Time};
+use legwork_core::engine::state::{JobId, RunId, Time};
 use legwork_core::stored::Account;
 
 use super::bookmarks::{Bookmark, Bookmarks};
@@ -373,11 +373,17 @@ impl<'a> Search<'a> {
         for (&address, reading) in self.readings.iter_mut().filter(|it| !it.1.allotted.is_empty()) {
             quotas.push((address, std::mem::take(&mut reading.allotted)));
         }
-        let offers = one_or_many!("claims/take").exchange(&quotas, |(address, places), wanted| {
-            let (queue, start) = self.queue(*address);
-            give!(wanted; count: places.len() as i64);
-            start.give(wanted);
-            queue.give(wanted);
+        let near = match &quotas[..] {
+            [(address, places)] if places.len() == 1 => self.take_near(*address),
+            _ => None,
+        };
+        let offers = near.unwrap_or_else(|| {
+            one_or_many!("claims/take").exchange(&quotas, |(address, places), wanted| {
+                let (queue, start) = self.queue(*address);
+                give!(wanted; count: places.len() as i64);
+                start.give(wanted);
+                queue.give(wanted);
+            })
         });
 
         let (mut found, mut taken, mut ran_out) =
@@ -403,6 +409,22 @@ impl<'a> Search<'a> {
         }
         self.put_back(left.into_iter().map(|(.., offer)| offer).collect());
         ran_out.is_empty()
+    }
+
+    /// The queue's next offer, if it lies close to the bookmark.
+    fn take_near(&mut self, address: Address) -> Option<Vec<Offer>> {
+        const FARTHEST: RunId = 1024;
+        let Bookmark { queue, start, reach, .. } = self.bookmark(address);
+        if *reach > FARTHEST {
+            return None;
+        }
+        let offers = query!("claims/take_near").exchange(|wanted| {
+            give!(wanted; last_run: start.run.saturating_add(*reach));
+            start.give(wanted);
+            queue.give(wanted);
+        });
+        *reach *= if offers.is_empty() { 2 } else { 1 };
+        Some(offers).filter(|offers| !offers.is_empty())
     }
 
     fn put_back(&mut self, offers: Vec<Offer>) {

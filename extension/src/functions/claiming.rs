@@ -75,7 +75,7 @@ fn next(runner: &Runner, max_jobs: Option<i32>, terms: &Terms) -> Vec<Claimed> {
 macro_rules! returns_claimed {
     ($sql:literal, fn $name:ident($($argument:ident: $type:ty),*) $claims:block) => {
         #[pg_extern(sql = $sql)]
-        #[allow(clippy::type_complexity, reason = "pgrx reads the columns from the signature")]
+        #[allow(clippy::type_complexity, clippy::too_many_arguments, reason = "it is the SQL signature")]
         fn $name($($argument: $type),*) -> TableIterator<'static, (
             name!(job, i64), name!(token, String), name!(attempt, i32), name!(run, i64), name!(project, String),
             name!(key, String), name!(name, String), name!(batch, Option<i64>),

@@ -3,7 +3,7 @@
 
 use legwork_core::dialect::Dialect;
 use legwork_core::front_end::Outputs;
-use legwork_core::stored::{self, Load, Policy, Role, Rules, Scope, Start};
+use legwork_core::stored::{self, Load, Policy, Role, Rules, Scope, Start, StateColumns};
 use pgrx::prelude::*;
 use serde::de::IgnoredAny;
 
@@ -54,4 +54,13 @@ fn _scope(
 ) -> TableIterator<'static, (name!(first_node, i32), name!(nodes, i32), name!(open_nodes, i32))> {
     let scope = stored::read::<Scope>(scope).ok();
     TableIterator::new(scope.map(|scope| (scope.first_node, scope.nodes, scope.open_nodes)))
+}
+
+#[pg_extern(immutable, parallel_safe)]
+fn _is_state(status: &str, wait: &str, groups_asked: i32, cancel_requested: bool) -> bool {
+    let words = stored::read_word(status).and_then(|status| Ok((status, stored::read_word(wait)?)));
+    words.is_ok_and(|(status, wait)| {
+        let columns = StateColumns { status, wait, groups_asked, cancel_requested };
+        StateColumns::of(columns.state()) == Some(columns)
+    })
 }

@@ -4,11 +4,9 @@ use std::rc::Rc;
 
 use legwork_core::engine::Successor;
 use legwork_core::engine::state::*;
-use legwork_core::error::Error;
+
 use legwork_core::front_end::{Ending, Upstream};
 use legwork_core::stored::{self, Load, Policy, Rules, StateColumns, Wait};
-use serde::Deserialize;
-use serde::de::IntoDeserializer;
 
 use crate::pg::{AsText, Columns, Row, Wanted, columns, give};
 use crate::refusal::OrRaise;
@@ -133,8 +131,7 @@ macro_rules! words {
             }
 
             fn from_text(text: &str) -> Self {
-                let word = Self::deserialize(text.into_deserializer());
-                word.map_err(|error: serde::de::value::Error| Error::damaged(error)).or_raise()
+                stored::read_word(text).or_raise()
             }
         })*
     };

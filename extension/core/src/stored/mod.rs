@@ -39,6 +39,12 @@ pub fn read<'a, T: serde::Deserialize<'a>>(text: &'a str) -> Result<T> {
     serde_json::from_str(text).map_err(Error::damaged)
 }
 
+/// Reads an enum that is stored as its bare name.
+pub fn read_word<T: serde::de::DeserializeOwned>(word: &str) -> Result<T> {
+    T::deserialize(serde::de::value::StrDeserializer::<serde::de::value::Error>::new(word))
+        .map_err(Error::damaged)
+}
+
 /// Checks that a text is a JSON object, without building anything.
 pub(crate) fn read_object(text: &str) -> Result<&serde_json::value::RawValue> {
     let object = read(text)?;
