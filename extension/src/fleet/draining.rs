@@ -18,6 +18,8 @@ pub fn drain(runner: &str) {
 pub fn resume(runner: &str) {
     pg::require_primary();
     CHANGES.announce();
+    // Inserting first meets a drain that this transaction's snapshot does not show.
+    query!("runners/drain").run(&[&runner]);
     query!("runners/resume").run(&[&runner]);
     wakeups::announce_keys();
 }

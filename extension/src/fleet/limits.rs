@@ -45,8 +45,14 @@ impl Accounts {
 
 /// Sets a limit, or lifts it with `None`. A new one starts with the jobs that already run.
 pub fn set(account: Account, name: &str, max_running: Option<i32>) {
-    let had_limit = query!("limits/change").is_true(&[&account, &max_running]);
-    if had_limit != max_running.is_some() {
+    pg::require_primary();
+    // In an old snapshot, a real change could look like none.
+    if pg::in_latest_snapshot(|| query!("limits/max_running").value(&[&account])) == max_running {
+        return;
+    }
+    let is_changed =
+        max_running.is_some() && query!("limits/change").is_true(&[&account, &max_running]);
+    if !is_changed {
         Gate::of(account).shut();
         CHANGES.announce();
         // Claims that committed after this transaction's snapshot must be counted too.
@@ -63,7 +69,7 @@ pub fn set(account: Account, name: &str, max_running: Option<i32>) {
 /// which may have to wait at the gate and must not hold the account's row meanwhile.
 pub fn weigh(account: Account, name: &str, weight: Option<i32>) {
     pg::require_primary();
-    if !query!("limits/has_weight").is_true(&[&account, &weight]) {
+    if !pg::in_latest_snapshot(|| query!("limits/has_weight").is_true(&[&account, &weight])) {
         CHANGES.announce();
         query!("limits/weigh").run(&[&account, &account.kind().as_str(), &name, &weight]);
     }

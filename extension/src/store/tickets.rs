@@ -24,7 +24,7 @@ fn give_run(run: &Run, wanted: &mut Wanted) {
 /// Moves the offers of a locked run to this priority.
 pub fn rerank(run: RunId, priority: i32) {
     // A claim may put an offer back while the first statement waits for it.
-    while query!("tickets/rerank").run(&[&run, &!priority, &pg::transaction_id()]) > 0 {}
+    while query!("tickets/rerank").is_true(&[&run, &!priority, &pg::transaction_id()]) {}
 }
 
 pub fn throttle(tickets: &[(Ticket, Slots)]) {

@@ -2,6 +2,6 @@
 WITH changed AS (
     UPDATE legwork._accounts
     SET max_running = $2, last_full_at = CASE WHEN running >= max_running THEN clock_timestamp() ELSE last_full_at END
-    WHERE account = $1 AND max_running <> $2
+    WHERE account = $1 AND max_running IS NOT NULL
 )
 SELECT max_running IS NOT NULL FROM legwork._accounts WHERE account = $1

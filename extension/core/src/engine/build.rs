@@ -74,11 +74,11 @@ impl Engine<'_> {
         plan: impl FnOnce(Tail, &Budget) -> Result<(plan::Node, Option<String>)>,
     ) -> Result<()> {
         let row = self.rows.run(run)?;
-        let (root, sealed) = (row.root, row.sealed);
+        let (root, sealed, has_ended) = (row.root, row.sealed, row.finished_at.is_some());
         let scope = *self.scope(root)?;
         self.rows.load_nodes(run, &scope.node_ids());
         let mut last_defined = None;
-        let mut doomed = self.rows.job(root)?.state.told_to_stop();
+        let mut doomed = has_ended || self.rows.job(root)?.state.told_to_stop();
         for id in scope.node_ids() {
             let node = self.rows.node((run, id))?;
             doomed |= node.result > Ending::Success;
