@@ -30,8 +30,8 @@ pub struct Crowd {
     /// After so many calls, the runs that are open are worked off.
     pub operations: u64,
     pub workflow: Generator,
-    /// Whether `max_running` is set, changed and lifted all along.
-    pub project_caps: bool,
+    /// Whether limits are set, changed and lifted all along, and runners drained and resumed.
+    pub limits: bool,
     /// How often `run_on_own_cluster` kills Postgres.
     pub crashes: u64,
 }
@@ -108,7 +108,8 @@ impl Crowd {
             session.expects_crashes = self.crashes > 0;
             session
         };
-        shared.board().projects = (0..self.projects).map(|index| format!("acme/{index}")).collect();
+        shared.board().projects =
+            (0..self.projects).map(|index| format!("team-{}/{index}", index % 2)).collect();
         let (mut rng, mut tasks) = (Rng::with_seed(self.seed), JoinSet::new());
         for (index, isolation) in (0..self.connections).zip(ISOLATION.into_iter().cycle()) {
             let (name, session) = (format!("runner-{index}"), open(isolation).await);
@@ -128,7 +129,7 @@ impl Crowd {
   calls: {:?}
   {empty_claims} claims found nothing; {} calls were repeated after 40001 and {} after a kill
   {runs} runs, all ended; {} attempts; {acknowledged} results acknowledged, all found again
-  a claim filled a workflow's cap {} times and a project's {} times; check() was clean {audits} times",
+  a claim filled a workflow's cap {} times and limits {:?} times; check() was clean {audits} times",
             tally.total(),
             self.connections,
             started.elapsed(),
@@ -138,7 +139,7 @@ impl Crowd {
             tally.broken_calls,
             ledger.attempts(),
             ledger.filled,
-            ledger.filled_projects,
+            ledger.filled_limits,
         );
         board
     }

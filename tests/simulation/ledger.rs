@@ -1,8 +1,9 @@
 //! The test's own count of who holds what. A job is entered after its claim has returned and struck
 //! out before its completion is sent, so whatever the ledger shows at once really ran at once.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
+use crate::limit::Limit;
 use crate::session::Hold;
 use crate::workflows::{Seat, Workflow};
 
@@ -11,12 +12,16 @@ pub struct Ledger {
     pub workflows: HashMap<i64, Workflow>,
     seats: HashMap<i64, Vec<Seat>>,
     attempts: HashSet<(i64, i32)>,
-    /// Each project's cap, and the `epoch` from which it binds claims.
-    caps: HashMap<String, (usize, u64)>,
+    /// The limits that each job is under, whether or not they are set.
+    under: HashMap<i64, Vec<Limit>>,
+    /// The size of each limit that is set, and the `epoch` from which it binds claims.
+    limits: HashMap<Limit, (usize, u64)>,
     pub epoch: u64,
-    /// How often a claim took the last place under a cap of the workflow, and of the project.
+    /// A run is entered before its approval is sent.
+    pub approved: HashSet<i64>,
+    /// How often a claim took the last place under a cap of the workflow, and under each kind of limit.
     pub filled: u64,
-    pub filled_projects: u64,
+    pub filled_limits: BTreeMap<&'static str, u64>,
 }
 
 impl Ledger {
@@ -29,8 +34,16 @@ impl Ledger {
         seats.map(|seat| seat.taker.as_str()).collect()
     }
 
-    pub fn has_room(&self, project: &str) -> bool {
-        self.caps.get(project).is_none_or(|(cap, _)| self.takers(project).len() < *cap)
+    fn running_under(&self, limit: &Limit) -> usize {
+        self.under.values().filter(|limits| limits.contains(limit)).count()
+    }
+
+    pub fn has_room(&self, limit: &Limit) -> bool {
+        self.limits.get(limit).is_none_or(|(size, _)| self.running_under(limit) < *size)
+    }
+
+    pub fn is_held(&self, run: i64) -> bool {
+        self.workflows[&run].needs_approval && !self.approved.contains(&run)
     }
 
     pub fn attempts(&self) -> usize {
@@ -43,13 +56,10 @@ impl Ledger {
     }
 
     /// `sent` is the epoch in which the claim was sent.
-    pub fn enter(&mut self, hold: &Hold, sent: u64) {
+    pub fn enter(&mut self, hold: &Hold, runner: &str, sent: u64) {
         self.witness(hold);
-        let project = self.workflows[&hold.run].project.clone();
-        let cap = self.caps.get(&project).filter(|(_, since)| *since <= sent);
-        let size = cap.map_or(usize::MAX, |(cap, _)| *cap);
-        let mut seats = self.seats_of(hold.run, &hold.name, hold.batch);
-        seats.push(Seat { pool: project.clone(), size, taker: hold.job.to_string() });
+        assert!(!self.is_held(hold.run), "{hold:?} started before its run was approved");
+        let seats = self.seats_of(hold.run, &hold.name, hold.batch);
         assert!(self.seats.insert(hold.job, seats.clone()).is_none(), "{hold:?} has two holders");
         for Seat { pool, size, .. } in seats {
             let takers = self.takers(&pool);
@@ -57,21 +67,35 @@ impl Ledger {
                 takers.len() <= size,
                 "{hold:?} passed the cap of {size} on {pool}: {takers:?}"
             );
-            let full = u64::from(takers.len() == size);
-            *if pool == project { &mut self.filled_projects } else { &mut self.filled } += full;
+            self.filled += u64::from(takers.len() == size);
+        }
+
+        let limits = Limit::all_over(&self.workflows[&hold.run].project, &hold.labels, runner);
+        self.under.insert(hold.job, limits.clone());
+        for limit in limits {
+            let Some(&(size, _)) = self.limits.get(&limit).filter(|(_, since)| *since <= sent)
+            else {
+                continue;
+            };
+            let running = self.running_under(&limit);
+            assert!(running <= size, "{hold:?} passed the limit of {size} on {limit:?}");
+            if running == size {
+                *self.filled_limits.entry(limit.kind()).or_default() += 1;
+            }
         }
     }
 
     pub fn strike(&mut self, job: i64) {
         self.seats.remove(&job);
+        self.under.remove(&job);
     }
 
-    /// To be called with `None` before a cap is changed, and with the new cap afterwards.
-    pub fn set_cap(&mut self, project: &str, cap: Option<usize>) {
+    /// To be called with `None` before a limit is changed, and with its new size afterwards.
+    pub fn set_limit(&mut self, limit: &Limit, size: Option<usize>) {
         self.epoch += 1;
-        match cap {
-            Some(cap) => self.caps.insert(project.to_owned(), (cap, self.epoch)),
-            None => self.caps.remove(project),
+        match size {
+            Some(size) => self.limits.insert(limit.clone(), (size, self.epoch)),
+            None => self.limits.remove(limit),
         };
     }
 }

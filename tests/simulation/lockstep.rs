@@ -7,11 +7,10 @@ use legwork_tests::{Db, eventually};
 use serde_json::Value;
 use tokio::task::LocalSet;
 
-use crate::model::{LEASE, Model, Views, has_ended};
+use crate::limit::Limit;
+use crate::model::{LEASE, Model, RUNNER, Views, has_ended};
 use crate::session::{Claim, Hold, Session, random_result};
 use crate::{pick, setting, workflows};
-
-const RUNNER: &str = "runner";
 
 #[tokio::test]
 async fn random_calls_keep_every_promise() {
@@ -59,7 +58,7 @@ impl Simulation {
             session: Session::open(db.url(), "read committed").await,
             resting: Session::open(db.url(), "repeatable read").await,
             model: Model::default(),
-            projects: vec!["acme/web".to_owned(), "acme/api".to_owned()],
+            projects: ["acme/web", "acme/api", "other/web"].map(str::to_owned).into(),
             repeatable: None,
             between_jobs: Vec::new(),
             cursor: None,
@@ -88,7 +87,7 @@ impl Simulation {
         if self.rng.u8(..4) == 0 {
             std::mem::swap(&mut self.session, &mut self.resting);
         }
-        match self.rng.u8(..102) {
+        match self.rng.u8(..114) {
             0..10 if self.runs(false).len() < 6 => self.submit().await,
             0..34 => {
                 let (queued, lease) = (self.jobs(&["queued"]), self.rng.bool().then_some(LEASE.0));
@@ -105,10 +104,19 @@ impl Simulation {
             74..77 => self.repeat_claim().await,
             77..80 => self.use_spent_token(None).await,
             80..82 => self.pass_time().await,
-            82..84 => {
-                let cap = self.rng.bool().then(|| self.rng.usize(..5));
-                let project = pick(&mut self.rng, &self.projects).unwrap();
-                self.configure(&project, cap).await
+            82..84 | 102..105 => {
+                let (limit, size) = Limit::random(&mut self.rng, &self.projects, 5);
+                let size = self.rng.bool().then_some(size - 1);
+                self.set_limit(limit, size).await
+            }
+            105..109 => {
+                let drains = self.rng.u8(..6) == 0;
+                self.set_limit(Limit::Runner(RUNNER.to_owned()), drains.then_some(0)).await
+            }
+            109..112 => self.steer("approve($1)", self.held()).await,
+            112.. => {
+                let call = format!("set_priority($1, {})", self.rng.i8(-1..3));
+                self.steer(&call, self.runs(false)).await
             }
             84 => self.steer("cancel($1)", self.runs(false)).await,
             85..87 => {
@@ -134,6 +142,10 @@ impl Simulation {
         self.model.views.runs.iter().filter(|run| !run.sealed).map(|run| run.id).collect()
     }
 
+    fn held(&self) -> Vec<i64> {
+        self.runs(false).into_iter().filter(|&run| self.model.ledger.is_held(run)).collect()
+    }
+
     async fn submit(&mut self) {
         let project = pick(&mut self.rng, &self.projects).unwrap();
         let workflow = workflows::random(&mut self.rng, &project);
@@ -151,7 +163,14 @@ impl Simulation {
         let holds = self.session.claim(RUNNER, &claim).await;
         let names = Vec::from_iter(holds.iter().map(|hold| (hold.run, hold.job, &hold.name)));
         self.diary.push(format!("{claim:?} gave {names:?}"));
-        holds.iter().for_each(|hold| self.model.start(hold.clone(), claim.lease.is_some()));
+        for hold in &holds {
+            assert!(claim.allows(&self.model.ledger.workflows[&hold.run], hold.job, &hold.labels));
+            if let Some(other) = self.model.passed_over(&claim) {
+                let is_first = self.model.priority(hold.run) >= self.model.priority(other.run);
+                assert!(is_first, "{hold:?} went ahead of the more urgent {other:?}");
+            }
+            self.model.start(hold.clone(), claim.lease.is_some());
+        }
         if holds.len() < claim.max_jobs as usize {
             assert_eq!(self.model.passed_over(&claim), None, "a slot was wasted");
         }
@@ -240,10 +259,10 @@ impl Simulation {
         self.model.pass(7);
     }
 
-    async fn configure(&mut self, project: &str, cap: Option<usize>) {
-        self.diary.push(format!("cap {project} at {cap:?}"));
-        self.session.configure(project, cap).await;
-        self.model.ledger.set_cap(project, cap);
+    async fn set_limit(&mut self, limit: Limit, size: Option<usize>) {
+        self.diary.push(format!("limit {limit:?} to {size:?}"));
+        self.session.set_limit(&limit, size).await;
+        self.model.ledger.set_limit(&limit, size);
     }
 
     async fn steer(&mut self, call: &str, ids: Vec<i64>) {
@@ -251,6 +270,9 @@ impl Simulation {
         self.diary.push(call.replace("$1", &id.to_string()));
         if !self.session.steer(call, id).await {
             assert_eq!(self.views().await, self.model.views, "a refusal changed something");
+            assert!(!call.starts_with("approve"), "a held run could not be approved");
+        } else if call.starts_with("approve") {
+            self.model.ledger.approved.insert(id);
         } else if call.starts_with("rerun(") {
             self.model.reopened.insert(id);
         } else if call.starts_with("rerun_job") || call.starts_with("play") {
@@ -269,7 +291,7 @@ impl Simulation {
 
     async fn views(&mut self) -> Views {
         let sql = "SELECT json_build_object(
-            'runs', ARRAY(SELECT r FROM (SELECT id, status, sealed, error FROM legwork.runs ORDER BY id) r),
+            'runs', ARRAY(SELECT r FROM (SELECT id, status, sealed, priority, error FROM legwork.runs ORDER BY id) r),
             'jobs', ARRAY(SELECT j FROM (SELECT id, run, name, status, attempt, labels, batch, allowed_failure,
                                                 cancel_requested FROM legwork.jobs ORDER BY id) j))";
         serde_json::from_value(self.session.call(sql, &[]).await[0].get(0)).unwrap()
@@ -317,7 +339,10 @@ impl Simulation {
     /// With willing runners and people, and no cancel, every run must end.
     async fn wind_down(&mut self) {
         for project in self.projects.clone() {
-            self.configure(&project, Some(3)).await;
+            for limit in Limit::all_over(&project, &["a".to_owned(), "b".to_owned()], RUNNER) {
+                let size = (limit.kind() != "runner").then_some(3);
+                self.set_limit(limit, size).await;
+            }
         }
         for round in 0.. {
             if self.runs(false).is_empty() {
@@ -325,17 +350,19 @@ impl Simulation {
             }
             assert!(round < 2000, "runs hang: {:#?}", self.model.views);
             let held = Vec::from_iter(self.model.attempts.keys().copied());
-            match round % 6 {
+            match round % 7 {
                 0 => self.claim(Claim { max_jobs: 10, ..Claim::ANY }).await,
                 1 => self.complete(&held, "success").await,
                 2 => self.follow_batch().await,
                 3 => self.steer("play($1)", self.jobs(&["manual"])).await,
                 4 => self.steer("seal_run($1)", self.unsealed()).await,
+                5 => self.steer("approve($1)", self.held()).await,
                 _ => self.pass_time().await,
             }
             self.observe().await;
         }
         self.replay_events().await;
         assert!(self.model.ledger.filled > 0, "no cap was ever reached");
+        assert!(!self.model.ledger.filled_limits.is_empty(), "no limit was ever reached");
     }
 }

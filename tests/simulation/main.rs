@@ -5,6 +5,7 @@ mod crowd;
 mod interleavings;
 mod invariants;
 mod ledger;
+mod limit;
 mod lockstep;
 mod member;
 mod model;

@@ -59,7 +59,9 @@ impl Member {
                 4 => ("rerun($1, false)", pick(rng, &board.ended)),
                 5 => ("rerun_job($1)", board.results.last().map(|(job, ..)| *job)),
                 6..10 => ("abandon", None),
-                10..150 if board.vacancies > 0 => {
+                10 => ("set_priority($1, 1)", pick(rng, &board.open)),
+                11 => ("set_priority($1, -1)", pick(rng, &board.open)),
+                12..150 if board.vacancies > 0 => {
                     board.vacancies -= 1;
                     ("submit", None)
                 }
@@ -142,7 +144,7 @@ impl Member {
         while !self.shared.board().ledger.workflows.contains_key(&hold.run) {
             sleep(Duration::from_millis(1)).await;
         }
-        self.shared.board().ledger.enter(&hold, sent);
+        self.shared.board().ledger.enter(&hold, &self.name, sent);
         assert_ne!(self.session.heartbeat(&hold.token).await, "lost", "{hold:?}");
         self.held.push(hold);
     }

@@ -6,8 +6,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 
 use crate::ledger::Ledger;
+use crate::limit::Limit;
 use crate::session::{Claim, Hold};
 
+pub const RUNNER: &str = "runner";
 pub const LEASE: (&str, u32) = ("20 minutes", 20);
 const MINUTES_TO_STOP: u32 = 5;
 
@@ -29,6 +31,7 @@ pub struct Run {
     pub id: i64,
     pub status: String,
     pub sealed: bool,
+    priority: i32,
     error: Option<String>,
 }
 
@@ -85,7 +88,7 @@ impl Model {
         let job = self.job(hold.job);
         assert_eq!((job.status.as_str(), job.attempt + 1), ("queued", hold.attempt), "{hold:?}");
         self.assert_needs_are_met(&hold);
-        self.ledger.enter(&hold, self.ledger.epoch);
+        self.ledger.enter(&hold, RUNNER, self.ledger.epoch);
         let deadline = match self.ledger.workflows[&hold.run].dialect {
             "github" => self.minute + 360,
             "gitlab" => self.minute + 60,
@@ -148,11 +151,15 @@ impl Model {
         }
     }
 
-    /// A job that the claim could have had. Where the order within a group's line or between
+    pub fn priority(&self, run: i64) -> i32 {
+        self.views.runs.iter().find(|it| it.id == run).unwrap().priority
+    }
+
+    /// The most urgent job that the claim could have had. Where the order within a group or between
     /// batches decides, the model does not know, and names none.
     pub fn passed_over(&self, claim: &Claim) -> Option<&Job> {
         let seats = |job: &Job| self.ledger.seats_of(job.run, &job.name, job.batch);
-        self.views.jobs.iter().find(|job| {
+        let available = self.views.jobs.iter().filter(|job| {
             let workflow = &self.ledger.workflows[&job.run];
             let others = || self.views.jobs.iter().filter(|other| other.id != job.id);
             let has_seat = |seat: &crate::workflows::Seat| {
@@ -170,13 +177,14 @@ impl Model {
             };
             job.status == "queued"
                 && !self.attempts.contains_key(&job.id)
-                && claim.job.is_none_or(|id| id == job.id)
-                && claim.project.as_ref().is_none_or(|project| *project == workflow.project)
-                && job.labels.iter().all(|label| claim.labels.contains(&label.as_str()))
-                && self.ledger.has_room(&workflow.project)
+                && claim.allows(workflow, job.id, &job.labels)
+                && Limit::all_over(&workflow.project, &job.labels, RUNNER)
+                    .iter()
+                    .all(|it| self.ledger.has_room(it))
                 && !others().any(|other| other.batch.is_some() && other.batch == job.batch)
                 && seats(job).iter().all(has_seat)
-        })
+        });
+        available.max_by_key(|job| self.priority(job.run))
     }
 
     /// Takes in the views after a step, and holds them against the model.
@@ -214,6 +222,11 @@ impl Model {
             let skipped = self.jobs_of(run.id).find(|job| job.status == "skipped" && !may_skip);
             assert_eq!(skipped, None, "it was skipped for no reason");
             return;
+        }
+        if self.ledger.is_held(run.id) {
+            let moved =
+                self.jobs_of(run.id).find(|job| !["blocked", "cancelled"].contains(&&*job.status));
+            return assert_eq!((&*run.status, moved), ("manual", None), "{run:?} is held");
         }
         let can_move = |job: &Job| {
             let delayed = || workflow.levels(&job.name).any(|(.., rule)| rule.delayed);

@@ -8,7 +8,7 @@ use crate::crowd::Crowd;
 use crate::setting;
 use crate::workflows::{self, Rule, Workflow};
 
-/// Two capped matrices, one with legs of different labels, and a job that needs both.
+/// Two capped matrices, one with legs of different labels, and a job of two labels that needs both.
 fn two_matrices(rng: &mut Rng, project: &str) -> Workflow {
     let cap = rng.usize(1..=3);
     let job = |labels: &[&str]| {
@@ -16,7 +16,7 @@ fn two_matrices(rng: &mut Rng, project: &str) -> Workflow {
         let strategy = json!({"matrix": matrix, "max-parallel": cap, "fail-fast": cap == 3});
         json!({"runs-on": "${{ matrix.os }}", "strategy": strategy, "steps": [{"run": "true"}]})
     };
-    let last = json!({"needs": ["alike", "mixed"], "if": "always()", "runs-on": "a", "steps": [{"run": "true"}]});
+    let last = json!({"needs": ["alike", "mixed"], "if": "always()", "runs-on": ["A", "b"], "steps": [{"run": "true"}]});
     let jobs = json!({"alike": job(&["a"]), "mixed": job(&["a", "b"]), "last": last});
     let rule = Rule { max_parallel: Some(cap), ..Rule::default() };
     Workflow {
@@ -37,7 +37,7 @@ fn race() -> Crowd {
         open_runs: 8,
         operations: setting("LEGWORK_OPERATIONS", 4000),
         workflow: two_matrices,
-        project_caps: false,
+        limits: false,
         crashes: 0,
     }
 }
@@ -49,14 +49,17 @@ async fn max_parallel_holds_while_32_connections_race() {
 }
 
 #[tokio::test]
-async fn max_running_holds_while_it_is_set_and_lifted_during_a_race() {
-    let board = Crowd { project_caps: true, ..race() }.run(Db::new().await.url()).await;
-    assert!(board.ledger.filled_projects > 0, "the race never reached a project's cap");
+async fn nested_limits_hold_while_they_are_set_and_lifted_during_a_race() {
+    let board = Crowd { limits: true, projects: 4, open_runs: 16, ..race() }
+        .run(Db::new().await.url())
+        .await;
+    let reached = Vec::from_iter(board.ledger.filled_limits.into_keys());
+    assert_eq!(reached, ["label", "owner", "project"], "the race never reached some kind of limit");
 }
 
 #[tokio::test]
 async fn random_workflows_keep_their_caps_and_end_while_32_connections_race() {
-    let crowd = Crowd { workflow: workflows::random, open_runs: 24, project_caps: true, ..race() };
+    let crowd = Crowd { workflow: workflows::random, open_runs: 24, limits: true, ..race() };
     assert!(
         crowd.run(Db::new().await.url()).await.ledger.filled > 0,
         "the race never reached a cap"
@@ -65,7 +68,13 @@ async fn random_workflows_keep_their_caps_and_end_while_32_connections_race() {
 
 #[tokio::test]
 async fn a_race_loses_nothing_when_postgres_is_killed() {
-    let crowd =
-        Crowd { workflow: workflows::random, connections: 8, open_runs: 24, crashes: 1, ..race() };
+    let crowd = Crowd {
+        workflow: workflows::random,
+        connections: 8,
+        open_runs: 24,
+        limits: true,
+        crashes: 1,
+        ..race()
+    };
     assert!(crowd.run_on_own_cluster().await.tally.broken_calls > 0, "the kill cut off no call");
 }

@@ -11,6 +11,8 @@ use serde_json::Value;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::{Error, NoTls, Row, Statement};
 
+use crate::limit::{self, Limit};
+use crate::pick;
 use crate::workflows::Workflow;
 
 pub const ALL_LABELS: &[&str] = &["a", "b"];
@@ -55,6 +57,7 @@ pub struct Hold {
     pub run: i64,
     pub name: String,
     pub batch: Option<i64>,
+    pub labels: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -64,6 +67,9 @@ pub struct Claim {
     /// Makes it a `claim_job`.
     pub job: Option<i64>,
     pub project: Option<String>,
+    pub owner: Option<String>,
+    pub dialect: Option<&'static str>,
+    pub requires: Option<&'static str>,
     pub request: Option<String>,
     pub lease: Option<&'static str>,
 }
@@ -74,6 +80,9 @@ impl Claim {
         max_jobs: 1,
         job: None,
         project: None,
+        owner: None,
+        dialect: None,
+        requires: None,
         request: None,
         lease: None,
     };
@@ -83,12 +92,29 @@ impl Claim {
         let labels = [&["a"], &["b"], ALL_LABELS, ALL_LABELS][rng.usize(..4)];
         let request = rng.bool().then(|| format!("{:x}", rng.u64(..)));
         let claim = Self { labels, request, ..Self::ANY };
-        match rng.u8(..6) {
-            0 | 1 => claim,
-            2 => Self { max_jobs: 2, project: crate::pick(rng, projects), ..claim },
-            3 => Self { max_jobs: rng.i32(2..5), ..claim },
-            _ => Self { job: crate::pick(rng, queued), ..claim },
+        let project = pick(rng, projects);
+        match rng.u8(..14) {
+            0..4 => claim,
+            4 => Self { max_jobs: 2, project, ..claim },
+            5 => {
+                Self { max_jobs: 2, owner: project.map(|it| limit::owner(&it).to_owned()), ..claim }
+            }
+            6 => Self { dialect: pick(rng, &["github", "gitlab", "steps"]), ..claim },
+            7 => Self { requires: pick(rng, ALL_LABELS), ..claim },
+            8 | 9 => Self { max_jobs: rng.i32(2..5), ..claim },
+            _ => Self { job: pick(rng, queued), ..claim },
         }
+    }
+
+    /// Whether it may get this job of the workflow.
+    pub fn allows(&self, workflow: &Workflow, job: i64, labels: &[String]) -> bool {
+        let labels = Vec::from_iter(labels.iter().map(|label| label.to_lowercase()));
+        self.job.is_none_or(|id| id == job)
+            && self.project.as_ref().is_none_or(|project| *project == workflow.project)
+            && self.owner.as_ref().is_none_or(|owner| owner == limit::owner(&workflow.project))
+            && self.dialect.is_none_or(|dialect| dialect == workflow.dialect)
+            && self.requires.is_none_or(|required| labels.iter().any(|label| label == required))
+            && labels.iter().all(|label| self.labels.contains(&label.as_str()))
     }
 }
 
@@ -107,17 +133,6 @@ fn is_broken(error: &Error) -> bool {
 
 fn is_pruned(Refusal { sqlstate, message }: &Refusal) -> bool {
     sqlstate == "P0002" && ["no run ", "no job "].iter().any(|words| message.contains(words))
-}
-
-fn hold(row: &Row) -> Hold {
-    Hold {
-        job: row.get("job"),
-        token: row.get("token"),
-        attempt: row.get("attempt"),
-        run: row.get("run"),
-        name: row.get("name"),
-        batch: row.get("batch"),
-    }
 }
 
 impl Session {
@@ -160,6 +175,10 @@ impl Session {
     async fn try_call(&mut self, sql: &str, params: Params<'_>) -> Result<Vec<Row>, Refusal> {
         let function = sql.split("legwork.").nth(1).and_then(|rest| rest.split('(').next());
         *self.tally.calls.entry(function.unwrap_or(sql).to_owned()).or_default() += 1;
+        self.persist(sql, params).await
+    }
+
+    async fn persist(&mut self, sql: &str, params: Params<'_>) -> Result<Vec<Row>, Refusal> {
         loop {
             match self.query(sql, params).await {
                 Err(error) if error.code() == Some(&SqlState::T_R_SERIALIZATION_FAILURE) => {
@@ -196,19 +215,23 @@ impl Session {
     }
 
     pub async fn submit(&mut self, workflow: &Workflow, request: Option<&str>) -> i64 {
-        let Workflow { project, dialect, text, context, priority, unsealed, .. } = workflow;
+        let Workflow {
+            project, dialect, text, context, priority, unsealed, needs_approval, ..
+        } = workflow;
         let rows = if *dialect == "steps" {
-            let sql = "SELECT legwork.submit_steps($1, $2::text::jsonb, $3, $4, $5)";
-            self.call(sql, &[project, text, &!unsealed, &request, priority]).await
+            let sql = "SELECT legwork.submit_steps($1, $2::text::jsonb, $3, $4, $5, $6)";
+            self.call(sql, &[project, text, &!unsealed, &request, priority, needs_approval]).await
         } else {
-            let sql = "SELECT legwork.submit($1, $2, $3, $4, $5, $6)";
-            self.call(sql, &[project, text, dialect, context, &request, priority]).await
+            let sql = "SELECT legwork.submit($1, $2, $3, $4, $5, $6, $7)";
+            self.call(sql, &[project, text, dialect, context, &request, priority, needs_approval])
+                .await
         };
         rows[0].get(0)
     }
 
     pub async fn claim(&mut self, runner: &str, claim: &Claim) -> Vec<Hold> {
-        let Claim { labels, max_jobs, job, project, request, lease } = claim;
+        let Claim { labels, max_jobs, job, project, owner, dialect, requires, request, lease } =
+            claim;
         let rows = if job.is_some() {
             let sql = "SELECT job, token, attempt, run, name, batch
                        FROM legwork.claim_job($1, $2, $3, $4, $5::text::interval)";
@@ -218,11 +241,38 @@ impl Session {
             }
         } else {
             let sql = "SELECT job, token, attempt, run, name, batch
-                       FROM legwork.claim($1, $2, $3, $4, $5, $6::text::interval)";
-            let projects = project.as_ref().map(|project| vec![project]);
-            self.call(sql, &[&runner, labels, max_jobs, &projects, request, lease]).await
+                       FROM legwork.claim($1, $2, $3, $4, $5, $6::text::interval, $7, $8, $9)";
+            let [projects, owners] = [project, owner].map(|it| it.as_ref().map(|it| vec![it]));
+            let [dialects, requires] = [dialect, requires].map(|it| it.map(|it| vec![it]));
+            self.call(
+                sql,
+                &[
+                    &runner, labels, max_jobs, &projects, request, lease, &dialects, &requires,
+                    &owners,
+                ],
+            )
+            .await
         };
-        rows.iter().map(hold).collect()
+        self.holds(&rows).await
+    }
+
+    /// A claim's answer has no labels, so they are looked up. That is not counted as a call.
+    async fn holds(&mut self, claimed: &[Row]) -> Vec<Hold> {
+        let mut holds = Vec::new();
+        for row in claimed {
+            let (sql, job) = ("SELECT labels FROM legwork.jobs WHERE id = $1", row.get("job"));
+            let found = self.persist(sql, &[&job]).await.unwrap();
+            holds.push(Hold {
+                job,
+                token: row.get("token"),
+                attempt: row.get("attempt"),
+                run: row.get("run"),
+                name: row.get("name"),
+                batch: row.get("batch"),
+                labels: found.first().map(|found| found.get(0)).unwrap_or_default(),
+            });
+        }
+        holds
     }
 
     pub async fn heartbeat(&mut self, token: &str) -> String {
@@ -244,14 +294,23 @@ impl Session {
     pub async fn next_in_batch(&mut self, token: &str) -> (Option<Hold>, bool) {
         let sql =
             "SELECT answer, job, token, attempt, run, name, batch FROM legwork.next_in_batch($1)";
-        let row = &self.call(sql, &[&token]).await[0];
-        let answer: &str = row.get("answer");
-        ((answer == "work").then(|| hold(row)), answer == "wait")
+        let rows = self.call(sql, &[&token]).await;
+        match rows[0].get("answer") {
+            "work" => (self.holds(&rows).await.pop(), false),
+            answer => (None, answer == "wait"),
+        }
     }
 
-    pub async fn configure(&mut self, project: &str, cap: Option<usize>) {
-        let cap = cap.map_or(-1, |cap| cap as i32);
-        self.call("SELECT legwork.configure($1, $2)", &[&project, &cap]).await;
+    pub async fn set_limit(&mut self, limit: &Limit, size: Option<usize>) {
+        let max_running = size.map_or(-1, |size| size as i32);
+        let call = match limit {
+            Limit::Label(label) => format!("limit_label('{label}', {max_running})"),
+            Limit::Owner(owner) => format!("configure_owner('{owner}', {max_running})"),
+            Limit::Project(project) => format!("configure('{project}', {max_running})"),
+            Limit::Runner(runner) if size.is_some() => format!("drain('{runner}')"),
+            Limit::Runner(runner) => format!("resume('{runner}')"),
+        };
+        self.call(&format!("SELECT legwork.{call}"), &[]).await;
     }
 
     pub async fn assert_sound(&mut self) {

@@ -13,7 +13,7 @@ async fn many_operations() {
         open_runs: 100,
         operations: setting("LEGWORK_OPERATIONS", 1_000_000),
         workflow: workflows::random,
-        project_caps: true,
+        limits: true,
         crashes: setting("LEGWORK_KILLS", 100).div_ceil(10),
     };
     crowd.run_on_own_cluster().await;

@@ -1,10 +1,11 @@
-//! The connection that looks after a crowd: it sweeps, plays, sets caps, audits and prunes.
+//! The connection that looks after a crowd: it sweeps, plays, approves, sets limits, drains, audits and prunes.
 
 use std::time::{Duration, Instant, SystemTime};
 
 use fastrand::Rng;
 
 use crate::crowd::{Crowd, Shared};
+use crate::limit::Limit;
 use crate::pick;
 use crate::session::Session;
 
@@ -16,6 +17,7 @@ const KEPT: Duration = Duration::from_secs(1);
 pub async fn run(crowd: Crowd, mut session: Session, shared: Shared) {
     let mut rng = Rng::with_seed(crowd.seed);
     let (mut progress, mut next_check) = ((0, Instant::now()), Instant::now());
+    let mut draining = None;
     loop {
         let round = Instant::now();
         let all_quiet = shared.board().quiet == crowd.connections;
@@ -24,12 +26,19 @@ pub async fn run(crowd: Crowd, mut session: Session, shared: Shared) {
             break;
         }
         session.call("SELECT legwork.sweep()", &[]).await;
-        if crowd.project_caps && rng.u8(..3) == 0 {
-            let project = pick(&mut rng, &shared.board().projects).unwrap();
-            let cap = (rng.u8(..3) > 0).then(|| rng.usize(1..6));
-            shared.board().ledger.set_cap(&project, None);
-            session.configure(&project, cap).await;
-            shared.board().ledger.set_cap(&project, cap);
+        if crowd.limits {
+            for _ in 0..3 {
+                let (limit, size) =
+                    Limit::random(&mut rng, &shared.board().projects, 2 * crowd.projects);
+                set_limit(&mut session, &shared, &limit, (rng.u8(..3) > 0).then_some(size)).await;
+            }
+            if let Some(runner) = draining.take() {
+                set_limit(&mut session, &shared, &runner, None).await;
+            } else {
+                let runner = pick(&mut rng, &Vec::from_iter(shared.board().turns.keys().cloned()));
+                let runner = draining.insert(Limit::Runner(runner.unwrap()));
+                set_limit(&mut session, &shared, runner, Some(0)).await;
+            }
         }
         let pause =
             (round.elapsed() * 3).clamp(Duration::from_millis(10), Duration::from_millis(150));
@@ -50,10 +59,21 @@ pub async fn run(crowd: Crowd, mut session: Session, shared: Shared) {
     shared.board().closed = true;
 }
 
-/// Posts what there is to do, plays every manual job, and returns the unfinished runs.
+async fn set_limit(session: &mut Session, shared: &Shared, limit: &Limit, size: Option<usize>) {
+    shared.board().ledger.set_limit(limit, None);
+    session.set_limit(limit, size).await;
+    shared.board().ledger.set_limit(limit, size);
+}
+
+/// Posts what there is to do, plays and approves all that is manual, and returns the unfinished runs.
 async fn survey(crowd: &Crowd, session: &mut Session, shared: &Shared) -> Vec<i64> {
     let sql = "SELECT ARRAY(SELECT id FROM legwork.runs WHERE finished_at IS NULL)";
     let open: Vec<i64> = session.call(sql, &[]).await[0].get(0);
+    let sql = "SELECT id FROM legwork.runs WHERE id = ANY ($1) AND status = 'manual'";
+    for run in session.call(sql, &[&open]).await {
+        shared.board().ledger.approved.insert(run.get(0));
+        session.steer("approve($1)", run.get(0)).await;
+    }
     let sql = "SELECT id, status = 'manual' FROM legwork.jobs WHERE run = ANY ($1) AND status IN ('queued', 'manual')";
     let mut queued = Vec::new();
     for job in session.call(sql, &[&open]).await {
@@ -65,7 +85,9 @@ async fn survey(crowd: &Crowd, session: &mut Session, shared: &Shared) -> Vec<i6
     let mut board = shared.board();
     board.ended = board.open.iter().copied().filter(|run| !open.contains(run)).collect();
     (board.vacancies, board.queued) = (crowd.open_runs.saturating_sub(open.len()), queued);
-    board.closing = board.tally.total() >= crowd.operations;
+    // Which limits are reached is chance, so a short race may go on for longer to reach each kind.
+    let is_short = crowd.limits && board.ledger.filled_limits.len() < 3;
+    board.closing = board.tally.total() >= crowd.operations * if is_short { 10 } else { 1 };
     board.open.clone_from(&open);
     open
 }

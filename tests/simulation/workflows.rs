@@ -14,6 +14,7 @@ pub struct Workflow {
     pub context: Value,
     pub priority: i32,
     pub unsealed: bool,
+    pub needs_approval: bool,
     pub group: Option<String>,
     pub max_batches: Option<usize>,
     /// By job key. Keys differ between a file and those that it calls.
@@ -46,7 +47,8 @@ pub fn random(rng: &mut Rng, project: &str) -> Workflow {
         5..8 => gitlab(rng),
         _ => steps(rng),
     };
-    Workflow { project: project.to_owned(), priority: i32::from(one_in(rng, 8)), ..workflow }
+    let (priority, needs_approval) = (i32::from(one_in(rng, 8)), one_in(rng, 5));
+    Workflow { project: project.to_owned(), priority, needs_approval, ..workflow }
 }
 
 /// What a job reports: matrices of several sizes, and now and then one that cannot be expanded.
@@ -72,7 +74,7 @@ fn earlier(rng: &mut Rng, prefix: &str, count: usize) -> Vec<String> {
 }
 
 fn github(rng: &mut Rng) -> Workflow {
-    let context = json!({"files": {}, "pack": {}, "protected_environments": ["live"]});
+    let context = json!({"files": {}, "pack": {}, "retry": {}, "protected_environments": ["live"]});
     let mut workflow = Workflow { dialect: "github", context, ..Workflow::default() };
     let mut file = json!({"on": "push", "jobs": github_jobs(rng, &mut workflow, "j", 0)});
     if one_in(rng, 6) {
@@ -128,6 +130,9 @@ fn github_jobs(rng: &mut Rng, workflow: &mut Workflow, prefix: &str, depth: usiz
             }
             if has_matrix && depth == 0 && one_in(rng, 3) {
                 workflow.context["pack"][&key] = json!(rng.u8(2..4));
+            }
+            if depth == 0 && one_in(rng, 4) {
+                workflow.context["retry"][&key] = json!(1);
             }
         }
         jobs[&key] = job;

@@ -45,24 +45,39 @@ impl Memory {
         workflow: &str,
         context: &Value,
         sealed: bool,
+        approval: Option<Approval>,
     ) -> Result<RunId> {
         let (dialect, budget) = (dialect.parse::<Dialect>()?, Budget::default());
         let context = if context.is_null() { "{}".to_owned() } else { context.to_string() };
         let mut context = dialect.context(&context, &budget)?;
         let plan = dialect.plan(workflow, &mut context, &budget)?;
-        let branch = |run: &Run| run.rules.branch.clone().map(|it| (it.name, it.commit));
-        let run = Run { rules: Rc::new(plan.rules.clone()), sealed, ..self.new_run(dialect) };
-        let (id, new) = (run.id, branch(&run));
-        let is_older = |other: &&Run| {
-            let branches = branch(other).zip(new.clone());
-            branches.is_some_and(|(old, new)| old.0 == new.0 && (old.1.is_none() || old.1 != new.1))
-        };
-        let older = Vec::from_iter(self.0.borrow().runs.values().filter(is_older).map(|it| it.id));
+        let rules = Rc::new(plan.rules.clone());
+        let run = Run { rules, sealed, approval, ..self.new_run(dialect) };
+        let (id, older) =
+            (run.id, if run.is_held() { Vec::new() } else { self.superseded_by(&run) });
         self.0.borrow_mut().runs.insert(id, run.clone());
         self.run_engine(|engine| {
             older.iter().try_for_each(|&older| engine.supersede(older, id))?;
             engine.submit(run, plan, &context).map(|()| id)
         })
+    }
+
+    pub fn superseded_by(&self, run: &Run) -> Vec<RunId> {
+        let is_superseded = |older: &&Run| {
+            let branches = older.rules.branch.as_ref().zip(run.rules.branch.as_ref());
+            !older.is_held()
+                && branches.is_some_and(|(old, new)| {
+                    old.name == new.name && (old.commit.is_none() || old.commit != new.commit)
+                })
+        };
+        let tables = self.0.borrow();
+        tables
+            .runs
+            .range(..run.id)
+            .map(|(_, it)| it)
+            .filter(is_superseded)
+            .map(|it| it.id)
+            .collect()
     }
 
     fn new_run(&self, dialect: Dialect) -> Run {

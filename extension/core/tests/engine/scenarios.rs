@@ -21,8 +21,9 @@ fn every_scenario_ends_as_expected() {
 
 fn play(scenario: &Scenario) -> Vec<String> {
     let memory = Memory::default();
-    let run =
-        memory.submit(&scenario.dialect, &scenario.workflow, &scenario.context, true).unwrap();
+    let run = memory
+        .submit(&scenario.dialect, &scenario.workflow, &scenario.context, true, None)
+        .unwrap();
     let (mut running, mut peaks) = (VecDeque::<Claimed>::new(), Peaks::default());
     loop {
         let mut claimed = Vec::from_iter(std::iter::from_fn(|| memory.claim(None, None)));

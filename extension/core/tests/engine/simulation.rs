@@ -33,6 +33,7 @@ fn random_calls_keep_the_rows_sound_and_every_run_ends() {
     if std::env::var_os("LEGWORK_SEEDS").is_none() {
         let expected = [
             "add_step",
+            "approve",
             "cancel",
             "cancel_job",
             "full cap",
@@ -101,7 +102,7 @@ impl Simulation {
 
     fn step(&mut self) {
         let unfinished = self.runs(|run| run.finished_at.is_none());
-        match self.rng.u8(..100) {
+        match self.rng.u8(..103) {
             0..10 if unfinished.len() < 5 => self.submit(),
             0..38 => {
                 let labels = Labels::new(&[self.rng.choice(["a", "b"]).unwrap().to_owned()]);
@@ -154,6 +155,7 @@ impl Simulation {
                     engine.rerun(run, Rerun::Job(job))
                 });
             }
+            100.. => self.approve(),
             96..98 => {
                 let step = workflows::step(&mut self.rng).to_string();
                 self.steer("add_step", self.runs(|run| !run.sealed), |engine, run, _| {
@@ -168,11 +170,21 @@ impl Simulation {
 
     fn submit(&mut self) {
         let workflow = workflows::random(&mut self.rng, "project");
-        let Workflow { dialect, text, context, unsealed, .. } = &workflow;
-        self.log.push(format!("submit {dialect} {text} {context}, unsealed: {unsealed}"));
-        let run = self.memory.submit(dialect, text, context, !unsealed).unwrap();
+        let Workflow { dialect, text, context, unsealed, needs_approval, .. } = &workflow;
+        let approval = needs_approval.then_some(Approval::Awaited);
+        self.log
+            .push(format!("submit {dialect} {text} {context}, unsealed: {unsealed}, {approval:?}"));
+        let run = self.memory.submit(dialect, text, context, !unsealed, approval).unwrap();
         self.log.push(format!("  is run {run}"));
         self.workflows.insert(run, workflow);
+    }
+
+    fn approve(&mut self) {
+        let held = self.runs(|run| run.is_held() && run.finished_at.is_none());
+        let Some((run, root)) = self.rng.choice(held) else { return };
+        let older = self.memory.superseded_by(&self.memory.0.borrow().runs[&run]);
+        self.steer("approve", vec![(run, root)], |engine, run, _| engine.approve(run, &older));
+        self.workflows.get_mut(&run).unwrap().needs_approval = false;
     }
 
     /// Makes a call, which may be refused, on one of these runs or jobs.
@@ -255,6 +267,7 @@ impl Simulation {
     /// Caps are counted from what the runners hold and the files say, and not from the engine's rows.
     fn observe(&mut self) {
         self.memory.0.borrow().assert_sound();
+        self.assert_held_runs_stand_still();
         let mut takers = BTreeMap::<String, BTreeSet<String>>::new();
         for Claimed { run, name, attempt, .. } in &self.running {
             for seat in self.workflows[run].seats(*run, name, attempt.batch) {
@@ -267,6 +280,19 @@ impl Simulation {
         }
     }
 
+    fn assert_held_runs_stand_still(&self) {
+        let tables = self.memory.0.borrow();
+        for (run, workflow) in &self.workflows {
+            assert_eq!(tables.runs[run].is_held(), workflow.needs_approval, "run {run}");
+            for job in
+                tables.jobs_of(*run).filter(|job| workflow.needs_approval && job.node.is_some())
+            {
+                let stands_still = job.state == State::Blocked || job.state.has_ended();
+                assert!(stands_still && job.attempt == 0, "its run is held: {job:?}");
+            }
+        }
+    }
+
     /// Cancels nothing, and lets too little time pass for a limit on waiting to end a run that hangs.
     fn wind_down(&mut self) {
         for _ in 0..500 {
@@ -274,6 +300,7 @@ impl Simulation {
                 return;
             }
             self.steer("seal", self.runs(|run| !run.sealed), |engine, run, _| engine.seal(run));
+            self.approve();
             let manual = self.jobs(|state| matches!(state, State::Manual { .. }));
             self.steer("play", manual, |engine, run, job| engine.play(run, job));
             self.follow_batch();
