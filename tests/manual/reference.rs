@@ -65,8 +65,13 @@ async fn the_sql_reference_has_a_working_example_of_each_function() {
 }
 
 #[tokio::test]
-async fn the_transcript_in_the_readme_is_what_psql_prints() {
-    let transcript = fenced(&page("README.md"), "psql");
+async fn the_transcripts_are_what_psql_prints() {
+    assert_transcript("README.md", &Db::empty("").await).await;
+    assert_transcript("docs/fleet.md", &Db::new().await).await;
+}
+
+async fn assert_transcript(path: &str, db: &Db) {
+    let transcript = fenced(&page(path), "psql");
     let (mut typed, mut printed) = (String::new(), Vec::new());
     for line in transcript.lines().filter(|line| !line.is_empty()) {
         match ["=# ", "-# ", "$# "].iter().find_map(|prompt| line.strip_prefix(prompt)) {
@@ -74,10 +79,10 @@ async fn the_transcript_in_the_readme_is_what_psql_prints() {
             None => printed.push(line),
         }
     }
-    let output = psql(&Db::empty("").await, &format!("\\pset footer off\n{typed}")).await;
+    let output = psql(db, &format!("\\pset footer off\n{typed}")).await;
     let output: Vec<&str> =
         output.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
-    assert_eq!(output, printed);
+    assert_eq!(output, printed, "{path}");
 }
 
 #[test]
