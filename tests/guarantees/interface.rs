@@ -37,6 +37,9 @@ async fn views_keep_their_columns() {
         ),
         ("batches", "id run runner status jobs workspaces"),
         ("demand", "project labels startable held_back running oldest_wait"),
+        ("runners", "name labels projects seen_at jobs draining"),
+        ("owners", "name max_running weight running"),
+        ("label_limits", "label max_running running"),
     ];
     let sql = "SELECT string_agg(attname, ' ' ORDER BY attnum) FROM pg_attribute
                WHERE attrelid = ('legwork.' || $1)::regclass";

@@ -77,6 +77,28 @@ async fn one_is_sent_for_each_commit_that_offers_work_while_a_listener_is_armed(
 }
 
 #[tokio::test]
+async fn one_is_sent_when_a_limit_gets_room_a_runner_resumes_or_a_run_is_approved() {
+    let db = Db::new().await;
+    let conn = db.connect().await;
+    conn.run(&format!("{SUBMIT}; {SUBMIT}; {SUBMIT}; SELECT legwork.limit_label('x', 2)")).await;
+    let jobs = conn.claim_all().await;
+    let mut listener = Listener::armed(db.url()).await;
+    for (call, sent) in [
+        (&*format!("complete('{}', 'success')", jobs[0].token), 1),
+        (&format!("complete('{}', 'success')", jobs[1].token), 0),
+        ("limit_label('x', 3)", 1),
+        ("limit_label('x', -1)", 1),
+        ("drain('runner')", 0),
+        ("resume('runner')", 1),
+        (&format!("submit('p', '{ONE_JOB}', hold => true)"), 0),
+        ("approve(4)", 1),
+    ] {
+        conn.run(&format!("SELECT legwork.{call}")).await;
+        assert_eq!(listener.heard().await.len(), sent, "{call}");
+    }
+}
+
+#[tokio::test]
 async fn a_transaction_can_be_prepared_whoever_is_armed() {
     let cluster = Cluster::start(&["fsync=off", "max_prepared_transactions=1"]).await;
     let conn = cluster.connect().await;

@@ -13,6 +13,7 @@ mod proxy;
 mod rows;
 mod scenario;
 mod service;
+pub mod shorthand;
 pub mod workload;
 
 use std::path::{Path, PathBuf};

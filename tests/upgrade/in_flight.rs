@@ -1,5 +1,6 @@
 //! The runs in the last release's dump end as they did under that release. `record.sh` made both files.
 
+use legwork_tests::shorthand::assert_sound;
 use legwork_tests::{Conn, checkout};
 use serde_json::Value;
 
@@ -49,6 +50,23 @@ async fn they_finish_in_a_fresh_install_from_a_dump_made_after_the_update() {
     let url = restore_previous(&cluster).await;
     Conn::open(&url).await.run(UPDATE).await;
     assert_finishes_as_before(&dump_and_restore(&cluster, &url, "copy").await).await;
+}
+
+#[tokio::test]
+async fn caps_and_weights_stay_and_a_new_limit_counts_the_jobs_that_ran_before() {
+    let cluster = quiet_cluster().await;
+    let conn = Conn::open(&restore_previous(&cluster).await).await;
+    let settings = "SELECT name, weight, max_running FROM legwork.projects ORDER BY 1";
+    let before: Vec<Value> = conn.rows(settings, &[]).await;
+    let count = "SELECT count(*)::int FROM legwork.jobs WHERE status = 'running' AND 'linux' = ANY (labels)";
+    let running: i32 = conn.value(count, &[]).await;
+    assert!(running > 0);
+
+    conn.run(UPDATE).await;
+    assert_eq!(conn.rows::<Value>(settings, &[]).await, before);
+    conn.execute("SELECT legwork.limit_label('Linux', $1)", &[&(running + 1)]).await.unwrap();
+    assert_eq!(conn.claim("new", &["linux"], 100).await.len(), 1);
+    assert_sound(&conn).await;
 }
 
 #[tokio::test]

@@ -185,3 +185,12 @@ fn label_sets_keep_their_hashes() {
     assert_eq!(id(&["X64", "linux", "Linux"]), -3857911213553871729);
     assert_eq!(id(&["GRÖßE", "gpu"]), -4697748009406980589);
 }
+
+#[test]
+fn accounts_keep_their_hashes() {
+    let labels = stored::Labels::new(&["GRÖßE".to_owned(), "macOS".to_owned()]);
+    assert_eq!(labels.accounts(), [Account(-8816256342355702025), Account(-6586548629118800482)]);
+    assert_eq!(Account::owner_of("acme/group/web"), Account(-655365337771200185));
+    assert_eq!(Account::owner("Acme"), Account(-1537564367780635106));
+    assert_eq!([Account::owner_of("acme"), Account::project(7)], [Account(0), Account(7)]);
+}

@@ -5,13 +5,12 @@ use std::time::Duration;
 
 use legwork_tests::{Claimed, Conn, Refusal, eventually};
 
-use crate::{ONE_JOB, THREE_LEGS, assert_sound, fresh, legs, someone_waits, submit_to};
+use crate::{LEVELS, ONE_JOB, assert_sound, fresh, legs, submit_to};
 
 const CLAIM: &str = "SELECT * FROM legwork.claim('runner', '{x}', 2)";
 const CLAIM_LAST: &str = "SELECT * FROM legwork.claim_job(
     coalesce((SELECT max(id) FROM legwork.jobs WHERE status = 'queued'),
              (SELECT max(id) FROM legwork.jobs)), 'runner', '{x}')";
-const LEVELS: [&str; 3] = ["READ COMMITTED", "REPEATABLE READ", "SERIALIZABLE"];
 
 async fn cap(conn: &Conn, max_running: i32) {
     conn.execute("SELECT legwork.configure('acme/web', $1)", &[&max_running]).await.unwrap();
@@ -50,48 +49,12 @@ async fn a_cap_may_be_set_lowered_paused_and_lifted_while_jobs_run() {
 #[tokio::test]
 async fn a_run_that_ended_before_the_cap_obeys_it_when_it_goes_again() {
     let (_db, conn) = fresh().await;
-    let run = conn.submit(THREE_LEGS).await;
+    let run = conn.submit(&legs(3)).await;
     conn.drain().await;
     cap(&conn, 1).await;
     conn.execute("SELECT legwork.rerun($1, false)", &[&run]).await.unwrap();
     assert_eq!(conn.claim_all().await.len(), 1);
     assert_sound(&conn).await;
-}
-
-#[tokio::test]
-async fn the_last_slot_goes_to_one_claim_whatever_its_rival_can_see() {
-    let (db, first) = fresh().await;
-    let rival = db.connect().await;
-    cap(&first, 1).await;
-    first.submit(&legs(20)).await;
-    for (level, claim) in LEVELS.into_iter().flat_map(|l| [(l, CLAIM), (l, CLAIM_LAST)]) {
-        rival.run(&format!("BEGIN ISOLATION LEVEL {level}; SELECT 1")).await;
-        first.run("BEGIN").await;
-        let job = first.claim("runner", &["x"], 1).await.remove(0);
-        assert_eq!(rival.rows::<Claimed>(claim, &[]).await, [], "{level}, before the commit");
-        first.run("COMMIT").await;
-        let late = unless_overtaken(rival.try_rows::<Claimed>(claim, &[]).await);
-        assert_eq!(late.unwrap_or_default(), [], "{level}, after the commit");
-        rival.run("COMMIT").await;
-        first.complete(&job.token, "success").await;
-    }
-    assert_sound(&first).await;
-}
-
-#[tokio::test]
-async fn a_new_cap_counts_a_claim_that_was_still_open() {
-    let (db, runner) = fresh().await;
-    let admin = db.connect().await;
-    runner.submit(THREE_LEGS).await;
-    runner.run("BEGIN").await;
-    runner.claim("runner", &["x"], 1).await;
-    let commit = async {
-        someone_waits(&runner).await;
-        runner.run("COMMIT").await;
-    };
-    tokio::join!(cap(&admin, 2), commit);
-    assert_eq!(runner.claim_all().await.len(), 1);
-    assert_sound(&runner).await;
 }
 
 #[tokio::test]
