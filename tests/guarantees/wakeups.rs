@@ -84,17 +84,17 @@ async fn one_is_sent_when_a_limit_gets_room_a_runner_resumes_or_a_run_is_approve
     let jobs = conn.claim_all().await;
     let mut listener = Listener::armed(db.url()).await;
     for (call, sent) in [
-        (&*format!("complete('{}', 'success')", jobs[0].token), 1),
-        (&format!("complete('{}', 'success')", jobs[1].token), 0),
-        ("limit_label('x', 3)", 1),
-        ("limit_label('x', -1)", 1),
-        ("drain('runner')", 0),
-        ("resume('runner')", 1),
-        (&format!("submit('p', '{ONE_JOB}', hold => true)"), 0),
-        ("approve(4)", 1),
+        (&*format!("complete('{}', 'success')", jobs[0].token), Some("")),
+        (&format!("complete('{}', 'success')", jobs[1].token), None),
+        ("limit_label('x', 3)", Some("")),
+        ("limit_label('x', -1)", Some("")),
+        ("drain('runner')", Some("keys")),
+        ("resume('runner')", Some("keys")),
+        (&format!("submit('p', '{ONE_JOB}', hold => true)"), None),
+        ("approve(4)", Some("")),
     ] {
         conn.run(&format!("SELECT legwork.{call}")).await;
-        assert_eq!(listener.heard().await.len(), sent, "{call}");
+        assert_eq!(listener.heard().await, sent.as_slice(), "{call}");
     }
 }
 

@@ -65,7 +65,8 @@ async fn caps_and_weights_stay_and_a_new_limit_counts_the_jobs_that_ran_before()
     conn.run(UPDATE).await;
     assert_eq!(conn.rows::<Value>(settings, &[]).await, before);
     conn.execute("SELECT legwork.limit_label('Linux', $1)", &[&(running + 1)]).await.unwrap();
-    assert_eq!(conn.claim("new", &["linux"], 100).await.len(), 1);
+    let claim = "SELECT count(*) FROM legwork.claim('new', '{linux}', 100, requires => '{linux}')";
+    assert_eq!(conn.value::<i64>(claim, &[]).await, 1);
     assert_sound(&conn).await;
 }
 
