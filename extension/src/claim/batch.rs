@@ -3,6 +3,7 @@
 use legwork_core::engine::Tried;
 use legwork_core::engine::state::{Batch, BatchId, JobId, RunId};
 
+use super::admission::{self, Admission};
 use super::payload::Handout;
 use super::single::Taken;
 use super::{Claimed, Runner, Terms, locate, start};
@@ -13,8 +14,10 @@ use crate::pg::query;
 pub fn in_batch(batch: &Batch, last: JobId, keyed: Option<&Runner>) -> (Tried, Vec<Claimed>) {
     let name = batch.runner.clone().unwrap_or_default();
     let allows = |runner: &Runner| locate(last).is_some_and(|job| job.is_for(runner));
-    if !Runner::is_accepting(&name) || !keyed.is_none_or(allows) {
-        return (Tried::RunnerLeaves, Vec::new());
+    match admission::of_name(&name) {
+        Admission::Admitted if keyed.is_none_or(allows) => {}
+        Admission::Undecided => return (Tried::Nothing, Vec::new()),
+        _ => return (Tried::RunnerLeaves, Vec::new()),
     }
     let offered = match batch.reserved {
         Some(job) => vec![job],

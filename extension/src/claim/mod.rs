@@ -1,6 +1,7 @@
 //! The three ways to start a job: the next in the queue, one by its id, and the next of a batch.
 //! Each takes the job's ticket without waiting for any row, and hands it to `start`.
 
+mod admission;
 mod batch;
 mod bookmarks;
 mod census;
@@ -25,6 +26,7 @@ pub use runner::{Runner, serves};
 pub use start::{Claimed, ClaimedRow};
 
 use crate::pg::{self, query};
+use admission::Admission;
 use bookmarks::Bookmarks;
 use payload::Handout;
 use search::Search;
@@ -36,14 +38,16 @@ pub struct Terms {
 }
 
 pub fn next(runner: &Runner, terms: &Terms, max_jobs: usize) -> Vec<Claimed> {
-    claim(runner, terms, |is_admitted| match is_admitted {
-        true => Bookmarks::with(|known| patiently(|| Search::run(known, runner, max_jobs))),
-        false => Handout::default(),
+    claim(runner, terms, |admission| match admission {
+        Admission::Admitted => {
+            Bookmarks::with(|known| patiently(|| Search::run(known, runner, max_jobs)))
+        }
+        _ => Handout::default(),
     })
 }
 
-/// What every claim by a runner has in common. `take` is told whether the runner may get a job.
-fn claim(runner: &Runner, terms: &Terms, take: impl FnOnce(bool) -> Handout) -> Vec<Claimed> {
+/// What every claim by a runner has in common.
+fn claim(runner: &Runner, terms: &Terms, take: impl FnOnce(Admission) -> Handout) -> Vec<Claimed> {
     if let Some(request) = &terms.request {
         wait_for_first_call(&runner.name, request);
         let earlier: Vec<Attempt> = query!("attempts/by_request").load(&[&runner.name, request]);
@@ -51,10 +55,11 @@ fn claim(runner: &Runner, terms: &Terms, take: impl FnOnce(bool) -> Handout) -> 
             return start::resume(earlier);
         }
     }
-    let handout = take(runner.is_admitted());
-    if handout.jobs.is_empty() {
-        runner.came_in_vain();
-    }
+    let handout = admission::around(runner, |admission| {
+        let handout = take(admission);
+        let got_a_job = !handout.jobs.is_empty();
+        (handout, got_a_job)
+    });
     start::start(handout, &runner.name, terms, None)
 }
 

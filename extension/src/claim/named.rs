@@ -4,6 +4,7 @@ use legwork_core::engine::state::{JobId, LabelSet, NodeId, ProjectId, RESERVED, 
 use legwork_core::error::{Error, Kind};
 use legwork_core::stored::{Account, AccountKind, Labels};
 
+use super::admission::Admission;
 use super::payload::Handout;
 use super::single::{self, Taken};
 use super::{Claimed, Runner, Terms, patiently};
@@ -58,9 +59,9 @@ pub fn by_id(job: JobId, runner: &Runner, terms: &Terms) -> Result<Vec<Claimed>,
         located.unwrap_or_else(|| raise(not_found("job", job)))
     };
     let mut outcome = Ok(());
-    let mut claimed = super::claim(runner, terms, |is_admitted| {
+    let mut claimed = super::claim(runner, terms, |admission| {
         outcome = patiently(|| {
-            let taken = visible().take(job, runner, is_admitted);
+            let taken = visible().take(job, runner, admission);
             let busy = matches!(taken, Ok(Taken::Busy | Taken::Refused(Refused::Busy(_))));
             (taken.and_then(explain), busy)
         });
@@ -94,14 +95,16 @@ fn explain(taken: Taken) -> Result<(), String> {
 }
 
 impl Located {
-    fn take(&self, job: JobId, runner: &Runner, is_admitted: bool) -> Result<Taken, String> {
+    fn take(&self, job: JobId, runner: &Runner, admission: Admission) -> Result<Taken, String> {
         if self.running || self.status != "queued" {
             let status = if self.running { "running" } else { &self.status };
             Err(format!("its status is {status}"))
         } else if let Some(objection) = self.objection(runner) {
             Err(objection)
-        } else if !is_admitted {
-            Err("the runner is draining, or a drain has not committed yet".to_owned())
+        } else if admission == Admission::Draining {
+            Err("the runner is draining".to_owned())
+        } else if admission == Admission::Undecided {
+            Err("another call is draining a runner; try again".to_owned())
         } else if self.offered_in == Some(RESERVED) {
             Err("it is reserved for the runner of its batch".to_owned())
         } else if self.offered_in.is_none() && !self.throttled {

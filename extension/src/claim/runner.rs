@@ -1,21 +1,7 @@
-//! Who claims, which jobs it may have, and the note that it was seen.
+//! Who claims, and which jobs it may have.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
-
-use legwork_core::engine::state::Time;
 use legwork_core::error::quote;
-use legwork_core::stored::{self, Account, Labels};
-
-use super::patiently;
-use crate::fleet::draining;
-use crate::fleet::gates::Gate;
-use crate::pg::{self, Advisory, Wanted, give, query};
-
-/// How stale the note that a runner was seen may get.
-const SIGHTING_SECONDS: f64 = 30.0;
-/// How long a backend remembers that a runner was noted and is not draining.
-const MEMORY_SECONDS: f64 = 10.0;
+use legwork_core::stored::{Account, Labels};
 
 #[derive(Clone, PartialEq, Eq)]
 pub struct Runner {
@@ -29,15 +15,6 @@ pub struct Runner {
     /// If given, a job must ask for at least one of these.
     pub requires: Option<Labels>,
 }
-
-#[derive(Default)]
-struct Admitted {
-    runners: HashMap<String, Runner>,
-    /// Of the list of draining runners, and until when all this holds.
-    valid_for: Option<(u64, Time)>,
-}
-
-thread_local!(static ADMITTED: RefCell<Admitted> = RefCell::default());
 
 impl Runner {
     pub fn serves(&self, project: &str) -> bool {
@@ -65,74 +42,6 @@ impl Runner {
                 .map(|wanted| format!("the runner takes only jobs that ask for {}", listed(wanted)))
         }
     }
-
-    /// Whether it may get a job now. If so, it cannot be drained before this transaction ends.
-    /// Asking also notes that it was seen.
-    pub(super) fn is_admitted(&self) -> bool {
-        let passed = pass_gate(&self.name);
-        let (version, now) = (draining::CHANGES.version(), pg::now());
-        let is_known = ADMITTED.with_borrow_mut(|known| {
-            if !known.valid_for.is_some_and(|(then, until)| then == version && now < until) {
-                let valid_for = Some((version, now.after(MEMORY_SECONDS)));
-                *known = Admitted { runners: HashMap::new(), valid_for };
-            }
-            known.runners.get(&self.name) == Some(self)
-        });
-        if is_known {
-            return passed;
-        }
-        let lately = now.after(-SIGHTING_SECONDS);
-        let Standing { is_draining, was_noted } = pg::in_latest_snapshot(|| {
-            let found = query!("runners/standing").exchange(|wanted| {
-                give!(wanted; lately: lately);
-                self.give(wanted);
-            });
-            found.into_iter().next().unwrap_or_default()
-        });
-        if !was_noted && pg::try_lock(Advisory::UntilCommit, self.sighting_lock()) {
-            query!("runners/note").write(|wanted| self.give(wanted));
-        }
-        if !is_draining {
-            ADMITTED.with_borrow_mut(|known| known.runners.insert(self.name.clone(), self.clone()));
-        }
-        passed && !is_draining
-    }
-
-    /// `is_admitted`, for a runner that is known only by its name.
-    pub(super) fn is_accepting(name: &str) -> bool {
-        pass_gate(name)
-            && !pg::in_latest_snapshot(|| query!("runners/is_draining").is_true(&[&name]))
-    }
-
-    /// A claim that got nothing leaves no attempt to know the runner by, so its next one checks the note.
-    pub(super) fn came_in_vain(&self) {
-        ADMITTED.with_borrow_mut(|known| known.runners.remove(&self.name));
-    }
-
-    fn give(&self, wanted: &mut Wanted) {
-        give!(wanted; runner: self.name, labels: self.labels.0, projects: self.projects, owners: self.owners,
-              dialects: self.dialects, requires: self.requires.as_ref().map(|labels| &labels.0[..]));
-    }
-
-    /// One of a few hundred keys, so that a transaction which claims for many runners holds few locks.
-    fn sighting_lock(&self) -> i64 {
-        stored::hash(["sighting"]) ^ (stored::hash([self.name.as_str()]) & 0xff)
-    }
-}
-
-#[derive(Default)]
-struct Standing {
-    is_draining: bool,
-    was_noted: bool,
-}
-
-pg::columns!(Standing { is_draining, was_noted });
-
-fn pass_gate(runner: &str) -> bool {
-    patiently(|| {
-        let passed = Gate::of_runner(runner).try_pass();
-        (passed, !passed)
-    })
 }
 
 /// Whether a runner or a key with these `projects` and `owners` reaches the project.
