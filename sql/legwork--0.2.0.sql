@@ -106,7 +106,17 @@ CREATE TABLE legwork._runs (
     -- How its texts are laid out. 0.1.0 wrote format 1.
     format int NOT NULL,
     -- `awaited` while it is held, and then `given` until a re-run.
-    approval text
+    approval text,
+    number bigint NOT NULL,
+    -- The job that started it.
+    parent bigint,
+    -- Kept with a `request`, to notice that it comes again with another file.
+    file_hash bigint,
+    workflow text,
+    ref text,
+    sha text,
+    event text,
+    actor text
 ) WITH (fillfactor = 70);
 CREATE UNIQUE INDEX _runs_by_request ON legwork._runs (project, request) WHERE request IS NOT NULL;
 -- Always true, the condition keeps a plan made on an empty table from walking this index to find an id.
@@ -116,6 +126,17 @@ CREATE INDEX _runs_unfinished ON legwork._runs (project, branch) WHERE finished_
 CREATE INDEX _runs_unfinished_by_id ON legwork._runs (id) WHERE finished_at IS NULL AND root > 0;
 CREATE INDEX _runs_finished ON legwork._runs (finished_at) WHERE finished_at IS NOT NULL;
 CREATE INDEX _runs_to_review ON legwork._runs (review_at) WHERE review_at IS NOT NULL;
+
+-- The latest run number of each workflow, written under the project's row. Runs with no workflow count under ''.
+-- Once that latest run is pruned, `pruned_run` is its id, by which prune finds the rows that were idle longest.
+CREATE TABLE legwork._run_numbers (
+    project bigint NOT NULL,
+    latest bigint NOT NULL,
+    pruned_run bigint,
+    workflow text COLLATE "C" NOT NULL,
+    PRIMARY KEY (project, workflow)
+) WITH (fillfactor = 50);
+CREATE INDEX _run_numbers_pruned ON legwork._run_numbers (project, pruned_run) WHERE pruned_run IS NOT NULL;
 
 -- What front ends wrote for themselves: 0 is the context, 1 the files, the rest scopes and definitions.
 -- Below 0 are the engine's forecasts for steps.
@@ -196,7 +217,9 @@ CREATE TABLE legwork._jobs (
     started_at timestamptz,
     finished_at timestamptz,
     -- Set only while the job is delayed.
-    delayed_until timestamptz
+    delayed_until timestamptz,
+    placeholder boolean NOT NULL,
+    message text
 ) WITH (fillfactor = 70);
 CREATE INDEX _jobs_by_node ON legwork._jobs (run, node);
 CREATE INDEX _jobs_delayed ON legwork._jobs (run, delayed_until) WHERE delayed_until IS NOT NULL;
@@ -300,7 +323,8 @@ CREATE TABLE legwork._past_attempts (
     outputs text,
     error text,
     started_at timestamptz,
-    finished_at timestamptz
+    finished_at timestamptz,
+    message text
 );
 CREATE INDEX _past_attempts_by_job ON legwork._past_attempts (run, job);
 ALTER TABLE legwork._past_attempts REPLICA IDENTITY FULL;
@@ -347,6 +371,9 @@ CREATE TABLE legwork._events (
     attempt int NOT NULL,
     change text NOT NULL,
     detail text,
+    -- As the job was then. Null in a run's event, and in those that 0.1.0 wrote unless known to be true.
+    placeholder boolean,
+    allowed_failure boolean,
     PRIMARY KEY (feed_position, id)
 );
 CREATE INDEX _events_by_project ON legwork._events (project, feed_position, id);
@@ -422,17 +449,21 @@ END $$;
 CREATE VIEW legwork.runs AS
 SELECT r.id, r.project_name AS project, r.dialect, r.name, r.shown AS status,
        r.created_at, least(r.started_at, live.started_at) AS started_at, r.finished_at,
-       r.attempt, r.priority, r.request, r.sealed, r.error
+       r.attempt, r.priority, r.request, r.sealed, r.error, r.workflow, r.number, r.ref, r.sha, r.event, r.actor, r.parent
 FROM (SELECT id, project_name, dialect, name, created_at, started_at, finished_at, attempt, priority, request, sealed, error,
+             workflow, number, ref, sha, event, actor, parent,
              'queued'::text AS shown, finished_at IS NULL AND root > 0 AND status = 'queued' AS fits FROM legwork._runs
       UNION ALL
       SELECT id, project_name, dialect, name, created_at, started_at, finished_at, attempt, priority, request, sealed, error,
+             workflow, number, ref, sha, event, actor, parent,
              'running'::text, finished_at IS NULL AND root > 0 AND status = 'queued' FROM legwork._runs
       UNION ALL
       SELECT id, project_name, dialect, name, created_at, started_at, finished_at, attempt, priority, request, sealed, error,
+             workflow, number, ref, sha, event, actor, parent,
              'manual'::text, finished_at IS NULL AND root > 0 AND status = 'manual' FROM legwork._runs
       UNION ALL
       SELECT id, project_name, dialect, name, created_at, started_at, finished_at, attempt, priority, request, sealed, error,
+             workflow, number, ref, sha, event, actor, parent,
              status, status NOT IN ('queued', 'running', 'manual') FROM legwork._runs) r
 CROSS JOIN LATERAL (SELECT min(a.started_at) AS started_at FROM legwork._attempts a
                     WHERE a.run = r.id AND r.finished_at IS NULL) live
@@ -444,7 +475,7 @@ SELECT j.id, j.run, r.project_name AS project, n.key, j.name, j.leg, r.status,
        j.allowed_failure, j.cancel_requested, coalesce(a.number, j.attempt) AS attempt,
        coalesce(a.runner, j.runner) AS runner, coalesce(a.batch, j.batch) AS batch,
        j.queued_at, coalesce(a.started_at, j.started_at) AS started_at, j.finished_at,
-       coalesce(j.reason, j.placement) AS reason, j.exit_code, a.lease_until
+       coalesce(j.reason, j.placement) AS reason, j.exit_code, a.lease_until, j.placeholder, j.message
 FROM legwork._jobs j
 JOIN (SELECT id, project_name, 'blocked'::text AS status, finished_at IS NULL AND root > 0 AS fits FROM legwork._runs
       UNION ALL SELECT id, project_name, 'queued'::text, finished_at IS NULL AND root > 0 FROM legwork._runs
@@ -461,7 +492,7 @@ WHERE j.scope IS NULL AND r.status = CASE WHEN a.job IS NULL THEN j.status ELSE 
 CREATE VIEW legwork.past_attempts AS
 SELECT p.job, p.run, r.project_name AS project, p.run_attempt, p.attempt, p.key, p.name, p.matrix::json AS matrix,
        p.status, coalesce(p.outputs, '{}')::jsonb AS outputs, p.error, p.exit_code, p.runner, p.batch,
-       p.started_at, p.finished_at
+       p.started_at, p.finished_at, p.message
 FROM legwork._past_attempts p
 JOIN legwork._runs r ON r.id = p.run;
 
@@ -608,6 +639,7 @@ DECLARE
     doomed bigint[] := '{}';
     candidate record;
     jobs_left bigint := 100000;
+    idle_workflows CONSTANT int := 1000;
 BEGIN
     IF older_than IS NULL OR max_runs IS NULL THEN
         RAISE 'older_than and max_runs must not be null' USING ERRCODE = 'null_value_not_allowed';
@@ -643,6 +675,22 @@ BEGIN
         DELETE FROM legwork._horizons h USING reached r WHERE h.project = r.project AND (h.feed_position, h.id) < (r.feed_position, r.id)
     )
     INSERT INTO legwork._horizons (project, feed_position, id) TABLE reached;
+
+    -- A pipeline's name may differ for every run, so a project keeps only so many counts that have outlived their
+    -- latest run. A row that is locked is getting a newer run, or is being removed by another call.
+    UPDATE legwork._run_numbers n SET pruned_run = last.id
+    FROM legwork._runs last, LATERAL (
+        SELECT ctid FROM legwork._run_numbers
+        WHERE project = last.project AND workflow = coalesce(last.workflow, '') AND latest = last.number
+        FOR UPDATE SKIP LOCKED) free
+    WHERE last.id = ANY (doomed) AND n.ctid = ANY (ARRAY[free.ctid]);
+    DELETE FROM legwork._run_numbers WHERE ctid = ANY (ARRAY(
+        SELECT old.ctid FROM (SELECT DISTINCT project FROM legwork._runs WHERE id = ANY (doomed)) p, LATERAL (
+            SELECT ctid FROM legwork._run_numbers
+            WHERE project = p.project AND pruned_run <= (
+                SELECT pruned_run FROM legwork._run_numbers WHERE project = p.project AND pruned_run IS NOT NULL
+                ORDER BY pruned_run DESC OFFSET idle_workflows LIMIT 1)
+            FOR UPDATE SKIP LOCKED) old));
 
     DELETE FROM legwork._past_attempts WHERE run = ANY (doomed);
     DELETE FROM legwork._former_names WHERE run = ANY (doomed);
@@ -909,9 +957,11 @@ BEGIN
                    -- 0.1.0 stored names of any length. `substr` unpacks only their start.
                    'key', substr(j.key, 1, longest_text), 'name', substr(j.name, 1, longest_text), 'attempt', e.attempt,
                    CASE WHEN e.job IS NOT NULL AND e.change = 'running' THEN 'runner' ELSE 'reason' END,
-                   substr(e.detail, 1, longest_text)))
+                   substr(e.detail, 1, longest_text),
+                   'workflow', r.workflow, 'sha', r.sha, 'placeholder', e.placeholder, 'allowed_failure', e.allowed_failure))
         FROM unnest(positions, ids) WITH ORDINALITY AS page (feed_position, id, place)
         CROSS JOIN LATERAL (SELECT * FROM legwork._events e WHERE e.feed_position = page.feed_position AND e.id = page.id OFFSET 0) e
+        LEFT JOIN LATERAL (SELECT r.workflow, r.sha FROM legwork._runs r WHERE r.id = e.run OFFSET 0) r ON true
         LEFT JOIN LATERAL (
             (SELECT f.key, f.name FROM legwork._former_names f
              WHERE f.run = e.run AND f.job = e.job AND f.until > e.id AND e.change <> 'replaced' ORDER BY f.until LIMIT 1)
@@ -1023,6 +1073,56 @@ BEGIN
     CLOSE listed;
     RETURN concat((SELECT left(to_json(r)::text, -1) FROM legwork.runs r WHERE r.id = keyed_run.run),
                   ',"jobs":[', array_to_string(jobs, ','), ']}');
+END $$;
+
+-- The ids of a project's latest runs below `before`. It reads no other project's runs.
+CREATE FUNCTION legwork._latest_runs(project text, status text, ref text, before bigint, max_runs int) RETURNS SETOF bigint
+LANGUAGE plpgsql STABLE SET enable_seqscan = off AS $$
+#variable_conflict use_variable
+BEGIN
+    IF status IN ('queued', 'running', 'manual') THEN
+        RETURN QUERY
+        SELECT r.id FROM (SELECT r.id FROM legwork._runs r
+                          WHERE r.project = (SELECT p.id FROM legwork._projects p WHERE p.name = project)
+                            AND r.finished_at IS NULL AND r.id + 0 < before AND (ref IS NULL OR r.ref = ref)
+                          ORDER BY r.id + 0 DESC OFFSET 0) r
+        WHERE (SELECT shown.status FROM legwork.runs shown WHERE shown.id = r.id) = status LIMIT max_runs;
+    ELSE
+        RETURN QUERY
+        SELECT r.id FROM legwork._runs r
+        -- With `project_name = project`, the planner may walk all runs and filter them.
+        WHERE (r.project_name, r.id) < (project, before) AND r.project_name >= project
+          AND (status IS NULL OR r.status = status) AND (ref IS NULL OR r.ref = ref)
+        ORDER BY r.project_name DESC, r.id DESC LIMIT max_runs;
+    END IF;
+END $$;
+
+CREATE FUNCTION legwork.keyed_runs(secret text, project text DEFAULT NULL, status text DEFAULT NULL, ref text DEFAULT NULL,
+                                   before bigint DEFAULT NULL, max_runs int DEFAULT NULL) RETURNS SETOF json
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET enable_seqscan = off SET plan_cache_mode = force_custom_plan AS $$
+#variable_conflict use_variable
+DECLARE
+    projects text[] := CASE WHEN project IS NULL THEN legwork._client_projects(secret)
+                            ELSE ARRAY[legwork._own_project(secret, project)] END;
+    ids bigint[];
+BEGIN
+    IF status NOT IN ('queued', 'running', 'manual', 'success', 'failure', 'cancelled', 'skipped') THEN
+        RAISE 'status is %; expected queued, running, manual, success, failure, cancelled or skipped', to_json(left(status, 40))
+            USING ERRCODE = 'invalid_parameter_value';
+    ELSIF max_runs < 1 THEN
+        RAISE 'max_runs is %; expected 1 or more', max_runs USING ERRCODE = 'invalid_parameter_value';
+    END IF;
+    max_runs := least(coalesce(max_runs, 100), 1000);
+    before := coalesce(before, 9223372036854775807);
+    IF projects IS NULL THEN
+        ids := ARRAY(SELECT r.id FROM legwork.runs r
+                     WHERE r.id < before AND (status IS NULL OR r.status = status) AND (ref IS NULL OR r.ref = ref)
+                     ORDER BY r.id DESC LIMIT max_runs);
+    ELSE
+        ids := ARRAY(SELECT DISTINCT id FROM unnest(projects) AS name, legwork._latest_runs(name, status, ref, before, max_runs) AS id
+                     ORDER BY id DESC LIMIT max_runs);
+    END IF;
+    RETURN QUERY SELECT (SELECT to_json(r) FROM legwork.runs r WHERE r.id = page.id) FROM unnest(ids) AS page (id);
 END $$;
 
 CREATE FUNCTION legwork.keyed_timeline(secret text, run bigint) RETURNS SETOF text
@@ -1251,6 +1351,12 @@ FULL JOIN (SELECT run, reserved FROM batches WHERE reserved IS NOT NULL) b ON b.
 WHERE t.job IS NULL OR b.reserved IS NULL
 
 UNION ALL
+SELECT 'run_number', r.id, NULL, format('it has number %s, but its workflow has counted only to %s', r.number, n.latest)
+FROM (SELECT DISTINCT ON (project, workflow) id, project, workflow, number FROM legwork._runs ORDER BY project, workflow, id DESC) r
+JOIN legwork._run_numbers n ON n.project = r.project AND n.workflow = coalesce(r.workflow, '')
+WHERE r.number > n.latest AND n.pruned_run IS NULL
+
+UNION ALL
 SELECT 'damage', d.run, d.job, format('%s: %s', d.shape, d.damage)
 FROM (SELECT t.run, t.job, t.shape, legwork._damage(r.dialect, r.format, t.shape, t.body) AS damage
       FROM stored_texts t JOIN legwork._runs r ON r.id = t.run) d
@@ -1337,7 +1443,8 @@ BEGIN
     RETURN concat(
         CASE job.status WHEN 'success' THEN 'succeeded' WHEN 'failure' THEN 'failed' ELSE 'was ' || job.status END,
         ' on ' || legwork._quoted(job.runner), ' with exit code ' || nullif(job.exit_code, 0),
-        CASE WHEN job.allowed_failure THEN ', which is allowed' END, ': ' || cause);
+        CASE WHEN job.allowed_failure THEN ', which is allowed' END, ': ' || cause,
+        '; its runner said ' || legwork._quoted(job.message));
 END $$;
 
 -- The full limit that keeps a run's job from starting, or null. Only `visible` projects are named; null is all.
@@ -1874,7 +1981,9 @@ CREATE  FUNCTION "complete"(
 	"token" TEXT, /* Option < String > */
 	"result" TEXT, /* Option < String > */
 	"outputs" jsonb DEFAULT '{}', /* Option < Jsonb > */
-	"exit_code" INT DEFAULT NULL /* Option < i32 > */
+	"exit_code" INT DEFAULT NULL, /* Option < i32 > */
+	"reason" TEXT DEFAULT NULL, /* Option < & str > */
+	"message" TEXT DEFAULT NULL /* Option < & str > */
 ) RETURNS bool /* bool */
 SECURITY DEFINER
 LANGUAGE c /* Rust */
@@ -1885,7 +1994,9 @@ CREATE  FUNCTION "complete_many"(
 	"tokens" TEXT[], /* :: std :: option :: Option < Vec < Option < String > > > */
 	"results" TEXT[], /* :: std :: option :: Option < Vec < Option < String > > > */
 	"outputs" jsonb[] DEFAULT NULL, /* :: std :: option :: Option < Array < '_, Jsonb > > */
-	"exit_codes" INT[] DEFAULT NULL /* :: std :: option :: Option < Vec < Option < i32 > > > */
+	"exit_codes" INT[] DEFAULT NULL, /* :: std :: option :: Option < Vec < Option < i32 > > > */
+	"reasons" TEXT[] DEFAULT NULL, /* :: std :: option :: Option < Array < '_, & '_ str > > */
+	"messages" TEXT[] DEFAULT NULL /* :: std :: option :: Option < Array < '_, & '_ str > > */
 ) RETURNS bool[] /* Vec < bool > */
 SECURITY DEFINER
 LANGUAGE c /* Rust */
@@ -1968,7 +2079,9 @@ CREATE  FUNCTION "keyed_complete"(
 	"tokens" TEXT[], /* :: std :: option :: Option < Vec < Option < String > > > */
 	"results" TEXT[], /* :: std :: option :: Option < Vec < Option < String > > > */
 	"outputs" TEXT[], /* :: std :: option :: Option < Array < '_, & '_ str > > */
-	"exit_codes" INT[] /* :: std :: option :: Option < Vec < Option < i32 > > > */
+	"exit_codes" INT[], /* :: std :: option :: Option < Vec < Option < i32 > > > */
+	"reasons" TEXT[] DEFAULT NULL, /* :: std :: option :: Option < Array < '_, & '_ str > > */
+	"messages" TEXT[] DEFAULT NULL /* :: std :: option :: Option < Array < '_, & '_ str > > */
 ) RETURNS TABLE (
 	"sqlstate" TEXT,  /* Option < String > */
 	"message" TEXT  /* Option < String > */
@@ -2295,7 +2408,7 @@ COMMENT ON FUNCTION legwork.triggered IS 'Whether the context''s event starts a 
 COMMENT ON FUNCTION legwork.schedules IS 'When each schedule of a GitHub workflow is next due. Stores nothing.';
 COMMENT ON FUNCTION legwork.version IS 'The version of the loaded library.';
 
-COMMENT ON FUNCTION legwork.submit IS 'Starts a run of a GitHub workflow or a GitLab pipeline, and returns its id. A repeated request gives the same run.';
+COMMENT ON FUNCTION legwork.submit IS 'Starts a run of a GitHub workflow or a GitLab pipeline, and returns its id. A repeated request gives the same run, so each file needs its own.';
 COMMENT ON FUNCTION legwork.submit_steps IS 'Starts a run of a steps spec, and returns its id. Unless sealed, it stays open for add_step.';
 COMMENT ON FUNCTION legwork.add_step IS 'Appends a step to a run that is not sealed.';
 COMMENT ON FUNCTION legwork.seal_run IS 'Says that no more steps will come, so that the run can end.';
@@ -2303,7 +2416,7 @@ COMMENT ON FUNCTION legwork.seal_run IS 'Says that no more steps will come, so t
 COMMENT ON FUNCTION legwork.claim IS 'Starts up to max_jobs jobs whose labels the runner has. A repeated request gives the same jobs and tokens.';
 COMMENT ON FUNCTION legwork.claim_job IS 'Starts one named job if it is queued, the runner has its labels and every cap has room; else returns no row.';
 COMMENT ON FUNCTION legwork.heartbeat IS 'Acknowledges an attempt and renews its lease. Answers continue, cancel or lost.';
-COMMENT ON FUNCTION legwork.complete IS 'Records success, failure or cancelled. False if the token is unknown or no longer holds its job.';
+COMMENT ON FUNCTION legwork.complete IS 'Records success, failure or cancelled, with the runner''s reason and message. False if the token is unknown or no longer holds its job.';
 COMMENT ON FUNCTION legwork.complete_many IS 'Completes up to 1000 tokens in one transaction, locking their runs in order. One answer for each token.';
 COMMENT ON FUNCTION legwork.next_in_batch IS 'Given the token of a completed job: work (with the batch''s next job), wait or done.';
 
@@ -2354,6 +2467,7 @@ COMMENT ON FUNCTION legwork.keyed_heartbeat IS 'For the service: heartbeat, for 
 COMMENT ON FUNCTION legwork.keyed_complete IS 'For the service: many runners'' completions in one transaction, each with its own answer.';
 COMMENT ON FUNCTION legwork.keyed_next IS 'For the service: next_in_batch, for the key''s own tokens.';
 COMMENT ON FUNCTION legwork.keyed_run IS 'For the service: a run and its jobs as JSON, within the key''s projects.';
+COMMENT ON FUNCTION legwork.keyed_runs IS 'For the service: a page of runs as JSON, newest first, within the key''s projects. Pass the last id as before.';
 COMMENT ON FUNCTION legwork.keyed_triggered IS 'For the service: triggered, for any client''s key.';
 COMMENT ON FUNCTION legwork.keyed_schedules IS 'For the service: schedules, for any client''s key.';
 COMMENT ON FUNCTION legwork.keyed_submit IS 'For the service: submit, within the key''s projects.';
@@ -2385,6 +2499,13 @@ COMMENT ON COLUMN legwork.runs.priority IS 'Higher goes first, ahead of fair sha
 COMMENT ON COLUMN legwork.runs.request IS 'The key that makes its submission safe to repeat.';
 COMMENT ON COLUMN legwork.runs.sealed IS 'False while steps may still be added.';
 COMMENT ON COLUMN legwork.runs.error IS 'Why the run as a whole failed or was replaced.';
+COMMENT ON COLUMN legwork.runs.workflow IS 'The name that its file gives itself, or else the context''s path.';
+COMMENT ON COLUMN legwork.runs.number IS 'Its place among the runs of its project and workflow, from 1.';
+COMMENT ON COLUMN legwork.runs.ref IS 'The branch or tag, as the context gave it.';
+COMMENT ON COLUMN legwork.runs.sha IS 'The commit, as the context gave it.';
+COMMENT ON COLUMN legwork.runs.event IS 'What started it, such as push, as the context gave it.';
+COMMENT ON COLUMN legwork.runs.actor IS 'Who started it, as the context gave it.';
+COMMENT ON COLUMN legwork.runs.parent IS 'The job that started it, if any.';
 
 COMMENT ON VIEW legwork.jobs IS 'One row for each thing that a runner can claim: a plain job, a matrix leg or a piece of a step.';
 COMMENT ON COLUMN legwork.jobs.id IS 'The job. Ids rise in leg order.';
@@ -2409,6 +2530,8 @@ COMMENT ON COLUMN legwork.jobs.finished_at IS 'When it ended.';
 COMMENT ON COLUMN legwork.jobs.reason IS 'Why it was skipped or cancelled, or why a piece is in its batch.';
 COMMENT ON COLUMN legwork.jobs.exit_code IS 'What its runner reported.';
 COMMENT ON COLUMN legwork.jobs.lease_until IS 'When the running attempt is lost, unless a heartbeat comes.';
+COMMENT ON COLUMN legwork.jobs.placeholder IS 'It stands for a matrix, a call or a step that has not been expanded.';
+COMMENT ON COLUMN legwork.jobs.message IS 'What its runner said of how it ended.';
 
 COMMENT ON VIEW legwork.past_attempts IS 'Attempts that a retry or a re-run has replaced.';
 COMMENT ON COLUMN legwork.past_attempts.job IS 'The job. It is no longer in jobs if its matrix was expanded again.';
@@ -2427,6 +2550,7 @@ COMMENT ON COLUMN legwork.past_attempts.runner IS 'Who claimed it.';
 COMMENT ON COLUMN legwork.past_attempts.batch IS 'The batch that it ran in, if any.';
 COMMENT ON COLUMN legwork.past_attempts.started_at IS 'When it was claimed.';
 COMMENT ON COLUMN legwork.past_attempts.finished_at IS 'When it ended.';
+COMMENT ON COLUMN legwork.past_attempts.message IS 'What its runner said of how it ended.';
 
 COMMENT ON VIEW legwork.batches IS 'One row for each runner''s hold on several jobs in a row.';
 COMMENT ON COLUMN legwork.batches.id IS 'The batch.';

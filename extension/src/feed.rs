@@ -174,6 +174,7 @@ pub fn append(at: Time, entries: &[Entry]) {
     let salt = (pg::random() % ID_STEP) as i32;
     one_or_many!("runs/add_event").write(entries, |Entry { event, project, position }, wanted| {
         give!(wanted; salt: salt, feed_position: *position, at: at, project: *project, run: event.run,
-              job: event.job, attempt: event.attempt, change: event.change, detail: event.detail);
+              job: event.job, attempt: event.attempt, change: event.change, detail: event.detail,
+              placeholder: event.placeholder, allowed_failure: event.allowed_failure);
     });
 }

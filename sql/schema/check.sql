@@ -184,6 +184,12 @@ FULL JOIN (SELECT run, reserved FROM batches WHERE reserved IS NOT NULL) b ON b.
 WHERE t.job IS NULL OR b.reserved IS NULL
 
 UNION ALL
+SELECT 'run_number', r.id, NULL, format('it has number %s, but its workflow has counted only to %s', r.number, n.latest)
+FROM (SELECT DISTINCT ON (project, workflow) id, project, workflow, number FROM legwork._runs ORDER BY project, workflow, id DESC) r
+JOIN legwork._run_numbers n ON n.project = r.project AND n.workflow = coalesce(r.workflow, '')
+WHERE r.number > n.latest AND n.pruned_run IS NULL
+
+UNION ALL
 SELECT 'damage', d.run, d.job, format('%s: %s', d.shape, d.damage)
 FROM (SELECT t.run, t.job, t.shape, legwork._damage(r.dialect, r.format, t.shape, t.body) AS damage
       FROM stored_texts t JOIN legwork._runs r ON r.id = t.run) d

@@ -9,7 +9,7 @@ COMMENT ON FUNCTION legwork.triggered IS 'Whether the context''s event starts a 
 COMMENT ON FUNCTION legwork.schedules IS 'When each schedule of a GitHub workflow is next due. Stores nothing.';
 COMMENT ON FUNCTION legwork.version IS 'The version of the loaded library.';
 
-COMMENT ON FUNCTION legwork.submit IS 'Starts a run of a GitHub workflow or a GitLab pipeline, and returns its id. A repeated request gives the same run.';
+COMMENT ON FUNCTION legwork.submit IS 'Starts a run of a GitHub workflow or a GitLab pipeline, and returns its id. A repeated request gives the same run, so each file needs its own.';
 COMMENT ON FUNCTION legwork.submit_steps IS 'Starts a run of a steps spec, and returns its id. Unless sealed, it stays open for add_step.';
 COMMENT ON FUNCTION legwork.add_step IS 'Appends a step to a run that is not sealed.';
 COMMENT ON FUNCTION legwork.seal_run IS 'Says that no more steps will come, so that the run can end.';
@@ -17,7 +17,7 @@ COMMENT ON FUNCTION legwork.seal_run IS 'Says that no more steps will come, so t
 COMMENT ON FUNCTION legwork.claim IS 'Starts up to max_jobs jobs whose labels the runner has. A repeated request gives the same jobs and tokens.';
 COMMENT ON FUNCTION legwork.claim_job IS 'Starts one named job if it is queued, the runner has its labels and every cap has room; else returns no row.';
 COMMENT ON FUNCTION legwork.heartbeat IS 'Acknowledges an attempt and renews its lease. Answers continue, cancel or lost.';
-COMMENT ON FUNCTION legwork.complete IS 'Records success, failure or cancelled. False if the token is unknown or no longer holds its job.';
+COMMENT ON FUNCTION legwork.complete IS 'Records success, failure or cancelled, with the runner''s reason and message. False if the token is unknown or no longer holds its job.';
 COMMENT ON FUNCTION legwork.complete_many IS 'Completes up to 1000 tokens in one transaction, locking their runs in order. One answer for each token.';
 COMMENT ON FUNCTION legwork.next_in_batch IS 'Given the token of a completed job: work (with the batch''s next job), wait or done.';
 
@@ -68,6 +68,7 @@ COMMENT ON FUNCTION legwork.keyed_heartbeat IS 'For the service: heartbeat, for 
 COMMENT ON FUNCTION legwork.keyed_complete IS 'For the service: many runners'' completions in one transaction, each with its own answer.';
 COMMENT ON FUNCTION legwork.keyed_next IS 'For the service: next_in_batch, for the key''s own tokens.';
 COMMENT ON FUNCTION legwork.keyed_run IS 'For the service: a run and its jobs as JSON, within the key''s projects.';
+COMMENT ON FUNCTION legwork.keyed_runs IS 'For the service: a page of runs as JSON, newest first, within the key''s projects. Pass the last id as before.';
 COMMENT ON FUNCTION legwork.keyed_triggered IS 'For the service: triggered, for any client''s key.';
 COMMENT ON FUNCTION legwork.keyed_schedules IS 'For the service: schedules, for any client''s key.';
 COMMENT ON FUNCTION legwork.keyed_submit IS 'For the service: submit, within the key''s projects.';
@@ -99,6 +100,13 @@ COMMENT ON COLUMN legwork.runs.priority IS 'Higher goes first, ahead of fair sha
 COMMENT ON COLUMN legwork.runs.request IS 'The key that makes its submission safe to repeat.';
 COMMENT ON COLUMN legwork.runs.sealed IS 'False while steps may still be added.';
 COMMENT ON COLUMN legwork.runs.error IS 'Why the run as a whole failed or was replaced.';
+COMMENT ON COLUMN legwork.runs.workflow IS 'The name that its file gives itself, or else the context''s path.';
+COMMENT ON COLUMN legwork.runs.number IS 'Its place among the runs of its project and workflow, from 1.';
+COMMENT ON COLUMN legwork.runs.ref IS 'The branch or tag, as the context gave it.';
+COMMENT ON COLUMN legwork.runs.sha IS 'The commit, as the context gave it.';
+COMMENT ON COLUMN legwork.runs.event IS 'What started it, such as push, as the context gave it.';
+COMMENT ON COLUMN legwork.runs.actor IS 'Who started it, as the context gave it.';
+COMMENT ON COLUMN legwork.runs.parent IS 'The job that started it, if any.';
 
 COMMENT ON VIEW legwork.jobs IS 'One row for each thing that a runner can claim: a plain job, a matrix leg or a piece of a step.';
 COMMENT ON COLUMN legwork.jobs.id IS 'The job. Ids rise in leg order.';
@@ -123,6 +131,8 @@ COMMENT ON COLUMN legwork.jobs.finished_at IS 'When it ended.';
 COMMENT ON COLUMN legwork.jobs.reason IS 'Why it was skipped or cancelled, or why a piece is in its batch.';
 COMMENT ON COLUMN legwork.jobs.exit_code IS 'What its runner reported.';
 COMMENT ON COLUMN legwork.jobs.lease_until IS 'When the running attempt is lost, unless a heartbeat comes.';
+COMMENT ON COLUMN legwork.jobs.placeholder IS 'It stands for a matrix, a call or a step that has not been expanded.';
+COMMENT ON COLUMN legwork.jobs.message IS 'What its runner said of how it ended.';
 
 COMMENT ON VIEW legwork.past_attempts IS 'Attempts that a retry or a re-run has replaced.';
 COMMENT ON COLUMN legwork.past_attempts.job IS 'The job. It is no longer in jobs if its matrix was expanded again.';
@@ -141,6 +151,7 @@ COMMENT ON COLUMN legwork.past_attempts.runner IS 'Who claimed it.';
 COMMENT ON COLUMN legwork.past_attempts.batch IS 'The batch that it ran in, if any.';
 COMMENT ON COLUMN legwork.past_attempts.started_at IS 'When it was claimed.';
 COMMENT ON COLUMN legwork.past_attempts.finished_at IS 'When it ended.';
+COMMENT ON COLUMN legwork.past_attempts.message IS 'What its runner said of how it ended.';
 
 COMMENT ON VIEW legwork.batches IS 'One row for each runner''s hold on several jobs in a row.';
 COMMENT ON COLUMN legwork.batches.id IS 'The batch.';

@@ -124,9 +124,11 @@ BEGIN
                    -- 0.1.0 stored names of any length. `substr` unpacks only their start.
                    'key', substr(j.key, 1, longest_text), 'name', substr(j.name, 1, longest_text), 'attempt', e.attempt,
                    CASE WHEN e.job IS NOT NULL AND e.change = 'running' THEN 'runner' ELSE 'reason' END,
-                   substr(e.detail, 1, longest_text)))
+                   substr(e.detail, 1, longest_text),
+                   'workflow', r.workflow, 'sha', r.sha, 'placeholder', e.placeholder, 'allowed_failure', e.allowed_failure))
         FROM unnest(positions, ids) WITH ORDINALITY AS page (feed_position, id, place)
         CROSS JOIN LATERAL (SELECT * FROM legwork._events e WHERE e.feed_position = page.feed_position AND e.id = page.id OFFSET 0) e
+        LEFT JOIN LATERAL (SELECT r.workflow, r.sha FROM legwork._runs r WHERE r.id = e.run OFFSET 0) r ON true
         LEFT JOIN LATERAL (
             (SELECT f.key, f.name FROM legwork._former_names f
              WHERE f.run = e.run AND f.job = e.job AND f.until > e.id AND e.change <> 'replaced' ORDER BY f.until LIMIT 1)

@@ -87,6 +87,56 @@ BEGIN
                   ',"jobs":[', array_to_string(jobs, ','), ']}');
 END $$;
 
+-- The ids of a project's latest runs below `before`. It reads no other project's runs.
+CREATE FUNCTION legwork._latest_runs(project text, status text, ref text, before bigint, max_runs int) RETURNS SETOF bigint
+LANGUAGE plpgsql STABLE SET enable_seqscan = off AS $$
+#variable_conflict use_variable
+BEGIN
+    IF status IN ('queued', 'running', 'manual') THEN
+        RETURN QUERY
+        SELECT r.id FROM (SELECT r.id FROM legwork._runs r
+                          WHERE r.project = (SELECT p.id FROM legwork._projects p WHERE p.name = project)
+                            AND r.finished_at IS NULL AND r.id + 0 < before AND (ref IS NULL OR r.ref = ref)
+                          ORDER BY r.id + 0 DESC OFFSET 0) r
+        WHERE (SELECT shown.status FROM legwork.runs shown WHERE shown.id = r.id) = status LIMIT max_runs;
+    ELSE
+        RETURN QUERY
+        SELECT r.id FROM legwork._runs r
+        -- With `project_name = project`, the planner may walk all runs and filter them.
+        WHERE (r.project_name, r.id) < (project, before) AND r.project_name >= project
+          AND (status IS NULL OR r.status = status) AND (ref IS NULL OR r.ref = ref)
+        ORDER BY r.project_name DESC, r.id DESC LIMIT max_runs;
+    END IF;
+END $$;
+
+CREATE FUNCTION legwork.keyed_runs(secret text, project text DEFAULT NULL, status text DEFAULT NULL, ref text DEFAULT NULL,
+                                   before bigint DEFAULT NULL, max_runs int DEFAULT NULL) RETURNS SETOF json
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET enable_seqscan = off SET plan_cache_mode = force_custom_plan AS $$
+#variable_conflict use_variable
+DECLARE
+    projects text[] := CASE WHEN project IS NULL THEN legwork._client_projects(secret)
+                            ELSE ARRAY[legwork._own_project(secret, project)] END;
+    ids bigint[];
+BEGIN
+    IF status NOT IN ('queued', 'running', 'manual', 'success', 'failure', 'cancelled', 'skipped') THEN
+        RAISE 'status is %; expected queued, running, manual, success, failure, cancelled or skipped', to_json(left(status, 40))
+            USING ERRCODE = 'invalid_parameter_value';
+    ELSIF max_runs < 1 THEN
+        RAISE 'max_runs is %; expected 1 or more', max_runs USING ERRCODE = 'invalid_parameter_value';
+    END IF;
+    max_runs := least(coalesce(max_runs, 100), 1000);
+    before := coalesce(before, 9223372036854775807);
+    IF projects IS NULL THEN
+        ids := ARRAY(SELECT r.id FROM legwork.runs r
+                     WHERE r.id < before AND (status IS NULL OR r.status = status) AND (ref IS NULL OR r.ref = ref)
+                     ORDER BY r.id DESC LIMIT max_runs);
+    ELSE
+        ids := ARRAY(SELECT DISTINCT id FROM unnest(projects) AS name, legwork._latest_runs(name, status, ref, before, max_runs) AS id
+                     ORDER BY id DESC LIMIT max_runs);
+    END IF;
+    RETURN QUERY SELECT (SELECT to_json(r) FROM legwork.runs r WHERE r.id = page.id) FROM unnest(ids) AS page (id);
+END $$;
+
 CREATE FUNCTION legwork.keyed_timeline(secret text, run bigint) RETURNS SETOF text
 LANGUAGE sql STABLE SECURITY DEFINER AS $$ SELECT legwork.timeline(legwork._own_run(secret, run)) $$;
 

@@ -6,6 +6,7 @@ DECLARE
     doomed bigint[] := '{}';
     candidate record;
     jobs_left bigint := 100000;
+    idle_workflows CONSTANT int := 1000;
 BEGIN
     IF older_than IS NULL OR max_runs IS NULL THEN
         RAISE 'older_than and max_runs must not be null' USING ERRCODE = 'null_value_not_allowed';
@@ -41,6 +42,22 @@ BEGIN
         DELETE FROM legwork._horizons h USING reached r WHERE h.project = r.project AND (h.feed_position, h.id) < (r.feed_position, r.id)
     )
     INSERT INTO legwork._horizons (project, feed_position, id) TABLE reached;
+
+    -- A pipeline's name may differ for every run, so a project keeps only so many counts that have outlived their
+    -- latest run. A row that is locked is getting a newer run, or is being removed by another call.
+    UPDATE legwork._run_numbers n SET pruned_run = last.id
+    FROM legwork._runs last, LATERAL (
+        SELECT ctid FROM legwork._run_numbers
+        WHERE project = last.project AND workflow = coalesce(last.workflow, '') AND latest = last.number
+        FOR UPDATE SKIP LOCKED) free
+    WHERE last.id = ANY (doomed) AND n.ctid = ANY (ARRAY[free.ctid]);
+    DELETE FROM legwork._run_numbers WHERE ctid = ANY (ARRAY(
+        SELECT old.ctid FROM (SELECT DISTINCT project FROM legwork._runs WHERE id = ANY (doomed)) p, LATERAL (
+            SELECT ctid FROM legwork._run_numbers
+            WHERE project = p.project AND pruned_run <= (
+                SELECT pruned_run FROM legwork._run_numbers WHERE project = p.project AND pruned_run IS NOT NULL
+                ORDER BY pruned_run DESC OFFSET idle_workflows LIMIT 1)
+            FOR UPDATE SKIP LOCKED) old));
 
     DELETE FROM legwork._past_attempts WHERE run = ANY (doomed);
     DELETE FROM legwork._former_names WHERE run = ANY (doomed);

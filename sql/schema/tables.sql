@@ -103,7 +103,17 @@ CREATE TABLE legwork._runs (
     -- How its texts are laid out. 0.1.0 wrote format 1.
     format int NOT NULL,
     -- `awaited` while it is held, and then `given` until a re-run.
-    approval text
+    approval text,
+    number bigint NOT NULL,
+    -- The job that started it.
+    parent bigint,
+    -- Kept with a `request`, to notice that it comes again with another file.
+    file_hash bigint,
+    workflow text,
+    ref text,
+    sha text,
+    event text,
+    actor text
 ) WITH (fillfactor = 70);
 CREATE UNIQUE INDEX _runs_by_request ON legwork._runs (project, request) WHERE request IS NOT NULL;
 -- Always true, the condition keeps a plan made on an empty table from walking this index to find an id.
@@ -113,6 +123,17 @@ CREATE INDEX _runs_unfinished ON legwork._runs (project, branch) WHERE finished_
 CREATE INDEX _runs_unfinished_by_id ON legwork._runs (id) WHERE finished_at IS NULL AND root > 0;
 CREATE INDEX _runs_finished ON legwork._runs (finished_at) WHERE finished_at IS NOT NULL;
 CREATE INDEX _runs_to_review ON legwork._runs (review_at) WHERE review_at IS NOT NULL;
+
+-- The latest run number of each workflow, written under the project's row. Runs with no workflow count under ''.
+-- Once that latest run is pruned, `pruned_run` is its id, by which prune finds the rows that were idle longest.
+CREATE TABLE legwork._run_numbers (
+    project bigint NOT NULL,
+    latest bigint NOT NULL,
+    pruned_run bigint,
+    workflow text COLLATE "C" NOT NULL,
+    PRIMARY KEY (project, workflow)
+) WITH (fillfactor = 50);
+CREATE INDEX _run_numbers_pruned ON legwork._run_numbers (project, pruned_run) WHERE pruned_run IS NOT NULL;
 
 -- What front ends wrote for themselves: 0 is the context, 1 the files, the rest scopes and definitions.
 -- Below 0 are the engine's forecasts for steps.
@@ -193,7 +214,9 @@ CREATE TABLE legwork._jobs (
     started_at timestamptz,
     finished_at timestamptz,
     -- Set only while the job is delayed.
-    delayed_until timestamptz
+    delayed_until timestamptz,
+    placeholder boolean NOT NULL,
+    message text
 ) WITH (fillfactor = 70);
 CREATE INDEX _jobs_by_node ON legwork._jobs (run, node);
 CREATE INDEX _jobs_delayed ON legwork._jobs (run, delayed_until) WHERE delayed_until IS NOT NULL;
@@ -297,7 +320,8 @@ CREATE TABLE legwork._past_attempts (
     outputs text,
     error text,
     started_at timestamptz,
-    finished_at timestamptz
+    finished_at timestamptz,
+    message text
 );
 CREATE INDEX _past_attempts_by_job ON legwork._past_attempts (run, job);
 ALTER TABLE legwork._past_attempts REPLICA IDENTITY FULL;
@@ -344,6 +368,9 @@ CREATE TABLE legwork._events (
     attempt int NOT NULL,
     change text NOT NULL,
     detail text,
+    -- As the job was then. Null in a run's event, and in those that 0.1.0 wrote unless known to be true.
+    placeholder boolean,
+    allowed_failure boolean,
     PRIMARY KEY (feed_position, id)
 );
 CREATE INDEX _events_by_project ON legwork._events (project, feed_position, id);

@@ -6,17 +6,21 @@
 CREATE VIEW legwork.runs AS
 SELECT r.id, r.project_name AS project, r.dialect, r.name, r.shown AS status,
        r.created_at, least(r.started_at, live.started_at) AS started_at, r.finished_at,
-       r.attempt, r.priority, r.request, r.sealed, r.error
+       r.attempt, r.priority, r.request, r.sealed, r.error, r.workflow, r.number, r.ref, r.sha, r.event, r.actor, r.parent
 FROM (SELECT id, project_name, dialect, name, created_at, started_at, finished_at, attempt, priority, request, sealed, error,
+             workflow, number, ref, sha, event, actor, parent,
              'queued'::text AS shown, finished_at IS NULL AND root > 0 AND status = 'queued' AS fits FROM legwork._runs
       UNION ALL
       SELECT id, project_name, dialect, name, created_at, started_at, finished_at, attempt, priority, request, sealed, error,
+             workflow, number, ref, sha, event, actor, parent,
              'running'::text, finished_at IS NULL AND root > 0 AND status = 'queued' FROM legwork._runs
       UNION ALL
       SELECT id, project_name, dialect, name, created_at, started_at, finished_at, attempt, priority, request, sealed, error,
+             workflow, number, ref, sha, event, actor, parent,
              'manual'::text, finished_at IS NULL AND root > 0 AND status = 'manual' FROM legwork._runs
       UNION ALL
       SELECT id, project_name, dialect, name, created_at, started_at, finished_at, attempt, priority, request, sealed, error,
+             workflow, number, ref, sha, event, actor, parent,
              status, status NOT IN ('queued', 'running', 'manual') FROM legwork._runs) r
 CROSS JOIN LATERAL (SELECT min(a.started_at) AS started_at FROM legwork._attempts a
                     WHERE a.run = r.id AND r.finished_at IS NULL) live
@@ -28,7 +32,7 @@ SELECT j.id, j.run, r.project_name AS project, n.key, j.name, j.leg, r.status,
        j.allowed_failure, j.cancel_requested, coalesce(a.number, j.attempt) AS attempt,
        coalesce(a.runner, j.runner) AS runner, coalesce(a.batch, j.batch) AS batch,
        j.queued_at, coalesce(a.started_at, j.started_at) AS started_at, j.finished_at,
-       coalesce(j.reason, j.placement) AS reason, j.exit_code, a.lease_until
+       coalesce(j.reason, j.placement) AS reason, j.exit_code, a.lease_until, j.placeholder, j.message
 FROM legwork._jobs j
 JOIN (SELECT id, project_name, 'blocked'::text AS status, finished_at IS NULL AND root > 0 AS fits FROM legwork._runs
       UNION ALL SELECT id, project_name, 'queued'::text, finished_at IS NULL AND root > 0 FROM legwork._runs
@@ -45,7 +49,7 @@ WHERE j.scope IS NULL AND r.status = CASE WHEN a.job IS NULL THEN j.status ELSE 
 CREATE VIEW legwork.past_attempts AS
 SELECT p.job, p.run, r.project_name AS project, p.run_attempt, p.attempt, p.key, p.name, p.matrix::json AS matrix,
        p.status, coalesce(p.outputs, '{}')::jsonb AS outputs, p.error, p.exit_code, p.runner, p.batch,
-       p.started_at, p.finished_at
+       p.started_at, p.finished_at, p.message
 FROM legwork._past_attempts p
 JOIN legwork._runs r ON r.id = p.run;
 

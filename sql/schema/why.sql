@@ -36,7 +36,8 @@ BEGIN
     RETURN concat(
         CASE job.status WHEN 'success' THEN 'succeeded' WHEN 'failure' THEN 'failed' ELSE 'was ' || job.status END,
         ' on ' || legwork._quoted(job.runner), ' with exit code ' || nullif(job.exit_code, 0),
-        CASE WHEN job.allowed_failure THEN ', which is allowed' END, ': ' || cause);
+        CASE WHEN job.allowed_failure THEN ', which is allowed' END, ': ' || cause,
+        '; its runner said ' || legwork._quoted(job.message));
 END $$;
 
 -- The full limit that keeps a run's job from starting, or null. Only `visible` projects are named; null is all.

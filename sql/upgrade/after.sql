@@ -23,3 +23,40 @@ CREATE INDEX _attempts_by_label_set ON legwork._attempts (label_set, writer);
 
 UPDATE legwork._jobs SET delayed_until = queued_at + coalesce(legwork._delay_seconds(policy), 0) * interval '1 second'
 WHERE wait = 'delay';
+
+-- A run's identity is in its context (text 0), and in the first line of its scope (text 2). Damaged texts give none.
+CREATE FUNCTION legwork._json_or_null(body text) RETURNS jsonb LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    RETURN body::jsonb;
+EXCEPTION WHEN data_exception THEN
+    RETURN NULL;
+END $$;
+CREATE FUNCTION legwork._identity_text(value jsonb) RETURNS text LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN length(words) > 512 THEN left(words, 509) || '...' WHEN words ~ '\S' THEN words END
+    FROM (SELECT value #>> '{}') AS given (words) WHERE jsonb_typeof(value) <> 'null'
+$$;
+UPDATE legwork._runs r SET (number, workflow, ref, sha, event, actor) = (f.number, f.workflow, f.ref, f.sha, f.event, f.actor)
+FROM (SELECT *, row_number() OVER (PARTITION BY project, workflow ORDER BY id) AS number FROM (
+    SELECT r.id, r.project, legwork._identity_text(scope -> 'name') AS workflow,
+           legwork._identity_text(coalesce(context #> '{github, ref}', context #> '{variables, CI_COMMIT_REF_NAME}')) AS ref,
+           legwork._identity_text(coalesce(context #> '{github, sha}', context #> '{variables, CI_COMMIT_SHA}')) AS sha,
+           legwork._identity_text(coalesce(context #> '{github, event_name}', context #> '{variables, CI_PIPELINE_SOURCE}')) AS event,
+           legwork._identity_text(coalesce(context #> '{github, actor}', context #> '{variables, GITLAB_USER_LOGIN}')) AS actor
+    FROM legwork._runs r, LATERAL (
+        SELECT (SELECT legwork._json_or_null(body) FROM legwork._texts WHERE run = r.id AND id = 0) AS context,
+               (SELECT legwork._json_or_null(split_part(body, E'\n', 1)) FROM legwork._texts WHERE run = r.id AND id = 2) AS scope
+        OFFSET 0) texts
+    OFFSET 0) known) f
+WHERE f.id = r.id;
+DROP FUNCTION legwork._json_or_null, legwork._identity_text;
+ALTER TABLE legwork._runs ALTER number SET NOT NULL;
+INSERT INTO legwork._run_numbers (project, workflow, latest)
+SELECT project, coalesce(workflow, ''), max(number) FROM legwork._runs GROUP BY project, workflow;
+
+-- 0.1.0 gave a placeholder no data.
+UPDATE legwork._jobs j SET placeholder = true
+WHERE data = '' AND scope IS NULL AND (SELECT late FROM legwork._nodes n WHERE n.run = j.run AND n.id = j.node);
+UPDATE legwork._events e SET placeholder = true FROM legwork._jobs j
+WHERE j.id = e.job AND j.placeholder AND e.attempt = 0;
+UPDATE legwork._events e SET allowed_failure = true FROM legwork._jobs j
+WHERE j.id = e.job AND j.allowed_failure AND (e.attempt, e.change) = (j.attempt, j.status);

@@ -84,3 +84,18 @@ ALTER TABLE legwork._attempts ADD label_set bigint, ADD project bigint, ADD owne
 ALTER TABLE legwork._jobs ADD delayed_until timestamptz;
 CREATE INDEX _jobs_delayed ON legwork._jobs (run, delayed_until) WHERE delayed_until IS NOT NULL;
 CREATE INDEX _runs_unfinished_by_id ON legwork._runs (id) WHERE finished_at IS NULL AND root > 0;
+
+CREATE TABLE legwork._run_numbers (
+    project bigint NOT NULL,
+    latest bigint NOT NULL,
+    pruned_run bigint,
+    workflow text COLLATE "C" NOT NULL,
+    PRIMARY KEY (project, workflow)
+) WITH (fillfactor = 50);
+CREATE INDEX _run_numbers_pruned ON legwork._run_numbers (project, pruned_run) WHERE pruned_run IS NOT NULL;
+ALTER TABLE legwork._runs ADD number bigint, ADD parent bigint, ADD file_hash bigint, ADD workflow text, ADD ref text,
+    ADD sha text, ADD event text, ADD actor text;
+ALTER TABLE legwork._jobs ADD placeholder boolean NOT NULL DEFAULT false, ADD message text;
+ALTER TABLE legwork._jobs ALTER placeholder DROP DEFAULT;
+ALTER TABLE legwork._past_attempts ADD message text;
+ALTER TABLE legwork._events ADD placeholder boolean, ADD allowed_failure boolean;

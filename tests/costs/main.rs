@@ -99,3 +99,29 @@ async fn a_job_of_a_large_run_touches_about_as_many_buffers_as_one_of_a_small_ru
         conn.run("VACUUM ANALYZE").await;
     }
 }
+
+#[tokio::test]
+async fn other_projects_runs_add_little_to_a_page_of_runs() {
+    let cluster = metered().await;
+    let conn = cluster.connect().await;
+    let secret: String = conn.value("SELECT legwork.add_client('c', '{own}')", &[]).await;
+    conn.submit_many("own", &usual(), 3).await;
+    let buffers = async |filters: &str| {
+        let sql = format!("SELECT count(*) FROM legwork.keyed_runs('{secret}', {filters})");
+        conn.run(&sql).await;
+        conn.cost_of(conn.run(&sql)).await.1.buffers
+    };
+    let filters = ["NULL", "ref => 'rare'", "status => 'queued'", "status => 'failure'"];
+    let mut alone = Vec::new();
+    for filters in filters {
+        alone.push(buffers(filters).await);
+    }
+    for other in ["before", "past"] {
+        conn.submit_many(other, "jobs: {a: {runs-on: other}}", 3000).await;
+    }
+    conn.run("ANALYZE").await;
+    for (filters, alone) in filters.into_iter().zip(alone) {
+        let behind = buffers(filters).await;
+        assert!(behind <= 2.0 * alone, "{filters}: {behind} buffers against {alone}");
+    }
+}

@@ -58,7 +58,8 @@ async fn called_jobs_get_their_own_inputs_and_give_the_calls_outputs() {
     let ship = &jobs[2].payload;
     assert_eq!(
         ship["context"],
-        json!({"inputs": {"to": "1.5", "dry": false, "width": 2}, "vars": {"V": "v"}})
+        json!({"inputs": {"to": "1.5", "dry": false, "width": 2}, "vars": {"V": "v"},
+               "github": {"run_id": "1", "run_number": "1", "run_attempt": "1"}})
     );
     assert_eq!(
         ship["needs"],

@@ -50,7 +50,9 @@ async fn legs_replace_the_placeholder_and_later_jobs_wait_for_all() {
         "strategy": {"fail-fast": false, "job-index": 1, "job-total": 2, "max-parallel": 1},
         "needs": {"setup": {"result": "success", "outputs": {"matrix": r#"{"os":["a","b"]}"#, "width": "1"}}},
         "variables": {}, "raw_variables": [], "dependencies": [], "callers": [],
-        "context": {"github": {"ref": "main", "workflow": "CI"}},
+        "context": {"github": {"ref": "main", "workflow": "CI",
+                               "run_id": "1", "run_number": "1", "run_attempt": "1"}},
+        "labels": ["b"], "timeout_seconds": 21_600, "dependency_jobs": [],
     });
     assert_eq!(forge.claimed(run, "build (b)").payload, expected);
     forge.end(run, "build (b)", "success").await;

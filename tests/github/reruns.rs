@@ -53,7 +53,8 @@ async fn failed_and_cancelled_legs_go_again_and_good_ones_keep_their_outputs() {
     let deploy = &again[2].payload;
     assert_eq!(
         deploy["context"],
-        json!({"github": {"run_attempt": "2"}, "inputs": {"kept": true}})
+        json!({"github": {"run_id": "1", "run_number": "1", "run_attempt": "2"},
+               "inputs": {"kept": true}})
     );
     let outputs = json!({"list": "[9]", "build (1)": "1", "build (2)": "2", "build (3)": "1"});
     assert_eq!(deploy["needs"]["build"], json!({"result": "success", "outputs": outputs}));

@@ -75,3 +75,32 @@ async fn caps_and_weights_stay_and_a_new_limit_counts_the_jobs_that_ran_before()
 async fn they_finish_in_the_database_where_they_began() {
     assert_finishes_as_before(&std::env::var("LEGWORK_UPDATED_URL").unwrap()).await;
 }
+
+#[tokio::test]
+async fn they_get_what_can_be_known_of_their_identity() {
+    let cluster = quiet_cluster().await;
+    let conn = Conn::open(&restore_previous(&cluster).await).await;
+    conn.run(
+        r#"UPDATE legwork._texts SET body = '{"github": {"ref": "r", "sha": "s", "event_name": "e", "actor": "a"}}'
+           WHERE run = 2 AND id = 0;
+           UPDATE legwork._texts SET body = '{"variables": {"CI_COMMIT_REF_NAME": "r", "CI_COMMIT_SHA": "s"}}'
+           WHERE run = 19 AND id = 0;
+           UPDATE legwork._texts SET body = 'damaged' WHERE run = 3 AND id IN (0, 2)"#,
+    )
+    .await;
+    conn.run(UPDATE).await;
+    let sql =
+        "SELECT array_agg(concat_ws(' ', workflow, number, ref, sha, event, actor) ORDER BY id)
+               FROM legwork.runs WHERE id IN (2, 3, 19)";
+    assert_eq!(conn.value::<Vec<String>>(sql, &[]).await, ["CI 1 r s e a", "1", "1 r s"]);
+    conn.run(
+        "SELECT legwork.submit(project, 'jobs: {a: {runs-on: x}}', context => json_build_object('path', workflow))
+         FROM legwork.runs",
+    )
+    .await;
+    let sql = "SELECT bool_and(number = place) AND max(number) > 2 FROM (
+        SELECT number, row_number() OVER (PARTITION BY project, workflow ORDER BY id) AS place FROM legwork.runs) r";
+    assert!(conn.value::<bool>(sql, &[]).await);
+    let sql = "SELECT count(*) > 0 AND bool_and(attempt = 0) FROM legwork.jobs WHERE placeholder";
+    assert!(conn.value::<bool>(sql, &[]).await);
+}

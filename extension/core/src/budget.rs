@@ -33,7 +33,9 @@ pub const OUTPUT_NAMES: usize = 200_000;
 pub const CALL_OUTPUT_BYTES: usize = 64 * MIB;
 /// Characters that are kept of the name of a job or a run.
 pub const NAME_CHARS: usize = 4096;
-/// Characters that are kept of a job's error or reason.
+/// Characters that are kept of a run's workflow, ref, commit, event or actor. So many fit an index.
+pub const IDENTITY_CHARS: usize = 512;
+/// Characters that are kept of a job's error, reason or message.
 pub const MESSAGE_CHARS: usize = 2048;
 /// Labels of one job.
 pub const LABELS: usize = 1024;

@@ -5,6 +5,7 @@ use std::str::FromStr;
 use crate::budget::Budget;
 use crate::error::{Error, Result, quote};
 use crate::front_end::FrontEnd;
+use crate::identity::{Numbering, RunNumbers};
 use crate::plan::{Listed, Plan};
 use crate::submission::Context;
 use crate::{github, gitlab, steps, stored};
@@ -64,12 +65,33 @@ impl Dialect {
     /// What `submit` stores. The context gains what the file adds to it, such as inputs' defaults.
     pub fn plan(self, workflow: &str, context: &mut Context, budget: &Budget) -> Result<Plan> {
         match self {
-            Self::Github => github::plan(workflow, context, budget),
+            Self::Github => github::plan(workflow, context, &mut |_| RunNumbers::default(), budget),
             Self::Gitlab => gitlab::plan(workflow, context, budget),
             Self::Steps => {
                 context.check_job_keys(std::iter::empty())?;
                 steps::plan(&steps::spec_from_yaml(workflow, budget)?, budget)
             }
+        }
+    }
+
+    /// Like `plan`, for a run that will be stored, and so has numbers that its file may read.
+    pub fn plan_run(
+        self,
+        workflow: &str,
+        context: &mut Context,
+        numbering: Numbering,
+        budget: &Budget,
+    ) -> Result<Plan> {
+        match self {
+            Self::Github => github::plan(workflow, context, numbering, budget),
+            Self::Gitlab | Self::Steps => self.plan(workflow, context, budget),
+        }
+    }
+
+    /// Puts a run's numbers into the context that it stores, if the dialect has a place for them.
+    pub fn add_numbers(self, context: &mut Context, numbers: RunNumbers) {
+        if self == Self::Github {
+            github::add_numbers(&mut context.values, numbers);
         }
     }
 

@@ -107,6 +107,12 @@ pub trait FrontEnd {
     /// A piece is asked with only its `leg`.
     fn payload(&self, node: Subject, leg: &str, matrix: Option<&str>) -> Result<String>;
 
+    /// The nodes whose jobs the payload's `dependencies` names, in that order, as indexes into the
+    /// run's own scope.
+    fn dependencies(&self, _node: Subject, _leg: &str) -> Result<Vec<usize>> {
+        Ok(Vec::new())
+    }
+
     /// Whether a `late` node is expanded again when only some of its legs are re-run. It must then
     /// give the same legs, though their names, labels and policies may differ.
     fn varies_by_attempt(&self, _node: Subject) -> Result<bool> {

@@ -5,6 +5,8 @@ use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use crate::dialect::Dialect;
+use crate::error::Error;
+use crate::submission::to_json;
 
 /// This is on the claim's path, so its large parts are stored text that is checked and copied, never parsed.
 #[derive(Serialize)]
@@ -55,6 +57,34 @@ impl<'a> Payload<'a> {
             callers: None,
             context: None,
         }
+    }
+}
+
+/// The keys that come from a job's rows, whatever its dialect.
+#[derive(Serialize)]
+pub struct JobKeys<'a> {
+    pub labels: &'a [String],
+    pub timeout_seconds: Option<u32>,
+    pub dependency_jobs: &'a [DependencyJob],
+}
+
+#[derive(Serialize)]
+pub struct DependencyJob {
+    pub job: i64,
+    pub name: String,
+    /// Its last attempt to have ended, or 0.
+    pub attempt: i32,
+}
+
+impl JobKeys<'_> {
+    /// Adds them to what a front end wrote.
+    pub fn add_to(&self, mut payload: String) -> crate::error::Result<String> {
+        let keys = to_json(self);
+        let (Some('}'), Some(keys)) = (payload.pop(), keys.strip_prefix('{')) else {
+            return Err(Error::damaged("a payload is not an object"));
+        };
+        payload.extend([",", keys]);
+        Ok(payload)
     }
 }
 

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::error::Error;
+use crate::identity::Identity;
 use crate::stored::{Concurrency, Policy, Rules};
 
 /// JSON text that a front end wrote for itself. The engine stores it and hands it back unread.
@@ -11,6 +12,7 @@ pub type Opaque = String;
 #[derive(Debug, Default)]
 pub struct Plan {
     pub name: Option<String>,
+    pub identity: Identity,
     pub rules: Rules,
     /// Groups that the run holds from before its first job to its end.
     pub concurrency: Vec<Concurrency>,
@@ -62,6 +64,8 @@ pub struct Leg {
     /// Its place among the jobs of its key, from 1.
     pub number: u32,
     pub name: String,
+    /// It stands for legs that are not known yet, or that could not be made.
+    pub placeholder: bool,
     /// JSON text.
     pub matrix: Option<String>,
     /// As written; the engine folds their case.

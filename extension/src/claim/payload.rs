@@ -9,6 +9,7 @@ use legwork_core::dialect::Dialect;
 use legwork_core::engine::state::*;
 use legwork_core::error::{Error, Kind, Result};
 use legwork_core::front_end::{Outcome, Outputs, Subject};
+use legwork_core::payload::{DependencyJob, JobKeys};
 use legwork_core::stored::Policy;
 
 use crate::pg::{columns, query};
@@ -40,6 +41,7 @@ struct Sources {
     format: i32,
     reads: Vec<NodeId>,
     matrix: Option<String>,
+    labels: Vec<String>,
     data: String,
     context: Option<String>,
     scope: Option<String>,
@@ -65,8 +67,9 @@ columns!(Described {
     run_is_fresh,
 });
 columns!(Sources {
-    dialect, format, reads, matrix, data, context, scope, definition, ..job: Described
+    dialect, format, reads, matrix, labels, data, context, scope, definition, ..job: Described
 });
+columns!(DependencyJob { job, name, attempt });
 
 /// The jobs of one answer.
 #[derive(Default)]
@@ -77,6 +80,8 @@ pub struct Handout {
     bytes: usize,
     /// The legs of one node read the same outcomes.
     last_reads: Option<(NodeKey, Vec<Outcome>)>,
+    /// The jobs of one stage mostly depend on the same nodes of their run.
+    last_dependencies: (RunId, Vec<NodeId>, Vec<DependencyJob>),
 }
 
 impl Handout {
@@ -141,7 +146,19 @@ impl Handout {
         let reads = self.last_reads.as_ref().map(|(_, reads)| &reads[..]).unwrap_or_default();
         let node = Subject { key: &job.key, scope, definition, reads };
         let front_end = Dialect::stored(&sources.dialect, sources.format)?.open(context);
-        front_end.payload(node, &sources.data, sources.matrix.as_deref())
+        let payload = front_end.payload(node, &sources.data, sources.matrix.as_deref())?;
+        let nodes = front_end.dependencies(node, &sources.data)?;
+        let nodes = Vec::from_iter(nodes.into_iter().map(|index| index as NodeId));
+        let (last_run, last_nodes, dependency_jobs) = &mut self.last_dependencies;
+        if nodes.is_empty() {
+            last_nodes.clear();
+            dependency_jobs.clear();
+        } else if (*last_run, &*last_nodes) != (job.run, &nodes) {
+            *dependency_jobs = query!("claims/dependency_jobs").load(&[&job.run, &nodes]);
+            (*last_run, *last_nodes) = (job.run, nodes);
+        }
+        JobKeys { labels: &sources.labels, timeout_seconds: job.policy.timeout, dependency_jobs }
+            .add_to(payload)
     }
 }
 

@@ -110,8 +110,8 @@ pub fn start(
 fn events(claims: &[Claimed]) -> Vec<feed::Entry> {
     let (mut events, mut fresh_runs) = (Vec::new(), HashSet::new());
     for Claimed { attempt, job, .. } in claims {
-        let mut add = |id, number, detail| {
-            let event = Event { run: job.run, job: id, change: "running", attempt: number, detail };
+        let running = |number, detail| Event::of_run(job.run, "running", number, detail);
+        let mut add = |event| {
             events.push(feed::Entry {
                 event,
                 project: job.project,
@@ -122,9 +122,14 @@ fn events(claims: &[Claimed]) -> Vec<feed::Entry> {
             && fresh_runs.insert(job.run)
             && !query!("attempts/any_in_run").is_true(&[&job.run])
         {
-            add(None, job.run_attempt, None);
+            add(running(job.run_attempt, None));
         }
-        add(Some(job.id), attempt.number, Some(attempt.runner.clone()));
+        add(Event {
+            job: Some(job.id),
+            placeholder: Some(false),
+            allowed_failure: Some(false),
+            ..running(attempt.number, Some(attempt.runner.clone()))
+        });
     }
     events
 }

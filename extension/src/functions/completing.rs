@@ -8,7 +8,7 @@ use legwork_core::engine::state::{Attempt, Time};
 use legwork_core::engine::{Ended, Report};
 use legwork_core::error::{Error, Kind, quote};
 use legwork_core::front_end::Ending;
-use legwork_core::submission;
+use legwork_core::{gitlab, submission};
 use pgrx::prelude::*;
 
 use crate::fleet::limits::{self, Accounts};
@@ -65,6 +65,8 @@ struct Completion {
     /// The engine takes them, as a copy would be large.
     outputs: Cell<Option<String>>,
     exit_code: Option<i32>,
+    reason: Option<&'static str>,
+    message: Option<String>,
 }
 
 impl Completion {
@@ -73,6 +75,8 @@ impl Completion {
         result: Option<String>,
         outputs: Option<String>,
         exit_code: Option<i32>,
+        reason: Option<&str>,
+        message: Option<&str>,
     ) -> Result<Self, Refusal> {
         let ending = match result.ok_or_else(|| Refusal::null("result"))?.as_str() {
             "success" => Ending::Success,
@@ -88,7 +92,13 @@ impl Completion {
         };
         let outputs = Cell::new(outputs.map(checked_outputs).transpose()?.flatten());
         let token = token.ok_or_else(|| Refusal::null("token"))?;
-        Ok(Self { token, runner: None, ending, outputs, exit_code })
+        let reason = reason.map(gitlab::failure_reason);
+        let message = message.filter(|message| !message.trim().is_empty()).map(|message| {
+            // One more character than is kept tells that it was cut.
+            let start = message.chars().take(budget::MESSAGE_CHARS + 1).collect();
+            budget::shortened(start, budget::MESSAGE_CHARS)
+        });
+        Ok(Self { token, runner: None, ending, outputs, exit_code, reason, message })
     }
 }
 
@@ -134,11 +144,10 @@ fn record(completions: &[&Completion]) -> Vec<bool> {
             let holder = &removed.get(&completion.token)?.runner;
             completion.runner.as_ref().is_none_or(|runner| runner == holder).then_some(())?;
             let attempt = removed.remove(&completion.token)?;
-            let Completion { ending, exit_code, ref outputs, .. } = **completion;
-            Some(Ended {
-                attempt,
-                report: Some(Report { ending, outputs: outputs.take(), exit_code }),
-            })
+            let Completion { ending, exit_code, reason, .. } = **completion;
+            let (outputs, message) = (completion.outputs.take(), completion.message.clone());
+            let report = Report { ending, outputs, exit_code, reason, message };
+            Some(Ended { attempt, report: Some(report) })
         };
         let ended: Vec<Option<Ended>> = completions.iter().map(end).collect();
         let ended_now = ended.iter().map(Option::is_some).collect();
@@ -164,14 +173,17 @@ fn record(completions: &[&Completion]) -> Vec<bool> {
 
 #[pg_extern(security_definer)]
 fn complete(
+    _arity: pg::Arity<6>,
     token: Option<String>,
     result: Option<String>,
     outputs: default!(Option<Jsonb>, "'{}'"),
     exit_code: default!(Option<i32>, "NULL"),
+    reason: default!(Option<&str>, "NULL"),
+    message: default!(Option<&str>, "NULL"),
 ) -> bool {
-    record(&[
-        &Completion::new(token, result, outputs.map(|outputs| outputs.0), exit_code).or_raise()
-    ]) == [true]
+    let outputs = outputs.map(|outputs| outputs.0);
+    record(&[&Completion::new(token, result, outputs, exit_code, reason, message).or_raise()])
+        == [true]
 }
 
 /// The items of an array that stands beside `tokens`. A null array is all nulls.
@@ -201,10 +213,13 @@ fn count_outputs(total: &mut usize, outputs: Option<&str>) -> Result<(), Error> 
 
 #[pg_extern(security_definer)]
 fn complete_many<'a>(
+    _arity: pg::Arity<6>,
     tokens: Option<Vec<Option<String>>>,
     results: Option<Vec<Option<String>>>,
     outputs: default!(Option<Array<'a, Jsonb>>, "NULL"),
     exit_codes: default!(Option<Vec<Option<i32>>>, "NULL"),
+    reasons: default!(Option<Array<'a, &'a str>>, "NULL"),
+    messages: default!(Option<Array<'a, &'a str>>, "NULL"),
 ) -> Vec<bool> {
     let tokens = required("tokens", tokens);
     let count = tokens.len();
@@ -214,11 +229,13 @@ fn complete_many<'a>(
         beside("outputs", outputs.as_ref().map(Array::iter), count),
         beside("exit_codes", exit_codes, count),
     );
+    let mut reason = beside("reasons", reasons.as_ref().map(Array::iter), count);
+    let mut message = beside("messages", messages.as_ref().map(Array::iter), count);
     let mut total = 0;
     let completion = |token| {
         let outputs = outputs().map(|outputs| outputs.0);
         count_outputs(&mut total, outputs.as_deref()).or_raise();
-        Completion::new(token, result(), outputs, exit_code()).or_raise()
+        Completion::new(token, result(), outputs, exit_code(), reason(), message()).or_raise()
     };
     let completions: Vec<Completion> = tokens.into_iter().map(completion).collect();
     record(&completions.iter().collect::<Vec<_>>())
@@ -227,12 +244,16 @@ fn complete_many<'a>(
 /// The service gathers many runners' completions into one call, so a bad one only gets its own answer.
 #[pg_extern(security_definer)]
 #[allow(clippy::type_complexity, reason = "pgrx reads the columns from the signature")]
+#[allow(clippy::too_many_arguments, reason = "they are those of the SQL function")]
 fn keyed_complete<'a>(
+    _arity: pg::Arity<7>,
     secrets: Option<Vec<Option<String>>>,
     tokens: Option<Vec<Option<String>>>,
     results: Option<Vec<Option<String>>>,
     outputs: Option<Array<'a, &'a str>>,
     exit_codes: Option<Vec<Option<i32>>>,
+    reasons: default!(Option<Array<'a, &'a str>>, "NULL"),
+    messages: default!(Option<Array<'a, &'a str>>, "NULL"),
 ) -> TableIterator<'static, (name!(sqlstate, Option<String>), name!(message, Option<String>))> {
     pg::require_primary();
     let tokens = required("tokens", tokens);
@@ -244,9 +265,12 @@ fn keyed_complete<'a>(
         beside("outputs", outputs.as_ref().map(Array::iter), count),
         beside("exit_codes", exit_codes, count),
     );
+    let mut reason = beside("reasons", reasons.as_ref().map(Array::iter), count);
+    let mut message = beside("messages", messages.as_ref().map(Array::iter), count);
     let (mut keys, mut total) = (HashMap::new(), 0);
     let check = |token| {
         let (result, outputs, exit_code) = (result(), outputs(), exit_code());
+        let (reason, message) = (reason(), message());
         let key = keys
             .entry(secret())
             .or_insert_with_key(|secret| Key::runner(secret.as_deref()))
@@ -256,7 +280,8 @@ fn keyed_complete<'a>(
             code: PgSqlErrorCode::ERRCODE_INSUFFICIENT_RESOURCES,
             message: error.to_string(),
         })?;
-        let completion = Completion::new(token, result, outputs.map(str::to_owned), exit_code)?;
+        let outputs = outputs.map(str::to_owned);
+        let completion = Completion::new(token, result, outputs, exit_code, reason, message)?;
         Ok(Completion { runner: Some(key.name), ..completion })
     };
     let checked: Vec<Result<Completion, Refusal>> = tokens.into_iter().map(check).collect();

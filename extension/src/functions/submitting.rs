@@ -3,7 +3,8 @@
 use legwork_core::budget::{self, Budget};
 use legwork_core::dialect::Dialect;
 use legwork_core::engine::state::{Approval, ProjectId, Run, RunId};
-
+use legwork_core::error::quote;
+use legwork_core::identity::{Identity, RunNumbers};
 use legwork_core::plan::Plan;
 use legwork_core::steps;
 use legwork_core::stored::{self, Branch, Rules};
@@ -11,32 +12,79 @@ use legwork_core::submission::Context;
 use pgrx::prelude::*;
 
 use crate::feed;
-use crate::pg::{self, Json, Jsonb, give, query};
+use crate::pg::{self, Json, Jsonb, columns, give, query};
 use crate::refusal::{self, OrRaise, not_found, raise, required};
 use crate::store::{self, projects, with_engine};
 
+/// What a call asks for, apart from the plan.
 struct Submission {
     project: String,
     dialect: Dialect,
-    plan: Plan,
-    context: Context,
     request: Option<String>,
+    /// A hash of the file, kept with a `request` to notice that it is used for another.
+    file_hash: Option<i64>,
     priority: i32,
     sealed: bool,
     hold: bool,
 }
 
+/// A submission's standing once it holds its project's row.
+struct Entered {
+    project: ProjectId,
+    /// The run that has the same `request`.
+    earlier: Option<Earlier>,
+    /// The id that the run must get, since its plan has used it.
+    id: Option<RunId>,
+}
+
+struct Earlier {
+    numbers: RunNumbers,
+    file_hash: Option<i64>,
+}
+
+struct Inserted {
+    number: i64,
+    run: Run,
+}
+
+columns!(RunNumbers { id, number });
+columns!(Earlier { file_hash, ..numbers: RunNumbers });
+columns!(Inserted { number, ..run: Run });
+
 impl Submission {
-    fn store(self) -> RunId {
-        let Self { project: name, dialect, plan, context, request, priority, sealed, hold } = self;
-        let request = request.map(|request| refusal::name("request", Some(request)));
-        let project = projects::enter(&name);
-        if let Some(earlier) = request
-            .as_ref()
-            .and_then(|request| query!("runs/by_request").value(&[&project, request]))
-        {
-            return earlier;
+    fn enter(&self) -> Entered {
+        let project = projects::enter(&self.project);
+        let find = |request: &String| query!("runs/by_request").load(&[&project, request]).pop();
+        Entered { project, earlier: self.request.as_ref().and_then(find), id: None }
+    }
+
+    /// Enters the project before the plan is made, for a plan that depends on the run's numbers.
+    fn enter_for_numbers(&self, identity: &Identity) -> (Entered, RunNumbers) {
+        let entered = self.enter();
+        let numbers = entered.earlier.as_ref().map(|earlier| earlier.numbers).or_else(|| {
+            query!("runs/next_numbers").load(&[&entered.project, &identity.workflow]).pop()
+        });
+        let numbers: RunNumbers = required("run", numbers);
+        (Entered { id: Some(numbers.id), ..entered }, numbers)
+    }
+
+    fn repeat(&self, Earlier { numbers: RunNumbers { id, .. }, file_hash }: Earlier) -> RunId {
+        if file_hash.is_some() && file_hash != self.file_hash {
+            warning!(
+                "the request {} already started run {id} from another file, so this file was not started; \
+                 give each file a request of its own, such as the webhook's id and the file's path",
+                quote(self.request.as_deref().unwrap_or_default())
+            );
         }
+        id
+    }
+
+    fn store(self, entered: Option<Entered>, plan: Plan, mut context: Context) -> RunId {
+        let Entered { project, earlier, id } = entered.unwrap_or_else(|| self.enter());
+        if let Some(earlier) = earlier {
+            return self.repeat(earlier);
+        }
+        let Self { project: name, dialect, request, file_hash, priority, sealed, hold } = self;
         let uses_groups = plan.legs_use_groups || !plan.concurrency.is_empty();
         if uses_groups {
             store::lock_project(project);
@@ -46,23 +94,29 @@ impl Submission {
         let branch = plan.rules.branch.as_ref().filter(|_| !hold && !plan.scope.nodes.is_empty());
         let older = superseded(project, branch);
         let run_name = plan.name.clone().map(|name| budget::shortened(name, budget::NAME_CHARS));
+        let Identity { workflow, git_ref, sha, event, actor } = &plan.identity;
         let mut inserted = query!("runs/insert").exchange(|wanted| {
-            give!(wanted; project: project, project_name: name, dialect: dialect.as_str(),
-                  format: stored::FORMAT, name: run_name, request: request, priority: priority,
-                  rules: stored::write(&plan.rules), uses_groups: uses_groups, sealed: sealed,
-                  approval: hold.then_some(Approval::Awaited), branch: branch.and_then(Branch::yields_on),
-                  feed_position: feed::position());
+            give!(wanted; id: id, project: project, project_name: name, dialect: dialect.as_str(),
+                  format: stored::FORMAT, name: run_name, request: request, file_hash: file_hash,
+                  priority: priority, rules: stored::write(&plan.rules), uses_groups: uses_groups,
+                  sealed: sealed, approval: hold.then_some(Approval::Awaited),
+                  branch: branch.and_then(Branch::yields_on), feed_position: feed::position(),
+                  workflow: *workflow, git_ref: *git_ref, sha: *sha, event: *event, actor: *actor);
         });
-        let run: Run = required("run", inserted.pop());
+        let Inserted { number, run } = required("run", inserted.pop());
         let id = run.id;
+        dialect.add_numbers(&mut context, RunNumbers { id, number });
         with_engine(|engine| {
             engine.lock(&older);
-
             older.iter().try_for_each(|&older| engine.supersede(older, id))?;
             engine.submit(run, plan, &context)
         });
         id
     }
+}
+
+fn checked_request(request: Option<String>) -> Option<String> {
+    request.map(|request| refusal::name("request", Some(request)))
 }
 
 /// The unfinished runs that a run of this branch supersedes.
@@ -105,9 +159,20 @@ fn submit(
     let budget = Budget::new(pg::interrupt);
     let dialect: Dialect = required("dialect", dialect).parse().or_raise();
     let mut context = dialect.context(&required("context", context).0, &budget).or_raise();
-    let plan = dialect.plan(required("workflow", workflow), &mut context, &budget).or_raise();
-    let hold = required("hold", hold);
-    Submission { project, dialect, plan, context, request, priority, sealed: true, hold }.store()
+    let (workflow, hold) = (required("workflow", workflow), required("hold", hold));
+    let request = checked_request(request);
+    let path = context.values.get("path").and_then(|path| path.as_str()).unwrap_or_default();
+    let file_hash = request.as_ref().map(|_| stored::hash([path, workflow]));
+    let submission =
+        Submission { project, dialect, request, file_hash, priority, sealed: true, hold };
+    let mut entered = None;
+    let mut numbering = |identity: &Identity| {
+        let (standing, numbers) = submission.enter_for_numbers(identity);
+        entered = Some(standing);
+        numbers
+    };
+    let plan = dialect.plan_run(workflow, &mut context, &mut numbering, &budget).or_raise();
+    submission.store(entered, plan, context)
 }
 
 #[pg_extern(security_definer)]
@@ -125,18 +190,13 @@ fn submit_steps(
         required("sealed", sealed),
         required("priority", priority),
     );
-    let plan = steps::plan(&required("spec", spec).0, &Budget::new(pg::interrupt)).or_raise();
-    Submission {
-        project,
-        dialect: Dialect::Steps,
-        plan,
-        context: Context::default(),
-        request,
-        priority,
-        sealed,
-        hold: required("hold", hold),
-    }
-    .store()
+    let (spec, hold) = (required("spec", spec).0, required("hold", hold));
+    let plan = steps::plan(&spec, &Budget::new(pg::interrupt)).or_raise();
+    let request = checked_request(request);
+    let file_hash = request.as_ref().map(|_| stored::hash([spec.as_str()]));
+    let submission =
+        Submission { project, dialect: Dialect::Steps, request, file_hash, priority, sealed, hold };
+    submission.store(None, plan, Context::default())
 }
 
 #[pg_extern(security_definer)]

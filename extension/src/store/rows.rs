@@ -50,9 +50,10 @@ columns!(Upstream { combined, any_unsuccessful, any_failed });
 columns!(Successor { id, rules, policy });
 columns!(Links { waits_for, dependents, reads });
 columns!(Job {
-    id, run, node, leg, label_set, place, policy, plan_error, scope, played, allowed_failure,
-    attempt, retries, bounces, batch, placement, runner, token, reported, exit_code, outputs, error,
-    reason, queued_at, started_at, finished_at, ..state: State
+    id, run, node, leg, label_set, place, policy, plan_error, placeholder, scope, played,
+    allowed_failure, attempt, retries, bounces, batch, placement, runner, token, reported,
+    exit_code, message, outputs, error, reason, queued_at, started_at, finished_at,
+    ..state: State
 });
 columns!(Scope { text, first_node, nodes, open_nodes, result });
 columns!(StateColumns { status, wait, groups_asked, cancel_requested });

@@ -1,4 +1,6 @@
-INSERT INTO legwork._events (id, feed_position, at, project, run, job, attempt, change, detail) OVERRIDING SYSTEM VALUE
-SELECT nextval('legwork._events_id_seq') + salt, feed_position, at, project, run, job, attempt, change, detail
+INSERT INTO legwork._events (id, feed_position, at, project, run, job, attempt, change, detail, placeholder, allowed_failure)
+OVERRIDING SYSTEM VALUE
+SELECT nextval('legwork._events_id_seq') + salt, feed_position, at, project, run, job, attempt, change, detail,
+       placeholder, allowed_failure
 FROM unnest($1) AS e (salt int, feed_position bigint, at timestamptz, project bigint, run bigint, job bigint, attempt int,
-                      change text, detail text)
+                      change text, detail text, placeholder boolean, allowed_failure boolean)

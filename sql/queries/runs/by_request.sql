@@ -1,1 +1,1 @@
-SELECT id FROM legwork._runs WHERE project = $1 AND request = $2
+SELECT id, number, file_hash FROM legwork._runs WHERE project = $1 AND request = $2

@@ -19,12 +19,15 @@ pub struct Ended {
     pub report: Option<Report>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Report {
     pub ending: Ending,
     /// JSON text; `None` for no outputs.
     pub outputs: Option<String>,
     pub exit_code: Option<i32>,
+    /// The kind of failure, for `Retry::reasons`.
+    pub reason: Option<&'static str>,
+    pub message: Option<String>,
 }
 
 impl Engine<'_> {
@@ -69,6 +72,7 @@ impl Engine<'_> {
     fn reported(&mut self, id: JobId, report: Report) -> Result<bool> {
         let job = self.rows.job(id)?;
         (job.reported, job.exit_code) = (Some(report.ending), report.exit_code);
+        job.message = report.message;
         let finish = if report.ending == Ending::Cancelled {
             Finish::like(job)
         } else {
@@ -77,7 +81,7 @@ impl Engine<'_> {
         let finish = job.policy.damage.clone().map_or(finish, Finish::failed);
         let refused =
             report.outputs.map(|outputs| self.keep_outputs(id, outputs)).transpose()?.flatten();
-        self.conclude(id, refused.unwrap_or(finish), Cause::Reported)
+        self.conclude(id, refused.unwrap_or(finish), Cause::Reported, report.reason)
     }
 
     fn ran_out(&mut self, id: JobId, attempt: &Attempt) -> Result<bool> {
@@ -86,7 +90,7 @@ impl Engine<'_> {
             let finish = Finish::like(job);
             let error =
                 finish.error.clone().or_else(|| Some("its runner did not stop in time".to_owned()));
-            self.conclude(id, Finish { error, ..finish }, Cause::RunnerLost)
+            self.conclude(id, Finish { error, ..finish }, Cause::RunnerLost, None)
         } else if let Some(damage) = attempt.damage.clone().or_else(|| job.policy.damage.clone()) {
             self.end_job(id, Finish::failed(damage)).map(|()| false)
         } else if !attempt.lease_ran_out() {
@@ -100,12 +104,14 @@ impl Engine<'_> {
                 id,
                 Finish { ending, timed_out: true, ..Finish::failed(error) },
                 Cause::TimedOut,
+                None,
             )
         } else if attempt.acknowledged {
             self.conclude(
                 id,
                 Finish::failed("its runner was lost: the lease ran out after the work had begun"),
                 Cause::RunnerLost,
+                None,
             )
         } else if job.bounces + 1 >= BOUNCES {
             let error = format!(
@@ -122,14 +128,20 @@ impl Engine<'_> {
         }
     }
 
-    fn conclude(&mut self, id: JobId, finish: Finish, cause: Cause) -> Result<bool> {
+    fn conclude(
+        &mut self,
+        id: JobId,
+        finish: Finish,
+        cause: Cause,
+        reason: Option<&str>,
+    ) -> Result<bool> {
         let job = self.rows.job(id)?;
         let listed = |codes: &[i32]| job.exit_code.is_some_and(|code| codes.contains(&code));
         let (retry, failed) = (&job.policy.retry, finish.ending == Ending::Failure);
         if failed
             && !job.state.told_to_stop()
             && (job.retries as u32) < retry.max
-            && (retry.causes.contains(&cause) || listed(&retry.exit_codes))
+            && (retry.covers(cause, reason) || listed(&retry.exit_codes))
         {
             job.retries += 1;
             self.set_aside(id, finish)?;
@@ -168,6 +180,7 @@ impl Engine<'_> {
         let past = Job { error: finish.error, finished_at: Some(now), ..job.clone() };
         (job.runner, job.token, job.reported, job.exit_code, job.outputs, job.started_at) =
             (None, None, None, None, None, None);
+        job.message = None;
         if !job.slot_is_its_batchs() {
             job.batch = None;
         }

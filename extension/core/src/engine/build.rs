@@ -52,13 +52,7 @@ impl Engine<'_> {
         {
             self.rows.set_text(id, FILES, to_json(&context.files));
         }
-        self.rows.event(Event {
-            run: id,
-            job: None,
-            change: Status::Queued.as_str(),
-            attempt: 1,
-            detail: None,
-        });
+        self.rows.event(Event::of_run(id, Status::Queued.as_str(), 1, None));
 
         let policy = Policy { concurrency: plan.concurrency, ..Policy::default() };
         let mut job = Job::new(root, id, None, policy);
@@ -250,7 +244,7 @@ impl Engine<'_> {
             }
             let order = leg.offer_order(order);
             let mut job = Job::new(id, key.0, Some(key.1), leg.policy);
-            job.leg = leg.number as i32;
+            (job.leg, job.placeholder) = (leg.number as i32, leg.placeholder);
             job.label_set = supplies.label_sets.get(&leg.labels).copied().unwrap_or(RESERVED);
             job.place = places_after + f64::from(order + 1);
             job.plan_error =
@@ -267,7 +261,8 @@ impl Engine<'_> {
                 if former.state.has_ended() && job.is_caller() {
                     supplies.cancelled_callers.push((id, Finish::like(&former)));
                 } else if former.state.has_ended() {
-                    job = Job { node: job.node, label_set: job.label_set, scope: None, ..former };
+                    let Job { node, label_set, placeholder, .. } = job;
+                    job = Job { node, label_set, placeholder, scope: None, ..former };
                 }
             }
             self.rows.add_job(
@@ -368,6 +363,7 @@ impl Job {
             place: 0.0,
             policy: policy.into(),
             plan_error: None,
+            placeholder: false,
             scope: None,
             state: State::Blocked,
             played: false,
@@ -382,6 +378,7 @@ impl Job {
             token: None,
             reported: None,
             exit_code: None,
+            message: None,
             outputs: None,
             error: None,
             reason: None,

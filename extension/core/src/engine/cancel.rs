@@ -183,13 +183,12 @@ impl Engine<'_> {
         self.stop(&doomed, finish)?;
         if node.is_none() {
             self.close_batches(run)?;
-            let event = Event {
+            let event = Event::of_run(
                 run,
-                job: None,
-                change: "cancel_requested",
-                attempt: self.rows.run(run)?.attempt,
-                detail: finish.error.clone(),
-            };
+                "cancel_requested",
+                self.rows.run(run)?.attempt,
+                finish.error.clone(),
+            );
             self.rows.event(event);
         }
         self.tasks.push_back(super::Task::CloseScope(caller));

@@ -131,7 +131,7 @@ impl Engine<'_> {
         let job = self.rows.job(id)?;
         if !job.is_caller() {
             let detail = job.error.clone().or_else(|| job.reason.clone());
-            let event = Event { run: job.run, job: Some(id), change, attempt: job.attempt, detail };
+            let event = Event::of_job(job, change, detail);
             self.rows.event(event);
         }
         Ok(())

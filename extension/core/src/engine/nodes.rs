@@ -109,7 +109,8 @@ impl Engine<'_> {
         let legs = self.ask(key, |front_end, node, budget| front_end.expand(node, &files, budget));
         if let Err(error) = legs.and_then(|legs| self.replace_legs(key, legs)) {
             let name = self.rows.node(key)?.key.clone();
-            let leg = Leg { number: 1, name, error: Some(error), ..Leg::default() };
+            let leg =
+                Leg { number: 1, name, placeholder: true, error: Some(error), ..Leg::default() };
             self.replace_legs(key, Legs { legs: vec![leg], ..Legs::default() })?;
         }
         Ok(())

@@ -261,11 +261,12 @@ impl Engine<'_> {
         if job.state == State::Blocked {
             return Ok(());
         }
-        let Job { leg, label_set, place, scope, attempt, state, .. } = *job;
+        let Job { leg, label_set, place, placeholder, scope, attempt, state, .. } = *job;
         let fresh = Job {
             leg,
             label_set,
             place,
+            placeholder,
             scope,
             attempt,
             state,

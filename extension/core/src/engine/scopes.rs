@@ -138,8 +138,7 @@ impl Engine<'_> {
         if std::mem::replace(&mut row.status, status) != status {
             let goes_on = status == Status::Queued && row.started_at.is_some();
             let change = if goes_on { "running" } else { status.as_str() };
-            let event =
-                Event { run, job: None, change, attempt: row.attempt, detail: row.error.clone() };
+            let event = Event::of_run(run, change, row.attempt, row.error.clone());
             self.rows.event(event);
         }
         Ok(())

@@ -173,6 +173,8 @@ pub struct Job {
     pub policy: Rc<Policy>,
     /// The error that it fails with once admitted.
     pub plan_error: Option<String>,
+    /// See `Leg::placeholder`.
+    pub placeholder: bool,
     pub scope: Option<Scope>,
     pub state: State,
     /// A person asked for this very job, so it is not `manual` or delayed again.
@@ -191,6 +193,8 @@ pub struct Job {
     /// What the holder of `token` said, if it completed the job itself.
     pub reported: Option<Ending>,
     pub exit_code: Option<i32>,
+    /// What its runner said of the ending.
+    pub message: Option<String>,
     pub outputs: Option<Rc<str>>,
     pub error: Option<String>,
     /// Why it was skipped or cancelled.
@@ -342,4 +346,22 @@ pub struct Event {
     pub change: &'static str,
     pub attempt: i32,
     pub detail: Option<String>,
+    /// As the job was then. Both are `None` in a run's event.
+    pub placeholder: Option<bool>,
+    pub allowed_failure: Option<bool>,
+}
+
+impl Event {
+    pub fn of_run(run: RunId, change: &'static str, attempt: i32, detail: Option<String>) -> Self {
+        Self { run, job: None, change, attempt, detail, placeholder: None, allowed_failure: None }
+    }
+
+    pub fn of_job(job: &Job, change: &'static str, detail: Option<String>) -> Self {
+        Self {
+            job: Some(job.id),
+            placeholder: Some(job.placeholder),
+            allowed_failure: Some(job.allowed_failure),
+            ..Self::of_run(job.run, change, job.attempt, detail)
+        }
+    }
 }

@@ -279,8 +279,9 @@ impl<'a> WorkingSet<'a> {
     }
 
     fn adopt_job(&mut self, job: Job) {
-        let texts = [job.outputs.as_deref(), job.error.as_deref(), job.plan_error.as_deref()];
-        self.bytes += ROW_BYTES + texts.into_iter().flatten().map(str::len).sum::<usize>();
+        let texts = [&job.error, &job.plan_error, &job.message].map(Option::as_deref);
+        let texts = texts.into_iter().chain([job.outputs.as_deref()]);
+        self.bytes += ROW_BYTES + texts.flatten().map(str::len).sum::<usize>();
         self.jobs.entry(job.id).or_insert_with(|| Box::new(Tracked::loaded(job)));
     }
 
@@ -355,7 +356,7 @@ impl<'a> WorkingSet<'a> {
     }
 
     pub fn job_event(&mut self, job: &Job, change: &'static str, detail: Option<String>) {
-        self.event(Event { run: job.run, job: Some(job.id), change, attempt: job.attempt, detail });
+        self.event(Event::of_job(job, change, detail));
     }
 
     fn forget_birth(&mut self, job: JobId) {

@@ -60,6 +60,10 @@ impl Interface {
         Ok(Some(interface))
     }
 
+    pub fn defaults(&self) -> impl Iterator<Item = &Field> {
+        self.inputs.values().filter_map(|input| input.default.as_ref())
+    }
+
     /// Checks a caller's `with`, as far as that can be done without evaluating it.
     pub fn check(&self, caller: &Job, uses: &Uses, reader: &mut Reader) -> Result<()> {
         reader.budget.step(8 * (caller.with.len() + self.inputs.len()))?;

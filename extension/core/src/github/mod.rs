@@ -10,6 +10,7 @@ mod document;
 mod expression;
 mod field;
 mod frame;
+mod identity;
 mod interface;
 mod job;
 mod library;
@@ -30,6 +31,7 @@ mod texts;
 mod triggers;
 mod workflow;
 
+pub use identity::add_numbers;
 pub use run::open;
 pub use standalone::{evaluate, expand_matrix, interpolate, step_condition};
 pub use submit::{list, needed_files, plan};

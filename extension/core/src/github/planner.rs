@@ -140,6 +140,7 @@ impl<'a> Planner<'a> {
         let leg = Leg {
             number: 1,
             name: framed.frame.name_prefix.clone() + &framed.job.plain_name(),
+            placeholder: error.is_none() || framed.needs_known,
             error,
             ..Leg::default()
         };
@@ -260,7 +261,8 @@ impl<'a> Planner<'a> {
             return Ok(None);
         };
         if !framed.needs_known && framed.job.mentions(|mentions| mentions.needs) {
-            // The inputs are not known yet, so the leg is a placeholder.
+            // The inputs are not known yet.
+            leg.placeholder = true;
             leg.data.clear();
             return Ok(None);
         }
@@ -313,9 +315,4 @@ impl JobInFrame<'_> {
     ) -> Result<Option<T>> {
         self.evaluable(field).map(|field| field.evaluate(contexts, budget, convert)).transpose()
     }
-}
-
-/// A placeholder stands for legs that cannot be made until their job's needs have ended.
-pub fn is_placeholder(leg: &Leg) -> bool {
-    leg.data.is_empty() && leg.error.is_none()
 }

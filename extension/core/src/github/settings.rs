@@ -65,6 +65,11 @@ pub fn name_workflow(context: &mut Context, name: Option<&str>) {
 
 impl Settings {
     pub fn new(context: &Context) -> Self {
+        Self::adding(context, &Context::new())
+    }
+
+    /// With more entries for `github` than the context has.
+    pub fn adding(context: &Context, github: &Context) -> Self {
         let entries = |key: &str| context.get(key).and_then(Json::as_object).into_iter().flatten();
         let typed =
             |key| Value::object(entries(key).map(|(name, value)| (name.as_str(), value.into())));
@@ -74,7 +79,9 @@ impl Settings {
         };
         let protected = context.get("protected_environments").and_then(Json::as_array);
         Self {
-            github: typed("github"),
+            github: Value::object(
+                entries("github").chain(github).map(|(name, value)| (name.as_str(), value.into())),
+            ),
             inputs: typed("inputs"),
             vars: texts(entries("vars")),
             protected: protected
@@ -105,7 +112,7 @@ impl Settings {
     pub fn retry(&self, key: &str) -> Retry {
         let causes = vec![Cause::Reported, Cause::RunnerLost];
         let times = self.retry.get(key).filter(|&&times| times > 0);
-        times.map(|&max| Retry { max, causes, exit_codes: Vec::new() }).unwrap_or_default()
+        times.map(|&max| Retry { max, causes, ..Retry::default() }).unwrap_or_default()
     }
 
     pub fn pack(&self, key: &str, environment: Option<String>) -> Option<Pack> {

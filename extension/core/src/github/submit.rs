@@ -5,27 +5,34 @@ use std::collections::HashSet;
 use super::expression::Value;
 use super::frame::Frame;
 use super::library::{Library, Missing};
-use super::planner::{self, Planner, Purpose};
+use super::planner::{Planner, Purpose};
 use super::reader::Reader;
 use super::settings::{self, Settings};
 use super::triggers::inputs;
 use super::workflow::Workflow;
-use super::{limits, placement};
+use super::{identity, limits, placement};
 use crate::budget::Budget;
 use crate::error::Result;
+use crate::identity::{Numbering, RunNumbers};
 use crate::plan::{Listed, Plan, Scope};
 use crate::stored::{RerunLimit, Rules};
 use crate::submission::Context;
 
 /// What `submit` stores.
-pub fn plan(workflow: &str, context: &mut Context, budget: &Budget) -> Result<Plan> {
-    build(workflow, context, Purpose::Store, budget)
+pub fn plan(
+    workflow: &str,
+    context: &mut Context,
+    numbering: Numbering,
+    budget: &Budget,
+) -> Result<Plan> {
+    build(workflow, context, Purpose::Store, numbering, budget)
 }
 
 /// The jobs that `submit` would create. A job whose called file is missing gives its own legs.
 pub fn list(workflow: &str, context: &mut Context, budget: &Budget) -> Result<Vec<Listed>> {
     let mut rows = Vec::new();
-    flatten(build(workflow, context, Purpose::List, budget)?.scope, &[], &mut rows, budget)?;
+    let plan = build(workflow, context, Purpose::List, &mut |_| RunNumbers::default(), budget)?;
+    flatten(plan.scope, &[], &mut rows, budget)?;
     Ok(rows)
 }
 
@@ -48,7 +55,13 @@ fn load(
     })
 }
 
-fn build(text: &str, context: &mut Context, purpose: Purpose, budget: &Budget) -> Result<Plan> {
+fn build(
+    text: &str,
+    context: &mut Context,
+    purpose: Purpose,
+    numbering: Numbering,
+    budget: &Budget,
+) -> Result<Plan> {
     let (workflow, library) = load(
         text,
         context,
@@ -59,7 +72,12 @@ fn build(text: &str, context: &mut Context, purpose: Purpose, budget: &Budget) -
     settings::check(&context.values)?;
     settings::name_workflow(&mut context.values, workflow.name.as_deref());
     inputs::fill(&workflow.root, &mut context.values, budget)?;
-    let settings = Settings::new(&context.values);
+    let identity = identity::read(workflow.name.as_deref(), context);
+    let needs_numbers = identity::lacks_numbers(&context.values)
+        && (workflow.reads_run_numbers() || library.workflows().any(Workflow::reads_run_numbers));
+    let numbers = if needs_numbers { numbering(&identity) } else { RunNumbers::default() };
+    let settings =
+        Settings::adding(&context.values, &identity::missing_numbers(&context.values, numbers));
     let contexts = settings.contexts(&settings.inputs, Value::Null);
     let purpose = match purpose {
         Purpose::List if !settings.has_ref() => Purpose::ListWithoutEvent,
@@ -79,6 +97,7 @@ fn build(text: &str, context: &mut Context, purpose: Purpose, budget: &Budget) -
             .into_iter()
             .chain(workflow.name.as_deref().map(str::to_owned))
             .find(|name| !name.trim().is_empty()),
+        identity,
         rules: Rules {
             rerun_repeats_dependents: true,
             rerun_limit: Some(RerunLimit { count: limits::RERUNS, seconds: limits::RERUN_SECONDS }),
@@ -155,7 +174,7 @@ fn flatten(
             budget.build(needs_bytes + values * size_of::<serde_json::Value>())?;
             rows.push(Listed {
                 key: node.key.clone(),
-                deferred: planner::is_placeholder(&leg),
+                deferred: leg.placeholder,
                 matrix: leg.matrix.as_deref().map(crate::stored::read).transpose()?,
                 name: leg.name,
                 labels: leg.labels,

@@ -59,6 +59,14 @@ impl Workflow {
             root,
         })
     }
+
+    /// Whether a key that planning evaluates reads the run's id or number.
+    pub fn reads_run_numbers(&self) -> bool {
+        let defaults = self.interface.iter().flat_map(Interface::defaults);
+        let mut fields = self.run_name.iter().chain(&self.concurrency).chain(defaults);
+        fields.any(|field| field.mentions.run_numbers)
+            || self.jobs.iter().any(|job| job.mentions(|mentions| mentions.run_numbers))
+    }
 }
 
 fn jobs(root: &Node, file: Option<&str>, reader: &mut Reader) -> Result<Vec<Job>> {

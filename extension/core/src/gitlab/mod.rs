@@ -40,8 +40,10 @@ use crate::submission::Context;
 use config::Config;
 use pipeline::Pipeline;
 use request::Request;
+pub use settings::failure_reason;
 
-pub const CONTEXT_KEYS: &[&str] = &["variables", "inputs", "changes", "paths", "needs_limit"];
+pub const CONTEXT_KEYS: &[&str] =
+    &["variables", "inputs", "changes", "paths", "needs_limit", "path"];
 
 /// What `submit` stores.
 pub fn plan(workflow: &str, context: &Context, budget: &Budget) -> Result<Plan> {

@@ -11,6 +11,7 @@ use super::value::Value;
 use super::variables::{Expansion, Layers};
 use super::waits;
 use crate::error::Result;
+use crate::identity::Identity;
 use crate::plan::{Leg, Legs, Node, Plan, Scope};
 use crate::stored;
 use crate::stored::gitlab::{Definition, LegData, ScopeData, When, Workflow};
@@ -35,6 +36,7 @@ pub fn plan(pipeline: &Pipeline) -> Result<Plan> {
     };
     Ok(Plan {
         name: pipeline.name.clone(),
+        identity: identity(pipeline),
         rules: rules(pipeline),
         concurrency: Vec::new(),
         legs_use_groups: nodes
@@ -43,6 +45,11 @@ pub fn plan(pipeline: &Pipeline) -> Result<Plan> {
             .any(|leg| !leg.policy.concurrency.is_empty()),
         scope: Scope { data: data.write(), definitions, nodes },
     })
+}
+
+fn identity(Pipeline { name, request, .. }: &Pipeline) -> Identity {
+    let keys = ["CI_COMMIT_REF_NAME", "CI_COMMIT_SHA", "CI_PIPELINE_SOURCE", "GITLAB_USER_LOGIN"];
+    Identity::new(name.as_deref(), request.context, keys, |key| request.variable(key))
 }
 
 fn rules(pipeline: &Pipeline) -> Rules {
@@ -139,6 +146,8 @@ impl Writer<'_> {
             .map_or_else(|| job.allow.clone(), settings::allowed);
         let allowed_codes = if let Allow::ExitCodes(codes) = &allow { codes.len() } else { 0 };
         request.budget.build((allowed_codes + job.retry.exit_codes.len()) * size_of::<i64>())?;
+        let reasons = job.retry.reasons.iter().flatten();
+        request.budget.build(reasons.map(|reason| size_of::<String>() + reason.len()).sum())?;
         let interruptible = rule.and_then(|rule| rule.interruptible).unwrap_or(job.interruptible);
         let group = self.pipeline.resource_group(member, variables)?;
         let pack = request.context.pack.get(&*job.key).map(|size| {

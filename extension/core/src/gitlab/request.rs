@@ -32,6 +32,7 @@ impl<'a> Request<'a> {
     pub fn new(context: &'a Context, budget: &'a Budget) -> Result<Self> {
         let variables: Option<indexmap::IndexMap<&str, &str>> =
             field(context, "variables", "map names to strings")?;
+        field::<&str>(context, "path", "be text")?;
         let paths = |key| field::<Vec<&str>>(context, key, "be a list of paths");
         let existing =
             paths("paths")?.unwrap_or_else(|| context.files.keys().map(String::as_str).collect());

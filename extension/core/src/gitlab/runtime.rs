@@ -80,7 +80,7 @@ impl FrontEnd for Runtime {
         let all = layers.flatten();
         let (index, total) = leg.identity.node.unwrap_or((1, 1));
         let (workflow, needs) = (raw(&scope.workflow), raw(&needs(node.reads)?));
-        let dependencies = dependencies(&leg, scope.job_names)?;
+        let dependencies = name_list(&leg.dependencies, scope.job_names)?;
 
         let mut payload = Payload::new(Dialect::Gitlab, stored::read_object(job.body)?);
         payload.workflow = Some(&workflow);
@@ -99,16 +99,31 @@ impl FrontEnd for Runtime {
         payload.context = Some(stored::read_object(&self.context)?);
         Ok(to_json(&payload))
     }
+
+    fn dependencies(&self, node: Subject, leg: &str) -> Result<Vec<usize>> {
+        let LegData { dependencies: spans, .. } = stored::read(leg)?;
+        let Some(end) = spans.iter().map(|&(_, end)| end).max() else { return Ok(Vec::new()) };
+        // The names stand in the order of the nodes, so a span's place among them gives its nodes.
+        let names = name_list(&[(0, end)], ScopeData::read(node.scope)?.job_names)?;
+        let names: Vec<&RawValue> = stored::read(names.get())?;
+        let ends = names.iter().scan(0, |end, name| {
+            *end += name.get().len() + ",".len();
+            Some(*end)
+        });
+        let ends = Vec::from_iter(ends);
+        let index = |offset| ends.partition_point(|&end| end <= offset);
+        Ok(spans.into_iter().flat_map(|(start, end)| index(start)..index(end)).collect())
+    }
 }
 
 fn from_texts(texts: IndexMap<Rc<str>, Rc<str>>) -> Variables {
     texts.into_iter().map(|(name, value)| (name, Variable::new(value))).collect()
 }
 
-/// The list of the names of the jobs whose artifacts a leg takes.
-fn dependencies(leg: &LegData, job_names: &str) -> Result<Box<RawValue>> {
+/// The names in these spans of `ScopeData::job_names`, as a JSON list.
+fn name_list(spans: &[(usize, usize)], job_names: &str) -> Result<Box<RawValue>> {
     let names: Option<String> =
-        leg.dependencies.iter().map(|&(start, end)| job_names.get(start..end)).collect();
+        spans.iter().map(|&(start, end)| job_names.get(start..end)).collect();
     let names = names.ok_or_else(|| Error::damaged("the run's list of job names is cut short"))?;
     RawValue::from_string(["[", names.trim_end_matches(','), "]"].concat()).map_err(Error::damaged)
 }

@@ -1,5 +1,6 @@
 //! The keys that say when a job starts and what its failure means.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::value::{Data, Value};
@@ -62,7 +63,7 @@ fn exit_codes(value: &Value) -> Result<Vec<i32>> {
 
 const ANY_CAUSE: &[Cause] = &[Cause::Reported, Cause::TimedOut, Cause::RunnerLost];
 
-/// GitLab's reasons for a failure. Those with no cause cannot happen here.
+/// GitLab's reasons for a failure, each with what it matches when no runner gave a reason.
 const REASONS: [(&str, &[Cause]); 23] = [
     ("always", ANY_CAUSE),
     ("script_failure", &[Cause::Reported]),
@@ -89,6 +90,15 @@ const REASONS: [(&str, &[Cause]); 23] = [
     ("unmet_prerequisites", &[]),
 ];
 
+/// A runner's reason, as `retry:when` judges it.
+pub fn failure_reason(given: &str) -> &'static str {
+    match REASONS.iter().map(|(reason, _)| *reason).find(|reason| *reason == given) {
+        None | Some("always") => "unknown_failure",
+        Some("server_timeout_running") => "job_execution_timeout",
+        Some(reason) => reason,
+    }
+}
+
 pub fn retry(value: &Value) -> Result<Retry> {
     let max = match value.data {
         Data::Int(_) => Some(bounded(value, "retry", 0, limits::RETRIES)?),
@@ -113,7 +123,11 @@ pub fn retry(value: &Value) -> Result<Retry> {
     let always = reasons.is_empty() && exit_codes.is_empty();
     let causes =
         ANY_CAUSE.iter().copied().filter(|cause| always || listed.contains(cause)).collect();
-    Ok(max.filter(|max| *max > 0).map(|max| Retry { max, causes, exit_codes }).unwrap_or_default())
+    let words = BTreeSet::from_iter(reasons.iter().filter_map(|reason| Some(&**reason.as_text()?)));
+    let reasons = (!always && !words.contains("always"))
+        .then(|| words.into_iter().map(|word| failure_reason(word).to_owned()).collect());
+    let retry = |max| Retry { max, causes, reasons, exit_codes };
+    Ok(max.filter(|max| *max > 0).map(retry).unwrap_or_default())
 }
 
 /// An integer from `least` to `most`.

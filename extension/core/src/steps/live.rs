@@ -104,7 +104,7 @@ fn leg(
     budget.build(size_of::<Leg>() - size_of::<Piece>() + data.len())?;
     let causes = vec![Cause::Reported, Cause::TimedOut, Cause::RunnerLost];
     let retry = if step.retry > 0 {
-        Retry { max: step.retry, causes, exit_codes: Vec::new() }
+        Retry { max: step.retry, causes, ..Retry::default() }
     } else {
         Retry::default()
     };

@@ -156,7 +156,8 @@ impl Earlier {
             return Ok((Node { key: step.key(), ..Node::default() }, None));
         }
         let labels = step.site(step::Target::default()).runs_on;
-        let placeholder = Leg { number: 1, name: step.key(), labels, ..Leg::default() };
+        let placeholder =
+            Leg { number: 1, name: step.key(), labels, placeholder: true, ..Leg::default() };
         let node = Node {
             key: step.key(),
             definition: Some(definition),

@@ -79,13 +79,26 @@ pub enum Allow {
     ExitCodes(Vec<i32>),
 }
 
-/// A failure is retried up to `max` times if its cause or its exit code is listed.
+/// A failure is retried up to `max` times if its cause, its reason or its exit code is listed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Retry {
     pub max: u32,
     pub causes: Vec<Cause>,
+    /// If the runner gives a reason, these are judged in place of `causes`. With `None`, the
+    /// reason plays no part.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reasons: Option<Vec<String>>,
     pub exit_codes: Vec<i32>,
+}
+
+impl Retry {
+    pub fn covers(&self, cause: Cause, reason: Option<&str>) -> bool {
+        match (&self.reasons, reason) {
+            (Some(reasons), Some(reason)) => reasons.iter().any(|listed| listed == reason),
+            _ => self.causes.contains(&cause),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

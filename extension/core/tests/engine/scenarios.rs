@@ -35,7 +35,7 @@ fn play(scenario: &Scenario) -> Vec<String> {
         let (result, outputs) = scenario.finish(&job.name, memory.heartbeat(&job));
         let ending: Ending = serde_json::from_value(result.into()).unwrap();
         let outputs = Some(outputs.to_string()).filter(|outputs| outputs != "{}");
-        memory.complete(vec![(&job, Report { ending, outputs, exit_code: None })]);
+        memory.complete(vec![(&job, Report { ending, outputs, ..Report::default() })]);
     }
     let tables = memory.0.borrow();
     let jobs = tables.jobs_of(run).filter(|job| !job.is_caller()).map(|job| JobOutcome {

@@ -240,7 +240,7 @@ impl Simulation {
             let ending = if obeys { Ending::Cancelled } else { *self.rng.choice(endings).unwrap() };
             let outputs = workflows::outputs(&mut self.rng).to_string();
             self.log.push(format!("complete {}: {ending:?} {outputs}", claimed.attempt.job));
-            reports.push((claimed, Report { ending, outputs: Some(outputs), exit_code: None }));
+            reports.push((claimed, Report { ending, outputs: Some(outputs), ..Report::default() }));
         }
         self.memory.complete(reports);
         self.between_jobs

@@ -30,6 +30,8 @@ impl<'a> Grammar<'a> {
 pub struct Mentions {
     pub needs: bool,
     pub run_attempt: bool,
+    /// `github.run_id` or `run_number`, or `github` in a way that could reach them.
+    pub run_numbers: bool,
     pub status: bool,
     /// The literal arguments of `success` and `failure`.
     pub jobs: Vec<Rc<str>>,
@@ -198,6 +200,8 @@ impl Parser<'_> {
     fn path(&mut self) -> Result<Parsed> {
         let (mut expr, mut depth) = self.operand()?;
         loop {
+            let is_github = matches!(expr, Expr::Context(index)
+                if self.grammar.contexts.get(index) == Some(&"github"));
             let index = if self.eat(".")? {
                 if self.eat("*")? { None } else { Some(self.property()?) }
             } else if self.eat("[")? {
@@ -205,10 +209,15 @@ impl Parser<'_> {
                 self.close("]")?;
                 index
             } else {
+                self.mentions.run_numbers |= is_github;
                 return Ok((expr, depth));
             };
             if let Some((Expr::Literal(Value::Text(name)), _)) = &index {
-                self.mentions.run_attempt |= name.eq_ignore_ascii_case("run_attempt");
+                let is = |key| name.eq_ignore_ascii_case(key);
+                self.mentions.run_attempt |= is("run_attempt");
+                self.mentions.run_numbers |= is_github && (is("run_id") || is("run_number"));
+            } else {
+                self.mentions.run_numbers |= is_github;
             }
             (expr, depth) = match index {
                 Some((index, inner)) => {
