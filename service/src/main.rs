@@ -3,6 +3,7 @@
 mod client;
 mod plan;
 mod run;
+mod runs;
 mod seconds;
 mod serve;
 mod signals;
@@ -54,6 +55,11 @@ enum Command {
   legwork watch 42
   legwork watch \"$(legwork submit ci.yml --project acme/web)\" && echo passed")]
     Watch(watch::Args),
+    /// List the latest runs
+    #[command(after_help = "Examples:
+  legwork runs
+  legwork runs --project acme/web --status failure --ref refs/heads/main")]
+    Runs(runs::Args),
     /// Say what a job waits for, or why it ended as it did
     #[command(after_help = "Examples:
   legwork why 317
@@ -102,6 +108,7 @@ async fn main() -> ExitCode {
         Command::Plan(args) => plan::run(&args),
         Command::Submit(args) => submit::run(args).await,
         Command::Watch(args) => watch::run(args).await,
+        Command::Runs(args) => runs::run(args).await.map(succeeded),
         Command::Why(args) => steer::why(args).await.map(succeeded),
         Command::Cancel(args) => steer::cancel(args).await.map(succeeded),
         Command::Rerun(args) => steer::rerun(args).await.map(succeeded),

@@ -79,6 +79,7 @@ async fn submit_sends_the_checkout_inputs_and_variables_only_when_asked() {
             .map(|key| &context["github"][key]);
         assert_eq!(github, ["refs/heads/topic/a", "topic/a", &sha, server, "acme/web"]);
         assert_eq!(context["inputs"], json!({"a": true, "b": "x"}));
+        assert_eq!(context["github"]["workflow"], "ci.yml");
         assert_eq!(context["vars"], json!({"V": "a=b"}));
     }
 

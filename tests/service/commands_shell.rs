@@ -36,6 +36,10 @@ fn forge() -> (TempDir, Value) {
 }
 
 impl Stack {
+    async fn why_of(&self, run: i64) -> String {
+        self.sql.value("SELECT legwork.why(id) FROM legwork.jobs WHERE run = $1", &[&run]).await
+    }
+
     async fn submit_steps(&self, steps: &str, context: &Value) -> i64 {
         let workflow = format!("jobs: {{a: {{runs-on: linux, steps: [{steps}]}}}}");
         self.sql.try_submit(PROJECT, &workflow, "github", context).await.unwrap()
@@ -87,6 +91,7 @@ async fn a_checkout_takes_its_inputs_as_text_and_stays_in_the_jobs_folder() {
         let run = stack.submit_steps(&steps, &context).await;
         let ran = stack.work_off(folder.path(), &["--shell"]).await;
         assert!(ran.stderr.contains(words), "{with}: {ran:?}");
+        assert!(stack.why_of(run).await.contains("actions/checkout@v4"), "{with}");
         assert_eq!(stack.sql.run_status(run).await, "failure");
     }
 }
@@ -106,6 +111,8 @@ async fn what_cannot_be_done_is_refused_by_name_before_any_step_runs() {
         let run = stack.submit_steps(&format!("{{run: echo began}}, {step}"), &json!({})).await;
         let ran = stack.work_off(folder.path(), &["--shell"]).await;
         assert!(ran.stdout.is_empty() && ran.stderr.contains(words), "{step}: {ran:?}");
+        let why = stack.why_of(run).await;
+        assert!(why.contains(words.trim_matches('"')), "{why}");
         assert_eq!(stack.sql.run_status(run).await, "failure");
     }
 }

@@ -66,3 +66,19 @@ async fn runs_and_single_jobs_are_cancelled_and_run_again() {
     let refused = stack.client_command(checkout(), &["approve", &run.to_string()]).await;
     assert!(refused.code == Some(1) && refused.stderr.contains("does not wait"), "{refused:?}");
 }
+
+#[tokio::test]
+async fn runs_lists_the_latest_with_their_text_made_harmless() {
+    let stack = Stack::start(&[]).await;
+    let workflow = format!("name: \"C\\eI\"\n{}", matrix_of(1, ""));
+    for name in ["a&b#c", "main", "main"] {
+        let context = json!({"github": {"ref": name, "sha": "0123456789"}});
+        stack.sql.try_submit(PROJECT, &workflow, "github", &context).await.unwrap();
+    }
+    let table = stack.printed("runs --ref a&b#c --status queued").await;
+    let cells = Vec::from_iter(table.lines().skip(1).flat_map(str::split_whitespace));
+    assert_eq!(cells[..cells.len() - 1], ["1", "queued", PROJECT, r"C\u{1b}I", "a&b#c", "0123456"]);
+    let page = stack.printed("runs --json --limit 1 --before 3").await;
+    let page: Vec<serde_json::Value> = serde_json::from_str(&page).unwrap();
+    assert!(page.len() == 1 && page[0]["id"] == 2, "{page:?}");
+}

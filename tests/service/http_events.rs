@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::http_fixture::{Stack, assert_problem};
+use crate::http_fixture::{ONE_JOB, Stack, assert_problem};
 
 #[tokio::test]
 async fn any_client_key_may_ask_what_starts_a_workflow_and_when() {
@@ -33,4 +33,49 @@ async fn any_client_key_may_ask_what_starts_a_workflow_and_when() {
     for time in ["tomorrow", "-009000-01-01T00:00:00Z"] {
         assert_problem(&stack.as_client("/v1/schedules", after(time)).await, 422, "after");
     }
+}
+
+#[tokio::test]
+async fn runs_are_listed_newest_first_in_pages_within_a_keys_projects() {
+    let stack = Stack::start(&[]).await;
+    let mut runs = Vec::new();
+    for (project, name) in [("a/x", "main"), ("b/x", "main"), ("a/y", "b&c"), ("a/x", "main")] {
+        let context = json!({"github": {"ref": name}});
+        runs.push(stack.sql.try_submit(project, ONE_JOB, "github", &context).await.unwrap());
+    }
+    stack.sql.cancel(runs[0]).await;
+    let key = stack.key("add_client('a', owners => '{a}')").await;
+    for (query, places) in [
+        ("project=&status=&ref=&before=", &[3, 2, 0][..]),
+        ("max_runs=2", &[3, 2]),
+        (&format!("max_runs=2&before={}", runs[2]), &[0]),
+        (&format!("before={}", runs[0]), &[]),
+        ("project=a/x&status=queued", &[3]),
+        ("ref=b%26c", &[2]),
+    ] {
+        let page = stack.service.get(&format!("/v1/runs?{query}"), &key).await.json;
+        let ids = page["runs"].as_array().unwrap().iter().map(|run| run["id"].as_i64().unwrap());
+        assert!(ids.eq(places.iter().map(|&place| runs[place])), "{query}: {page}");
+    }
+    for (query, status) in
+        [("project=b/x", 404), ("status=green", 422), ("ref=%00", 422), ("max_runs=0", 422)]
+    {
+        assert_problem(&stack.service.get(&format!("/v1/runs?{query}"), &key).await, status, "");
+    }
+}
+
+#[tokio::test]
+async fn a_runners_reason_decides_on_a_retry_and_its_message_reaches_why() {
+    let stack = Stack::start(&[]).await;
+    let pipeline = "a: {script: x, retry: {max: 2, when: runner_system_failure}}";
+    let run = stack.sql.try_submit("p", pipeline, "gitlab", &json!({})).await.unwrap();
+    let job = stack.claim(1).await.remove(0);
+    let lost = json!({"token": job.token, "result": "failure", "reason": "runner_system_failure"});
+    assert_eq!(stack.as_runner("/v1/complete", lost).await.status, 204);
+    let token = stack.claim(1).await.remove(0).token;
+    let item = json!({"token": token, "result": "failure", "reason": "odd", "message": "no disk"});
+    stack.as_runner("/v1/complete-many", json!({"completions": [item]})).await;
+    assert_eq!(stack.sql.run_status(run).await, "failure");
+    let why = stack.read(&format!("/v1/jobs/{}/why", job.job)).await;
+    assert!(why["why"].as_str().unwrap().contains("no disk"), "{why}");
 }

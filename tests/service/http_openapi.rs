@@ -23,6 +23,7 @@ async fn the_openapi_document_describes_what_postgres_answers() {
         ("Claims", &claimed),
         ("Claimed", &claimed["jobs"][0]),
         ("Run", &read),
+        ("ListedRun", &stack.read("/v1/runs").await["runs"][0]),
         ("Job", &read["jobs"][0]),
         ("Event", &events["events"][0]),
         ("Demand", &demand["demand"][0]),
@@ -67,5 +68,5 @@ async fn schemathesis_finds_no_fault() {
         .current_dir(folder.path());
     let ran = Ran::from(schemathesis.kill_on_drop(true).output().await.unwrap());
     println!("{}{}", ran.stdout, ran.stderr);
-    assert!(ran.code == Some(0) && ran.stdout.contains("Tested: 25"));
+    assert!(ran.code == Some(0) && ran.stdout.contains("Tested: 26"));
 }

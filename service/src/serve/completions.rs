@@ -46,6 +46,10 @@ pub struct Completion {
     outputs: Option<Raw>,
     #[schema(value_type = Option<i32>)]
     exit_code: Option<Whole>,
+    /// One of GitLab's failure reasons, which `retry:when` judges. Any other counts as `unknown_failure`.
+    reason: Option<Text>,
+    /// The runner's own sentence, which `why` quotes.
+    message: Option<Text>,
 }
 
 impl Completion {
@@ -54,7 +58,9 @@ impl Completion {
     }
 
     fn bytes(&self) -> usize {
-        self.token.as_str().len() + self.result.as_str().len() + self.outputs().len()
+        let texts =
+            [&self.token, &self.result].into_iter().chain(&self.reason).chain(&self.message);
+        texts.map(|text| text.as_str().len()).sum::<usize>() + self.outputs().len()
     }
 
     fn outputs(&self) -> &str {
@@ -179,31 +185,27 @@ impl Completions {
     ) -> Result<Vec<Outcome>, Failure> {
         // As part of an argument, the timeout is set before the call, and for this transaction only.
         const SQL: &str = "SELECT sqlstate, message FROM legwork.keyed_complete(\
-            CASE WHEN set_config('lock_timeout', $6, true) IS NOT NULL THEN $1 END, $2, $3, $4, $5)";
-        let (secrets, tokens, results, outputs, exit_codes): (
-            Vec<_>,
-            Vec<_>,
-            Vec<_>,
-            Vec<_>,
-            Vec<_>,
-        ) = items
-            .map(|(secret, item)| {
-                (
-                    secret.expose(),
-                    item.token.as_str(),
-                    item.result.as_str(),
-                    item.outputs(),
-                    item.exit_code.map(i32::from),
-                )
-            })
-            .collect();
-        let exit_codes = (&exit_codes as _, Type::INT4_ARRAY);
+            CASE WHEN set_config('lock_timeout', $8, true) IS NOT NULL THEN $1 END, $2, $3, $4, $5, $6, $7)";
+        let (secrets, items): (Vec<_>, Vec<_>) =
+            items.map(|(secret, item)| (secret.expose(), item)).unzip();
+        let column =
+            |of: fn(&Completion) -> Option<&str>| Vec::from_iter(items.iter().map(|it| of(it)));
+        let [tokens, results, outputs, reasons, messages] = [
+            column(|item| Some(item.token.as_str())),
+            column(|item| Some(item.result.as_str())),
+            column(|item| Some(item.outputs())),
+            column(|item| item.reason.as_ref().map(Text::as_str)),
+            column(|item| item.message.as_ref().map(Text::as_str)),
+        ];
+        let exit_codes = Vec::from_iter(items.iter().map(|item| item.exit_code.map(i32::from)));
         let parameters = [
             texts(&secrets),
-            texts(&tokens),
-            texts(&results),
-            texts(&outputs),
-            exit_codes,
+            (&tokens, Type::TEXT_ARRAY),
+            (&results, Type::TEXT_ARRAY),
+            (&outputs, Type::TEXT_ARRAY),
+            (&exit_codes, Type::INT4_ARRAY),
+            (&reasons, Type::TEXT_ARRAY),
+            (&messages, Type::TEXT_ARRAY),
             text(&lock_timeout),
         ];
         Ok(self.database.rows(caller, SQL, &parameters).await?.iter().map(outcome).collect())

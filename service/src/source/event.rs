@@ -30,7 +30,7 @@ pub struct Args {
     var: Vec<(String, String)>,
     /// Take the ref, the commit and the repository from the git checkout that the file is in
     #[arg(long)]
-    from_checkout: bool,
+    pub from_checkout: bool,
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {

@@ -59,6 +59,9 @@ impl Source {
             _ => {
                 let repository = Repository::around(file)?;
                 args.event.add_to(&mut source.values, (dialect, &source.text), &repository.root)?;
+                if let Some(path) = repository.name_of(file).filter(|_| args.event.from_checkout) {
+                    source.values.insert("path".to_owned(), path.into());
+                }
                 source.gather(&repository)?;
             }
         }

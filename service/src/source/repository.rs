@@ -28,6 +28,11 @@ impl Repository {
         Ok(Self { root: folder.ancestors().find(is_root).unwrap_or(&folder).to_owned() })
     }
 
+    /// A file's path from the root.
+    pub fn name_of(&self, file: &Path) -> Option<String> {
+        Some(file.canonicalize().ok()?.strip_prefix(&self.root).ok()?.to_str()?.to_owned())
+    }
+
     /// The files that a name, or a pattern with `*`, stands for, less those already
     /// `known`: each one's name and real path.
     pub fn find(&self, pattern: &str, known: &Files) -> anyhow::Result<Vec<(String, PathBuf)>> {

@@ -3,13 +3,14 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
-use serde::Deserialize;
-use serde_json::json;
+use legwork_core::error::printable;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::process::Workspace;
-use super::{Job, Report, Runner};
+use super::{Job, Report, Runner, Unsupported};
 use crate::client::{self, Failure};
 
 /// Also how soon a cancel is noticed.
@@ -25,6 +26,34 @@ enum Order {
     Lost,
 }
 
+/// The body of `/v1/complete`, less the token.
+#[derive(Default, Serialize)]
+struct Ending {
+    result: &'static str,
+    outputs: Map<String, Value>,
+    exit_code: Option<i32>,
+    reason: Option<&'static str>,
+    message: Option<String>,
+}
+
+impl Ending {
+    fn of(Report { exit_code, outputs, message }: Report) -> Self {
+        let (result, reason) =
+            if exit_code == 0 { ("success", None) } else { ("failure", Some("script_failure")) };
+        Self { result, outputs, exit_code: Some(exit_code), reason, message }
+    }
+
+    fn failed(self, job: &Job, reason: &'static str, message: &str) -> Self {
+        job.note(message);
+        // Postgres could not store a NUL.
+        Self { result: "failure", reason: Some(reason), message: Some(printable(message)), ..self }
+    }
+
+    fn cancelled(self) -> Self {
+        Self { result: "cancelled", reason: None, message: None, ..self }
+    }
+}
+
 impl Runner {
     /// Whether the result was recorded.
     pub(super) async fn attempt(&self, job: &Job, lease: Duration) -> anyhow::Result<bool> {
@@ -33,12 +62,12 @@ impl Runner {
         };
         let ending = match first? {
             (Order::Continue, renewed) => self.run_under_lease(job, lease, renewed).await?,
-            (Order::Cancel, _) => Some(("cancelled", None)),
+            (Order::Cancel, _) => Some(Ending::default().cancelled()),
             (Order::Lost, _) => None,
         };
         let recorded = match ending {
-            Some((result, report)) => tokio::select! {
-                recorded = self.complete(job, result, report) => recorded?,
+            Some(ending) => tokio::select! {
+                recorded = self.complete(job, ending) => recorded?,
                 never = self.keep_lease_while_reporting(job, lease) => match never {},
             },
             None => false,
@@ -55,25 +84,30 @@ impl Runner {
         job: &Job,
         lease: Duration,
         renewed: Instant,
-    ) -> anyhow::Result<Option<(&'static str, Option<Report>)>> {
+    ) -> anyhow::Result<Option<Ending>> {
         job.note("started");
         let cancel = watch::Sender::new(false);
         let mut workspace = Workspace::new(job, cancel.subscribe(), self.stopping.clone())?;
-        let report = tokio::select! {
+        let failed = |reason, message: &str| Ending::default().failed(job, reason, message);
+        let ending = tokio::select! {
             biased;
             ended = self.keep_lease(job, lease, renewed, &cancel) => match ended? {
                 LeaseEnd::Lost => return Ok(None),
-                LeaseEnd::RanOut => Err(anyhow::anyhow!("killed, since its lease could not be renewed")),
+                LeaseEnd::RanOut => failed("runner_system_failure", "killed, since its lease could not be renewed"),
             },
-            report = self.execute(job, &mut workspace) => report,
+            report = self.execute(job, &mut workspace) => match report {
+                Ok(report) => Ending::of(report),
+                Err(error) if error.is::<Unsupported>() => failed("runner_unsupported", &error.to_string()),
+                Err(error) => failed("script_failure", &format!("{error:#}")),
+            },
         };
-        let report = report.inspect_err(|error| job.note(format_args!("{error:#}"))).ok();
-        let result = match &report {
-            _ if *cancel.borrow() => "cancelled",
-            Some(report) if report.exit_code == 0 && !workspace.was_interrupted() => "success",
-            _ => "failure",
-        };
-        Ok(Some((result, report)))
+        Ok(Some(if *cancel.borrow() {
+            ending.cancelled()
+        } else if workspace.was_interrupted() {
+            ending.failed(job, "runner_system_failure", "the runner was told to stop")
+        } else {
+            ending
+        }))
     }
 
     async fn keep_lease(
@@ -129,18 +163,12 @@ impl Runner {
         client::retry_if(|failure| !refuses_key(failure), None, beat).await
     }
 
-    async fn complete(
-        &self,
-        job: &Job,
-        mut result: &str,
-        mut report: Option<Report>,
-    ) -> Result<bool, Failure> {
+    async fn complete(&self, job: &Job, mut ending: Ending) -> Result<bool, Failure> {
         loop {
-            let (outputs, exit_code) =
-                report.as_ref().map(|report| (&report.outputs, report.exit_code)).unzip();
-            let body = json!({"token": job.token, "result": result, "outputs": outputs, "exit_code": exit_code});
+            let mut body = json!(ending);
+            body["token"] = job.token.as_str().into();
             let blames_outputs = |failure: &Failure| {
-                outputs.is_some_and(|outputs| !outputs.is_empty())
+                !ending.outputs.is_empty()
                     && failure.status().is_some_and(|status| matches!(status.as_u16(), 413 | 422))
             };
             // Any other failure is not the job's, so its result is offered until it is taken.
@@ -152,13 +180,13 @@ impl Runner {
                 Ok(()) => break,
                 Err(failure) if is_stale(&failure) => return Ok(false),
                 Err(failure) if blames_outputs(&failure) => {
-                    job.note(format_args!("its outputs were refused: {failure}"));
-                    (result, report) = ("failure", None);
+                    let message = format!("its outputs were refused: {failure}");
+                    ending = Ending::default().failed(job, "script_failure", &message);
                 }
                 Err(failure) => return Err(failure),
             }
         }
-        job.note(result);
+        job.note(ending.result);
         Ok(true)
     }
 }

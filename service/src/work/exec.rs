@@ -31,7 +31,7 @@ pub async fn run(program: &Path, job: &Job, workspace: &mut Workspace) -> anyhow
     match read_outputs(&outputs) {
         // A program that failed may have left them half written, and its exit code matters more.
         Err(_) if exit_code != 0 => Ok(Report { exit_code, ..Report::default() }),
-        outputs => Ok(Report { exit_code, outputs: outputs? }),
+        outputs => Ok(Report { exit_code, outputs: outputs?, message: None }),
     }
 }
 

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use anyhow::{bail, ensure};
+use anyhow::{anyhow, bail, ensure};
 use serde_json::Value;
 
 use super::process::Workspace;
-use super::{Job, Report};
+use super::{Job, Report, Unsupported};
 
 /// What Linux allows for one variable.
 const VALUE_BYTES: usize = 128 << 10;
@@ -17,7 +17,7 @@ type Variables = HashMap<String, String>;
 pub async fn run(job: &Job, workspace: &mut Workspace) -> anyhow::Result<Report> {
     let definition = &job.payload["definition"];
     if let Some(key) = ["trigger", "run"].into_iter().find(|key| !definition[key].is_null()) {
-        bail!("--shell cannot carry out \"{key}\"; use --exec");
+        bail!(Unsupported(anyhow!("--shell cannot carry out \"{key}\"; use --exec")));
     }
     let mut variables = variables(job)?;
     let script = [commands(&definition["before_script"]), commands(&definition["script"])].concat();

@@ -9,7 +9,7 @@ mod process;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::bail;
+use anyhow::{anyhow, bail};
 use legwork_core::error::printable;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -70,7 +70,14 @@ struct Job {
 struct Report {
     exit_code: i32,
     outputs: Map<String, Value>,
+    /// What failed, where the exit code does not say enough.
+    message: Option<String>,
 }
+
+/// The job asks for something that this runner cannot do. None of it was run.
+#[derive(Debug, thiserror::Error)]
+#[error("{0:#}")]
+struct Unsupported(anyhow::Error);
 
 struct Runner {
     client: Client,
@@ -172,7 +179,9 @@ impl Runner {
             (Some(program), _) => exec::run(program, job, workspace).await,
             (None, Some("github")) => github::run(job, workspace).await,
             (None, Some("gitlab")) => gitlab::run(job, workspace).await,
-            (None, _) => bail!("a piece of a step has no script for --shell to run; use --exec"),
+            (None, _) => bail!(Unsupported(anyhow!(
+                "a piece of a step has no script for --shell to run; use --exec"
+            ))),
         }
     }
 

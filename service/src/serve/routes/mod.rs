@@ -41,7 +41,7 @@ pub fn router(app: &Arc<App>) -> anyhow::Result<Router> {
         .routes(routes!(runners::next))
         .route_layer(from_fn_with_state((app.clone(), Rank::Runner), guard));
     let for_clients = OpenApiRouter::new()
-        .routes(routes!(runs::submit))
+        .routes(routes!(runs::submit, runs::list))
         .routes(routes!(runs::read))
         .routes(routes!(runs::timeline))
         .routes(routes!(runs::approve))

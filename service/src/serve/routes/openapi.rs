@@ -1,6 +1,7 @@
 //! The parts of the OpenAPI document that no single route gives.
 
 use utoipa::OpenApi as _;
+use utoipa::openapi::path::Operation;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
 use utoipa::openapi::{Content, Header, OpenApi, Ref, ResponseBuilder};
 
@@ -36,31 +37,34 @@ pub fn finish(mut document: OpenApi) -> OpenApi {
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     document.components.get_or_insert_default().add_security_scheme("key", bearer);
     for (path, item) in &mut document.paths.paths {
-        let (keyed, posts) = (path.starts_with("/v1/"), item.post.is_some());
-        let Some(operation) = item.post.as_mut().or(item.get.as_mut()) else { continue };
-        if keyed {
-            operation.security = Some(vec![SecurityRequirement::new("key", [""; 0])]);
-        }
-        for (status, meaning) in PROBLEMS {
-            let applies = match status {
-                "400" | "408" | "409" | "413" => posts,
-                "410" => path == "/v1/events",
-                "503" => keyed || path == "/readyz",
-                _ => keyed,
-            };
-            if applies {
-                let content = Content::new(Some(Ref::from_schema_name("Problem")));
-                let mut response = ResponseBuilder::new()
-                    .description(meaning)
-                    .content(problem::MEDIA_TYPE, content);
-                if matches!(status, "429" | "503") {
-                    response = response.header("Retry-After", Header::default());
-                }
-                operation.responses.responses.insert(status.to_owned(), response.build().into());
-            }
-        }
+        item.post.iter_mut().for_each(|operation| add_problems(operation, path, true));
+        item.get.iter_mut().for_each(|operation| add_problems(operation, path, false));
     }
     document
+}
+
+fn add_problems(operation: &mut Operation, path: &str, posts: bool) {
+    let keyed = path.starts_with("/v1/");
+    if keyed {
+        operation.security = Some(vec![SecurityRequirement::new("key", [""; 0])]);
+    }
+    for (status, meaning) in PROBLEMS {
+        let applies = match status {
+            "400" | "408" | "409" | "413" => posts,
+            "410" => path == "/v1/events",
+            "503" => keyed || path == "/readyz",
+            _ => keyed,
+        };
+        if applies {
+            let content = Content::new(Some(Ref::from_schema_name("Problem")));
+            let mut response =
+                ResponseBuilder::new().description(meaning).content(problem::MEDIA_TYPE, content);
+            if matches!(status, "429" | "503") {
+                response = response.header("Retry-After", Header::default());
+            }
+            operation.responses.responses.insert(status.to_owned(), response.build().into());
+        }
+    }
 }
 
 /// Answers that Postgres writes. The service only describes them, so they are never built.
@@ -105,24 +109,42 @@ pub mod shapes {
         job: Option<Claimed>,
     }
 
-    /// Every column of the `runs` view.
+    macro_rules! run {
+        ($name:ident { $($more:tt)* }) => {
+            /// Every column of the `runs` view.
+            #[derive(ToSchema)]
+            pub struct $name {
+                id: i64,
+                project: String,
+                dialect: String,
+                name: Option<String>,
+                #[schema(pattern = "^(queued|running|manual|success|failure|cancelled|skipped)$")]
+                status: String,
+                created_at: Time,
+                started_at: Option<Time>,
+                finished_at: Option<Time>,
+                attempt: i32,
+                priority: i32,
+                request: Option<String>,
+                sealed: bool,
+                error: Option<String>,
+                workflow: Option<String>,
+                number: Option<i64>,
+                r#ref: Option<String>,
+                sha: Option<String>,
+                event: Option<String>,
+                actor: Option<String>,
+                parent: Option<i64>,
+                $($more)*
+            }
+        };
+    }
+    run!(Run { jobs: Vec<Job> });
+    run!(ListedRun {});
+
     #[derive(ToSchema)]
-    pub struct Run {
-        id: i64,
-        project: String,
-        dialect: String,
-        name: Option<String>,
-        #[schema(pattern = "^(queued|running|manual|success|failure|cancelled|skipped)$")]
-        status: String,
-        created_at: Time,
-        started_at: Option<Time>,
-        finished_at: Option<Time>,
-        attempt: i32,
-        priority: i32,
-        request: Option<String>,
-        sealed: bool,
-        error: Option<String>,
-        jobs: Vec<Job>,
+    pub struct Runs {
+        runs: Vec<ListedRun>,
     }
 
     /// Every column of the `jobs` view.
@@ -151,6 +173,8 @@ pub mod shapes {
         reason: Option<String>,
         exit_code: Option<i32>,
         lease_until: Option<Time>,
+        placeholder: bool,
+        message: Option<String>,
     }
 
     #[derive(ToSchema)]

@@ -6,12 +6,12 @@ use axum::response::IntoResponse;
 use serde::{Deserialize, Serialize};
 use tokio_postgres::Row;
 use tokio_postgres::types::Type;
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
 use super::openapi::shapes;
-use super::{Answer, Key, act, show};
+use super::{Answer, Key, act, relay, show};
 use crate::serve::database::{Parameter, sliced, text};
-use crate::serve::input::{Id, Nothing, Object, Raw, Text};
+use crate::serve::input::{Id, Nothing, Object, Query, Raw, Text};
 use crate::serve::problem::Problem;
 use crate::serve::{App, State};
 
@@ -112,6 +112,46 @@ async fn send_json(
 ) -> Answer<Row> {
     let mut rows = app.database.rows(key, sql, values).await.map_err(Problem::of_call_with_json)?;
     rows.pop().ok_or_else(|| Problem::internal(format!("no row came from: {sql}")))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct RunsQuery {
+    #[param(value_type = Option<String>)]
+    project: Option<Text>,
+    #[param(value_type = Option<String>, pattern = "^(queued|running|manual|success|failure|cancelled|skipped|)$")]
+    status: Option<Text>,
+    /// As the runs show it, such as `refs/heads/main`.
+    #[param(value_type = Option<String>)]
+    r#ref: Option<Text>,
+    /// The id of the last run of the page before.
+    before: Option<i64>,
+    /// A page holds 1,000 at most.
+    #[param(minimum = 1, default = 100)]
+    max_runs: Option<i32>,
+}
+
+/// List runs, newest first
+#[utoipa::path(get, path = "/v1/runs", operation_id = "list_runs", tag = "client", params(RunsQuery),
+    responses((status = 200, description = "One page; an empty one is the end", body = shapes::Runs)))]
+pub async fn list(app: State, key: Key, Query(query): Query<RunsQuery>) -> Answer {
+    const SQL: &str = sliced!(
+        "SELECT json_send(json_build_object('runs', coalesce(json_agg(r), '[]'))), 0 ",
+        "FROM legwork.keyed_runs($1, $2, $3, $4, $5, $6) r"
+    );
+    let [project, status, reference] =
+        [&query.project, &query.status, &query.r#ref].map(|it| it.as_ref().map(Text::as_str));
+    let secret = key.expose();
+    let values = [
+        text(&secret),
+        text(&project),
+        text(&status),
+        text(&reference),
+        (&query.before, Type::INT8),
+        (&query.max_runs, Type::INT4),
+    ];
+    relay(&app, &key, SQL, &values).await
 }
 
 /// Read a run and its jobs

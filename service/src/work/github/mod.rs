@@ -7,12 +7,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use legwork_core::error::quote;
+use legwork_core::error::{printable, quote};
 use legwork_core::github::{interpolate, step_condition};
 use serde_json::{Map, Value, json};
 
 use super::process::{Workspace, read_back};
-use super::{Job, Report};
+use super::{Job, Report, Unsupported};
 use checkout::Checkout;
 
 type Object = Map<String, Value>;
@@ -30,24 +30,35 @@ struct Steps<'a> {
 
 pub async fn run(job: &Job, workspace: &mut Workspace) -> anyhow::Result<Report> {
     let definition = &job.payload["definition"];
-    let list = support::steps(&job.payload)?;
+    let list = support::steps(&job.payload).map_err(Unsupported)?;
     let mut folder = PathBuf::from(".");
     if list.iter().any(checkout::is_named_by) {
         folder = workspace.folder().join("work");
         std::fs::create_dir(&folder)?;
     }
     let mut steps = Steps::new(job, folder, workspace)?;
-    let mut exit_code = 0;
+    let (mut exit_code, mut message) = (0, None);
     for (index, step) in list.iter().enumerate() {
-        let code = steps.take(step, exit_code != 0, workspace).await.unwrap_or_else(|error| {
-            job.note(format_args!("step {}: {error:#}", index + 1));
-            1
-        });
-        exit_code = if exit_code == 0 { code } else { exit_code };
+        let (code, said) = match steps.take(step, exit_code != 0, workspace).await {
+            Ok(0) => continue,
+            Ok(code) => (code, format!("{} failed", title(index, step))),
+            Err(error) => (1, printable(&format!("{}: {error:#}", title(index, step)))),
+        };
+        job.note(&said);
+        if exit_code == 0 {
+            (exit_code, message) = (code, Some(said));
+        }
     }
     let outputs =
         evaluate_all(&definition["outputs"], &steps.scope(&steps.env)).context("outputs")?;
-    Ok(Report { exit_code, outputs })
+    Ok(Report { exit_code, outputs, message })
+}
+
+/// A step's number, and its name or else the first line of what it does.
+fn title(index: usize, step: &Value) -> String {
+    let name = ["name", "uses", "run"].into_iter().find_map(|key| step.get(key));
+    let name = name.map(text).unwrap_or_default();
+    format!("step {} ({})", index + 1, quote(name.lines().next().unwrap_or_default()))
 }
 
 impl<'a> Steps<'a> {
