@@ -104,8 +104,8 @@ fn begin_epoch(newest: i64) {
         false => number,
     };
     let hand_over = || pg::set_sequence(HANDOVER, join(oldest_epoch, pg::next_transaction_id()));
-    // The first holds readers back for as long as this transaction is open. The second also takes
-    // in the writers that read the old epoch in between.
+    // The first handover keeps readers in the old epoch while this transaction is open. The second
+    // also makes them wait for writers that read the old epoch between the two.
     hand_over();
     pg::set_sequence(EPOCH, Epoch::on_this_cluster(number).0);
     hand_over();

@@ -172,7 +172,7 @@ impl Bookmarks {
     /// Lists up to `most` more queues of these label sets, each from its front.
     pub fn list(&mut self, covered: &[usize], most: usize) {
         let mut ranges = Vec::new();
-        // Like the first project, the first label set is drawn by lot.
+        // The listing starts at a random label set, so that short-lived connections starve none.
         let (before, after) = covered.split_at(pg::random() as usize % covered.len().max(1));
         for &place in after.iter().chain(before) {
             let Some((&label_set, queues)) = self.label_sets.get_index_mut(place) else { continue };
@@ -248,13 +248,13 @@ impl Queues {
             let projects = pg::sequence_value(c"_projects_id_seq").unwrap_or(1).max(1);
             let first = 1 + (pg::random() % projects as u128) as ProjectId;
             self.unlisted = vec![first..=ProjectId::MAX, 0..=first - 1];
-            // Listing takes about a thousandth of the time between two listings.
+            // Many queues are listed less often, so that listing takes about a thousandth of the time.
             self.list_again_at =
                 now.after(REFRESH_SECONDS.max(self.bookmarks.len() as f64 / 100.0));
         }
     }
 
-    /// A new one starts at the end of its queue.
+    /// The bookmark of the offer's queue. A new bookmark starts at the end of the queue.
     fn bookmark(&mut self, offer: &Offer, shares: &mut Shares) -> &mut Bookmark {
         let accounts = offer.queue.accounts;
         self.bookmarks.entry(offer.queue.clone()).or_insert_with(|| Bookmark {

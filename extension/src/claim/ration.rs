@@ -9,7 +9,7 @@ const EARNED_IN_A_SECOND: f64 = 5000.0;
 
 #[derive(Default)]
 pub struct Ration {
-    /// Of the last reading.
+    /// What the last reading cost.
     cost: f64,
     read_at: Option<Time>,
     earned: f64,

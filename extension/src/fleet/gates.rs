@@ -21,7 +21,7 @@ impl Gate {
         Self::new(account.kind() as i64, account.0)
     }
 
-    /// Draining shuts it.
+    /// A runner's gate, which `drain` shuts.
     pub fn of_runner(name: &str) -> Self {
         Self::new(3, stored::hash([name]) >> 1)
     }

@@ -14,7 +14,7 @@ const SECONDS: u32 = DAYS * 86_400;
 pub struct Successor {
     pub id: RunId,
     pub rules: std::rc::Rc<Rules>,
-    /// Its root's.
+    /// The policy of its root, which has the run's own concurrency group.
     pub policy: std::rc::Rc<Policy>,
 }
 

@@ -60,7 +60,7 @@ pub(super) enum Transition {
     WaitForPerson,
     /// Nothing but slots, groups and runners keeps it waiting now.
     Queue,
-    /// It got a slot, the group that it waited for, or back from the ticket that held its slot.
+    /// It got a slot or the group that it waited for, or it gave up its ticket and kept the slot.
     KeepSlot,
     LoseSlot,
     JoinGroup {

@@ -100,9 +100,9 @@ impl Drop for Turn {
 }
 
 /// Takes a waiter off the list when its request ends.
-struct Place<'a>(&'a Waiters, &'a Reach, u64);
+struct Registration<'a>(&'a Waiters, &'a Reach, u64);
 
-impl Drop for Place<'_> {
+impl Drop for Registration<'_> {
     fn drop(&mut self) {
         self.0.state.lock().remove(self.1, self.2);
     }
@@ -220,7 +220,7 @@ impl Waiters {
             state.add(arrival, waiter, before_claim.looks);
             arrival
         };
-        let _place = Place(self, &runner.reach, arrival);
+        let _registration = Registration(self, &runner.reach, arrival);
         woken.await.ok()
     }
 
