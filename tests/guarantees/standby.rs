@@ -40,6 +40,8 @@ async fn every_write_raises_25006_and_every_read_works() {
         "project": job.project, "runner": "runner", "name": "client", "role": "pg_monitor", "labels": "{x}",
         "result": "success", "results": "{success}", "max_jobs": 1, "older_than": "0", "workflow": ONE_JOB,
         "spec": {"steps": [{"kind": "indexer", "ref": "a"}]}, "step": {"kind": "indexer", "ref": "a"},
+        "owner": "o", "label": "x", "max_running": 1, "priority": 1,
+        "keyed_triggered.workflow": format!("on: push\n{ONE_JOB}"), "context": {"github": {"event_name": "pull_request"}},
         "secret": client, "secrets": format!("{{{runner}}}"),
     });
     for function in ["claim", "claim_job", "heartbeat", "next", "reach", "runner"] {
