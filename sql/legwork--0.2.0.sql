@@ -178,6 +178,8 @@ CREATE TABLE legwork._nodes (
     PRIMARY KEY (run, id),
     CONSTRAINT max_parallel_holds CHECK (active <= cap)
 ) WITH (fillfactor = 70);
+-- Merged outputs may have 50 MiB, and compressing them would take one more copy in memory.
+ALTER TABLE legwork._nodes ALTER outputs SET STORAGE EXTERNAL;
 
 -- Jobs, and callers (`scope` is set), which are not listed. A running job is `queued` here and has a
 -- row in _attempts. No index holds a column that a completion changes, so its update stays on its page.
@@ -441,34 +443,30 @@ BEGIN
     END LOOP;
 END $$;
 
--- No index holds a status. So these two views read _runs once for each status that a row may show, with the
--- status as a constant. A condition on the status then leaves out the other parts when the query is planned,
--- and one that asks for unfinished work reads only unfinished runs. The parts have no WHERE of their own,
--- which would keep a join from looking rows up in them. `root > 0` lets them use _runs_unfinished_by_id.
+-- An index on a status would slow every completion. So `runs` and `jobs` read _runs in several parts, and the
+-- planner leaves out each part that a condition on the status rules out. A query for unfinished work then reads
+-- only unfinished runs. A part has the column `fits` in place of a WHERE, which would keep a join from looking
+-- rows up in it. `root > 0` lets it use _runs_unfinished_by_id.
 
 CREATE VIEW legwork.runs AS
-SELECT r.id, r.project_name AS project, r.dialect, r.name, r.shown AS status,
-       r.created_at, least(r.started_at, live.started_at) AS started_at, r.finished_at,
-       r.attempt, r.priority, r.request, r.sealed, r.error, r.workflow, r.number, r.ref, r.sha, r.event, r.actor, r.parent
-FROM (SELECT id, project_name, dialect, name, created_at, started_at, finished_at, attempt, priority, request, sealed, error,
+SELECT id, project_name AS project, dialect, name, status, created_at, started_at, finished_at,
+       attempt, priority, request, sealed, error, workflow, number, ref, sha, event, actor, parent
+FROM (SELECT id, project_name, dialect, name, created_at, finished_at, attempt, priority, request, sealed, error,
              workflow, number, ref, sha, event, actor, parent,
-             'queued'::text AS shown, finished_at IS NULL AND root > 0 AND status = 'queued' AS fits FROM legwork._runs
+             status, started_at, status NOT IN ('queued', 'running', 'manual') AS fits
+      FROM legwork._runs
       UNION ALL
-      SELECT id, project_name, dialect, name, created_at, started_at, finished_at, attempt, priority, request, sealed, error,
+      SELECT id, project_name, dialect, name, created_at, finished_at, attempt, priority, request, sealed, error,
              workflow, number, ref, sha, event, actor, parent,
-             'running'::text, finished_at IS NULL AND root > 0 AND status = 'queued' FROM legwork._runs
-      UNION ALL
-      SELECT id, project_name, dialect, name, created_at, started_at, finished_at, attempt, priority, request, sealed, error,
-             workflow, number, ref, sha, event, actor, parent,
-             'manual'::text, finished_at IS NULL AND root > 0 AND status = 'manual' FROM legwork._runs
-      UNION ALL
-      SELECT id, project_name, dialect, name, created_at, started_at, finished_at, attempt, priority, request, sealed, error,
-             workflow, number, ref, sha, event, actor, parent,
-             status, status NOT IN ('queued', 'running', 'manual') FROM legwork._runs) r
-CROSS JOIN LATERAL (SELECT min(a.started_at) AS started_at FROM legwork._attempts a
-                    WHERE a.run = r.id AND r.finished_at IS NULL) live
-WHERE r.fits AND r.shown <> CASE WHEN least(r.started_at, live.started_at) IS NULL THEN 'running' ELSE 'queued' END;
+             CASE WHEN status = 'queued'
+                   AND coalesce(started_at, (SELECT min(a.started_at) FROM legwork._attempts a WHERE a.run = r.id)) IS NOT NULL
+                  THEN 'running' ELSE status END,
+             least(started_at, (SELECT min(a.started_at) FROM legwork._attempts a WHERE a.run = r.id)),
+             finished_at IS NULL AND root > 0
+      FROM legwork._runs r) r
+WHERE fits;
 
+-- A job's status is not in _runs, so this one needs a part for each status.
 CREATE VIEW legwork.jobs AS
 SELECT j.id, j.run, r.project_name AS project, n.key, j.name, j.leg, r.status,
        j.matrix::json AS matrix, j.labels, coalesce(j.outputs, '{}')::jsonb AS outputs, j.error,
@@ -762,7 +760,7 @@ GROUP BY project, label_set;
 -- A query for some projects reads only those, unless a limit that they share with others applies.
 CREATE VIEW legwork.demand AS
 SELECT project_name AS project, labels, startable, queued - startable AS held_back, running,
-       pg_catalog.clock_timestamp() - oldest AS oldest_wait, claimable
+       greatest(pg_catalog.clock_timestamp(), oldest) - oldest AS oldest_wait, claimable
 FROM (
     SELECT d.*, s.labels,
            CASE WHEN d.alone > 0 AND EXISTS (SELECT FROM legwork._accounts a
@@ -790,7 +788,8 @@ FROM (
                 SELECT project_name, project, label_set, 0, 0, NULL, 0, jobs, owner FROM legwork._startable_alone) parts
           GROUP BY project_name, project, label_set) d,
          LATERAL (SELECT labels, accounts FROM legwork._label_sets WHERE label_set BETWEEN d.label_set AND d.label_set LIMIT 1) s
-    OFFSET 0) d;
+    -- This has `startable` worked out once. OFFSET 0 would too, but would keep out a condition on the project.
+    ORDER BY d.project_name) d;
 
 CREATE FUNCTION legwork.keyed_demand(secret text) RETURNS SETOF legwork.demand
 LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
@@ -1224,8 +1223,11 @@ WITH RECURSIVE tickets AS (
                       bool_or(wait = 'delay') AS delayed
                FROM jobs GROUP BY run) j ON j.run = r.id
     LEFT JOIN (SELECT DISTINCT run FROM legwork._batches WHERE expires_at IS NOT NULL) b ON b.run = r.id
+), left_to_sweep AS (
+    -- With this date, a run says that a job has got its group and waits for the next sweep to move it on.
+    SELECT id FROM legwork._runs WHERE review_at <= '2000-01-01 UTC'
 ), moving AS (
-    SELECT id FROM runs WHERE moves
+    SELECT id FROM runs WHERE moves OR id IN (TABLE left_to_sweep)
     UNION SELECT l.run FROM waiters l JOIN moving m ON m.id = l.holder
 ), label_sets AS (
     SELECT DISTINCT label_set, accounts, accounts = legwork._label_accounts(labels) AS is_sound FROM legwork._label_sets
@@ -1339,7 +1341,8 @@ FROM batches b JOIN runs r ON r.id = b.run WHERE r.finished AND NOT b.closed
 UNION ALL
 SELECT 'group', run, id, format('it waits for %s, has asked for %s groups, and has joined %s, %s', wait, groups_asked, groups_joined,
                                 CASE WHEN holds_groups THEN 'first in each' ELSE 'behind another' END)
-FROM jobs WHERE groups_joined <> groups_asked OR holds_groups = (wait = 'group') OR groups_joined > 0 AND wait NOT IN ('group', 'person', 'ticket', 'scope')
+FROM jobs WHERE groups_joined <> groups_asked OR groups_joined > 0 AND wait NOT IN ('group', 'person', 'ticket', 'scope')
+    OR holds_groups = (wait = 'group') AND NOT (holds_groups AND run IN (TABLE left_to_sweep))
 
 UNION ALL
 SELECT 'batch', run, NULL, format('batch %s runs %s jobs, and nothing else will close it', id, running)
@@ -1555,13 +1558,14 @@ BEGIN
     WHEN 'person' THEN CASE WHEN job.node IS NULL THEN 'is held for approval: legwork.approve(' || job.run || ') starts it'
                             ELSE 'is manual and waits for approval: legwork.play(' || job.id || ') starts it' END
     WHEN 'optional' THEN 'is manual, and nothing waits for its approval: legwork.play(' || job.id || ') starts it'
-    WHEN 'group' THEN (
+    WHEN 'group' THEN coalesce((
         SELECT format('waits for the concurrency group %s, held by %s',
                       legwork._quoted(own.name), legwork._title(holder) || CASE WHEN holder.node IS NULL THEN '' ELSE ' of run ' || holder.run END)
         FROM legwork._group_waiters own,
              LATERAL (SELECT l.job FROM legwork._group_waiters l WHERE l.project = own.project AND l.name = own.name ORDER BY l.place LIMIT 1) head
         JOIN legwork._jobs holder ON holder.id = ANY (ARRAY[head.job])
-        WHERE own.run = job.run AND own.job = job.id AND holder.id <> job.id LIMIT 1)
+        WHERE own.run = job.run AND own.job = job.id AND holder.id <> job.id LIMIT 1),
+        'has got its concurrency group, and moves on at the next sweep')
     ELSE legwork._why_unclaimed(job, node, visible) END;
 END $$;
 

@@ -57,8 +57,11 @@ WITH RECURSIVE tickets AS (
                       bool_or(wait = 'delay') AS delayed
                FROM jobs GROUP BY run) j ON j.run = r.id
     LEFT JOIN (SELECT DISTINCT run FROM legwork._batches WHERE expires_at IS NOT NULL) b ON b.run = r.id
+), left_to_sweep AS (
+    -- With this date, a run says that a job has got its group and waits for the next sweep to move it on.
+    SELECT id FROM legwork._runs WHERE review_at <= '2000-01-01 UTC'
 ), moving AS (
-    SELECT id FROM runs WHERE moves
+    SELECT id FROM runs WHERE moves OR id IN (TABLE left_to_sweep)
     UNION SELECT l.run FROM waiters l JOIN moving m ON m.id = l.holder
 ), label_sets AS (
     SELECT DISTINCT label_set, accounts, accounts = legwork._label_accounts(labels) AS is_sound FROM legwork._label_sets
@@ -172,7 +175,8 @@ FROM batches b JOIN runs r ON r.id = b.run WHERE r.finished AND NOT b.closed
 UNION ALL
 SELECT 'group', run, id, format('it waits for %s, has asked for %s groups, and has joined %s, %s', wait, groups_asked, groups_joined,
                                 CASE WHEN holds_groups THEN 'first in each' ELSE 'behind another' END)
-FROM jobs WHERE groups_joined <> groups_asked OR holds_groups = (wait = 'group') OR groups_joined > 0 AND wait NOT IN ('group', 'person', 'ticket', 'scope')
+FROM jobs WHERE groups_joined <> groups_asked OR groups_joined > 0 AND wait NOT IN ('group', 'person', 'ticket', 'scope')
+    OR holds_groups = (wait = 'group') AND NOT (holds_groups AND run IN (TABLE left_to_sweep))
 
 UNION ALL
 SELECT 'batch', run, NULL, format('batch %s runs %s jobs, and nothing else will close it', id, running)

@@ -55,7 +55,7 @@ GROUP BY project, label_set;
 -- A query for some projects reads only those, unless a limit that they share with others applies.
 CREATE VIEW legwork.demand AS
 SELECT project_name AS project, labels, startable, queued - startable AS held_back, running,
-       pg_catalog.clock_timestamp() - oldest AS oldest_wait, claimable
+       greatest(pg_catalog.clock_timestamp(), oldest) - oldest AS oldest_wait, claimable
 FROM (
     SELECT d.*, s.labels,
            CASE WHEN d.alone > 0 AND EXISTS (SELECT FROM legwork._accounts a
@@ -83,7 +83,8 @@ FROM (
                 SELECT project_name, project, label_set, 0, 0, NULL, 0, jobs, owner FROM legwork._startable_alone) parts
           GROUP BY project_name, project, label_set) d,
          LATERAL (SELECT labels, accounts FROM legwork._label_sets WHERE label_set BETWEEN d.label_set AND d.label_set LIMIT 1) s
-    OFFSET 0) d;
+    -- This has `startable` worked out once. OFFSET 0 would too, but would keep out a condition on the project.
+    ORDER BY d.project_name) d;
 
 CREATE FUNCTION legwork.keyed_demand(secret text) RETURNS SETOF legwork.demand
 LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$

@@ -175,6 +175,8 @@ CREATE TABLE legwork._nodes (
     PRIMARY KEY (run, id),
     CONSTRAINT max_parallel_holds CHECK (active <= cap)
 ) WITH (fillfactor = 70);
+-- Merged outputs may have 50 MiB, and compressing them would take one more copy in memory.
+ALTER TABLE legwork._nodes ALTER outputs SET STORAGE EXTERNAL;
 
 -- Jobs, and callers (`scope` is set), which are not listed. A running job is `queued` here and has a
 -- row in _attempts. No index holds a column that a completion changes, so its update stays on its page.

@@ -1,31 +1,27 @@
--- No index holds a status. So these two views read _runs once for each status that a row may show, with the
--- status as a constant. A condition on the status then leaves out the other parts when the query is planned,
--- and one that asks for unfinished work reads only unfinished runs. The parts have no WHERE of their own,
--- which would keep a join from looking rows up in them. `root > 0` lets them use _runs_unfinished_by_id.
+-- An index on a status would slow every completion. So `runs` and `jobs` read _runs in several parts, and the
+-- planner leaves out each part that a condition on the status rules out. A query for unfinished work then reads
+-- only unfinished runs. A part has the column `fits` in place of a WHERE, which would keep a join from looking
+-- rows up in it. `root > 0` lets it use _runs_unfinished_by_id.
 
 CREATE VIEW legwork.runs AS
-SELECT r.id, r.project_name AS project, r.dialect, r.name, r.shown AS status,
-       r.created_at, least(r.started_at, live.started_at) AS started_at, r.finished_at,
-       r.attempt, r.priority, r.request, r.sealed, r.error, r.workflow, r.number, r.ref, r.sha, r.event, r.actor, r.parent
-FROM (SELECT id, project_name, dialect, name, created_at, started_at, finished_at, attempt, priority, request, sealed, error,
+SELECT id, project_name AS project, dialect, name, status, created_at, started_at, finished_at,
+       attempt, priority, request, sealed, error, workflow, number, ref, sha, event, actor, parent
+FROM (SELECT id, project_name, dialect, name, created_at, finished_at, attempt, priority, request, sealed, error,
              workflow, number, ref, sha, event, actor, parent,
-             'queued'::text AS shown, finished_at IS NULL AND root > 0 AND status = 'queued' AS fits FROM legwork._runs
+             status, started_at, status NOT IN ('queued', 'running', 'manual') AS fits
+      FROM legwork._runs
       UNION ALL
-      SELECT id, project_name, dialect, name, created_at, started_at, finished_at, attempt, priority, request, sealed, error,
+      SELECT id, project_name, dialect, name, created_at, finished_at, attempt, priority, request, sealed, error,
              workflow, number, ref, sha, event, actor, parent,
-             'running'::text, finished_at IS NULL AND root > 0 AND status = 'queued' FROM legwork._runs
-      UNION ALL
-      SELECT id, project_name, dialect, name, created_at, started_at, finished_at, attempt, priority, request, sealed, error,
-             workflow, number, ref, sha, event, actor, parent,
-             'manual'::text, finished_at IS NULL AND root > 0 AND status = 'manual' FROM legwork._runs
-      UNION ALL
-      SELECT id, project_name, dialect, name, created_at, started_at, finished_at, attempt, priority, request, sealed, error,
-             workflow, number, ref, sha, event, actor, parent,
-             status, status NOT IN ('queued', 'running', 'manual') FROM legwork._runs) r
-CROSS JOIN LATERAL (SELECT min(a.started_at) AS started_at FROM legwork._attempts a
-                    WHERE a.run = r.id AND r.finished_at IS NULL) live
-WHERE r.fits AND r.shown <> CASE WHEN least(r.started_at, live.started_at) IS NULL THEN 'running' ELSE 'queued' END;
+             CASE WHEN status = 'queued'
+                   AND coalesce(started_at, (SELECT min(a.started_at) FROM legwork._attempts a WHERE a.run = r.id)) IS NOT NULL
+                  THEN 'running' ELSE status END,
+             least(started_at, (SELECT min(a.started_at) FROM legwork._attempts a WHERE a.run = r.id)),
+             finished_at IS NULL AND root > 0
+      FROM legwork._runs r) r
+WHERE fits;
 
+-- A job's status is not in _runs, so this one needs a part for each status.
 CREATE VIEW legwork.jobs AS
 SELECT j.id, j.run, r.project_name AS project, n.key, j.name, j.leg, r.status,
        j.matrix::json AS matrix, j.labels, coalesce(j.outputs, '{}')::jsonb AS outputs, j.error,

@@ -148,13 +148,14 @@ BEGIN
     WHEN 'person' THEN CASE WHEN job.node IS NULL THEN 'is held for approval: legwork.approve(' || job.run || ') starts it'
                             ELSE 'is manual and waits for approval: legwork.play(' || job.id || ') starts it' END
     WHEN 'optional' THEN 'is manual, and nothing waits for its approval: legwork.play(' || job.id || ') starts it'
-    WHEN 'group' THEN (
+    WHEN 'group' THEN coalesce((
         SELECT format('waits for the concurrency group %s, held by %s',
                       legwork._quoted(own.name), legwork._title(holder) || CASE WHEN holder.node IS NULL THEN '' ELSE ' of run ' || holder.run END)
         FROM legwork._group_waiters own,
              LATERAL (SELECT l.job FROM legwork._group_waiters l WHERE l.project = own.project AND l.name = own.name ORDER BY l.place LIMIT 1) head
         JOIN legwork._jobs holder ON holder.id = ANY (ARRAY[head.job])
-        WHERE own.run = job.run AND own.job = job.id AND holder.id <> job.id LIMIT 1)
+        WHERE own.run = job.run AND own.job = job.id AND holder.id <> job.id LIMIT 1),
+        'has got its concurrency group, and moves on at the next sweep')
     ELSE legwork._why_unclaimed(job, node, visible) END;
 END $$;
 

@@ -5,6 +5,7 @@ ALTER EXTENSION legwork DROP TABLE legwork._caps;
 DROP TABLE legwork._caps;
 DROP INDEX legwork._ready_by_label_set, legwork._ready_by_project;
 ALTER TABLE legwork._projects DROP weight, DROP capped;
+ALTER TABLE legwork._nodes ALTER outputs SET STORAGE EXTERNAL;
 ALTER TABLE legwork._runs DROP turn_step, DROP capped;
 ALTER TABLE legwork._ready DROP capped, DROP guarded, DROP parked;
 

@@ -58,17 +58,18 @@ async fn many_runs(lab: &Lab) -> Vec<Figure> {
 }
 
 async fn outputs(lab: &Lab) -> Vec<Figure> {
-    let legs = lab.size(50, 2);
+    // Together they come within 0.3% of the limit on a run's outputs.
+    let legs = lab.size(76, 2);
     let submit = format!(
         "SELECT github(' a: {{runs-on: x, ' || matrix({legs}) || E'}}\n b: {{runs-on: y, needs: a, if: needs.a.outputs}}')"
     );
     let database = prepared(lab, &submit).await;
-    let complete = "SELECT legwork.complete(token, 'success', format('{\"k%s\": [%s0]}', job, repeat('0,', 330000))::jsonb)
+    let complete = "SELECT legwork.complete(token, 'success', format('{\"k%s\": [%s0]}', job, repeat('0,', 344000))::jsonb)
                     FROM legwork.claim('runner', '{x}')";
     for _ in 1..legs {
         database.sql.run(complete).await;
     }
-    let work = |call| format!("{call}: {legs} legs' outputs of 330,000 numbers each");
+    let work = |call| format!("{call}: {legs} legs' outputs of 344,000 numbers each");
     let claim =
         "DO $$ BEGIN ASSERT (SELECT count(*) FROM legwork.claim('runner', '{y}')) = 1; END $$";
     vec![

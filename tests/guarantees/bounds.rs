@@ -128,6 +128,43 @@ async fn jobs_that_share_groups_in_pairs_cost_in_proportion() {
 }
 
 #[tokio::test]
+async fn jobs_that_pass_through_one_group_in_one_call_cost_in_proportion() {
+    let (_db, conn) = with_inputs().await;
+    let replacing = |cancel| {
+        format!(
+            "github(' j: {{runs-on: x, concurrency: {{group: {cancel}SIZE, cancel-in-progress: {cancel}}}, '
+                    || matrix(SIZE) || '}}')"
+        )
+    };
+    let queueing =
+        "legwork.cancel(gitlab('j: {script: x, resource_group: gSIZE, parallel: SIZE}'))";
+    for call in [&replacing(false), &replacing(true), queueing] {
+        let sql = |legs| format!("SELECT {}", call.replace("SIZE", legs));
+        let (few, many) = (rows_read(&conn, &sql("50")).await, rows_read(&conn, &sql("200")).await);
+        assert!(many <= 5 * few, "{call}: {many} rows against {few}");
+    }
+    assert_sound(&conn).await;
+}
+
+#[tokio::test]
+async fn heavy_runs_that_pass_a_group_on_at_once_are_left_to_the_sweep() {
+    let (_db, conn) = with_inputs().await;
+    let submit = "SELECT legwork.submit('p',
+        format('{concurrency: {group: g, queue: max}, jobs: {a: {runs-on: x, if: %s}}}', (n IN (1, 8))::text),
+        context => json_build_object('vars', json_build_object('text', repeat('x', 1000000))))
+        FROM generate_series(1, 8) n";
+    conn.run(&format!("{submit}; {COMPLETE_ALL}")).await;
+    let next = "SELECT legwork.why(min(id)) FROM legwork.jobs WHERE status = 'blocked'";
+    let why: String = conn.value(next, &[]).await;
+    assert!(why.contains("next sweep"), "{why}");
+    assert_sound(&conn).await;
+    while conn.sweep().await > 0 {}
+    assert_eq!(count(&conn, "status = 'skipped'").await, 6);
+    assert_eq!(count(&conn, "status = 'queued'").await, 1);
+    assert_sound(&conn).await;
+}
+
+#[tokio::test]
 async fn a_push_leaves_alone_the_pipelines_that_it_cannot_change() {
     let (_db, conn) = with_inputs().await;
     let push = "SELECT gitlab(E'a: {stage: build, script: x}\nb: {script: x, when: manual, allow_failure: false}',
@@ -180,6 +217,20 @@ async fn asking_for_unfinished_work_reads_no_history() {
 }
 
 #[tokio::test]
+async fn the_demand_of_one_project_reads_no_jobs_of_another() {
+    let (_db, conn) = with_inputs().await;
+    conn.run("SELECT github(each(4, ' j#: {runs-on: x, ' || matrix(250) || '}'))").await;
+    submit_to(&conn, "small", ONE_JOB).await;
+    for rows in [
+        "demand WHERE project = 'small'",
+        "keyed_demand(legwork.add_client('c', projects => '{small}'))",
+    ] {
+        let read = rows_read(&conn, &format!("SELECT * FROM legwork.{rows}")).await;
+        assert!(read < 100, "{rows}: {read} rows");
+    }
+}
+
+#[tokio::test]
 async fn reports_on_a_long_chain_cost_in_proportion_after_a_quiet_spell() {
     let (_db, conn) = with_inputs().await;
     conn.run("SELECT legwork.cancel(github(' a: {runs-on: x}'))").await;
@@ -198,10 +249,11 @@ async fn reports_on_a_long_chain_cost_in_proportion_after_a_quiet_spell() {
 }
 
 #[tokio::test]
-async fn a_timeline_keeps_its_width_after_the_clock_stepped_back() {
+async fn no_wait_is_negative_and_a_timeline_keeps_its_width_after_the_clock_stepped_back() {
     let (_db, conn) = fresh().await;
     let run = conn.submit(ONE_JOB).await;
     conn.age("-1 hour").await;
+    assert!(conn.value::<bool>("SELECT oldest_wait = '0' FROM legwork.demand", &[]).await);
     lease(&conn).await;
     let lines: Vec<String> = conn.value("SELECT ARRAY(SELECT legwork.timeline($1))", &[&run]).await;
     assert!(lines.iter().all(|line| line.len() < 100 && !line.contains('-')), "{lines:?}");

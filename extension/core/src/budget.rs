@@ -47,6 +47,8 @@ pub const LABEL_SETS: usize = 10_000;
 pub const CIRCLE_SEARCH_JOBS: usize = 500_000;
 /// Bytes of rows that a call may keep in memory when it turns to another run.
 pub const KEPT_BYTES: usize = 16 * MIB;
+/// Bytes of rows after which a call starts no further run that has got a concurrency group.
+pub const HANDOVER_BYTES: usize = 64 * MIB;
 /// Bytes of rows after which a sweep takes no further run of a project, and of any project.
 pub const SWEEP_PROJECT_BYTES: usize = 16 * MIB;
 pub const SWEEP_BYTES: usize = 128 * MIB;

@@ -138,5 +138,25 @@ fn holds_nul(value: &Value) -> bool {
 
 /// JSON text of a value whose maps all have text keys, which cannot fail.
 pub fn to_json(value: &impl serde::Serialize) -> String {
-    serde_json::to_string(value).unwrap_or_default()
+    let mut text = Text(Vec::with_capacity(128));
+    let written = serde_json::to_writer(&mut text, value).ok();
+    written.and_then(|()| String::from_utf8(text.0).ok()).unwrap_or_default()
+}
+
+/// Once it is long it grows by an eighth, where a `Vec` would double.
+struct Text(Vec<u8>);
+
+impl std::io::Write for Text {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        let length = self.0.len() + bytes.len();
+        if length > self.0.capacity() && length > 1 << 20 {
+            self.0.reserve_exact(bytes.len() + length / 8);
+        }
+        self.0.extend_from_slice(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
 }

@@ -49,7 +49,7 @@ pub fn take(
     let taken = match needs_slot {
         None => Some(take_ticket()),
         Some((run, _)) if query!("claims/try_lock_run").run(&[&run]) == 0 => Some(false),
-        Some(node) => claim_mixed_slot(&Tables, node, take_ticket),
+        Some(node) => claim_mixed_slot(&Tables::default(), node, take_ticket),
     };
     if taken != Some(true) {
         tally.give_back(accounts, 1);

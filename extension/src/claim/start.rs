@@ -160,7 +160,7 @@ fn insert(claims: &[Claimed], request: Option<&str>) {
 /// Claiming a leg that may be packed opens a batch for it.
 fn open_pack(job: &Described, runner: &str) -> Option<BatchId> {
     job.policy.pack.as_ref()?;
-    let id = Tables.new_batch_ids(1).pop()?;
+    let id = Tables::default().new_batch_ids(1).pop()?;
     store::save_batch(&Batch {
         runner: Some(runner.to_owned()),
         ..Batch::new(id, (job.run, job.node), None)

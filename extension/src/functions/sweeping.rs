@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use legwork_core::budget::{SWEEP_BYTES, SWEEP_PROJECT_BYTES};
-use legwork_core::engine::Ended;
 use legwork_core::engine::state::{JobId, ProjectId, RunId, Time};
+use legwork_core::engine::{Ended, Engine};
+use legwork_core::error::Result;
 use pgrx::prelude::*;
 
 use super::completing::{MOST_ATTEMPTS, attempts};
@@ -13,7 +14,8 @@ use crate::clock;
 use crate::fleet::Tally;
 use crate::fleet::limits::{self, Accounts};
 use crate::pg::{self, columns, give, one_or_many, query};
-use crate::store::with_metered_engine;
+use crate::refusal::OrRaise;
+use crate::store::Tables;
 
 /// An attempt that has run out or, with no job, a run to review.
 struct Item {
@@ -56,14 +58,18 @@ fn sweep_due_runs(now: Time) -> (usize, bool) {
         if due.expired.is_empty() && !due.needs_review {
             continue;
         }
-        match pg::contain_damage(|| sweep_run(run, &due, now)) {
+        let tables = Tables::default();
+        let mut engine = Engine::new(&tables, pg::interrupt);
+        let outcome = pg::contain_damage(|| sweep_run(&mut engine, run, &due, now).or_raise());
+        total += engine.bytes_in_all();
+        match outcome {
             Ok(None) => continue,
             Ok(Some(swept)) => {
                 moved += swept.moved;
-                *spent += swept.bytes;
-                total += swept.bytes;
+                *spent += engine.bytes_in_all();
                 counted.extend(swept.counted);
             }
+            // It will fail again, so charging its project would keep out that project's other runs.
             Err(error) => warning!("legwork could not sweep run {run}: {error}"),
         }
         all_busy = false;
@@ -89,32 +95,29 @@ fn due_runs(now: Time) -> Vec<(RunId, Due)> {
 
 struct Swept {
     moved: usize,
-    bytes: usize,
     /// The accounts of each attempt that ended.
     counted: Vec<Accounts>,
 }
 
 /// `None` if another transaction holds the run.
-fn sweep_run(run: RunId, due: &Due, now: Time) -> Option<Swept> {
+fn sweep_run(engine: &mut Engine, run: RunId, due: &Due, now: Time) -> Result<Option<Swept>> {
     if !query!("sweeps/try_lock").is_true(&[&run]) {
-        return None;
+        return Ok(None);
     }
-    let mut counted = Vec::new();
-    let ((moved, lost), bytes) = with_metered_engine(|engine| {
-        engine.lock(&[run]);
-        let removed = one_or_many!("attempts/end").exchange(&due.expired, |&(job, _), wanted| {
-            give!(wanted; run: run, job: job, token: None::<&str>, runner: None::<&str>, expired_by: now);
-        });
-        let removed = attempts(removed, &mut counted);
-        let ended =
-            Vec::from_iter(removed.into_iter().map(|attempt| Ended { attempt, report: None }));
-        let lost = ended.iter().filter(|ended| ended.attempt.lease_ran_out()).count() as i32;
-        let expired = ended.len();
-        engine.end_attempts(ended)?;
-        Ok((expired + if due.needs_review { engine.review(run)? } else { 0 }, lost))
+    engine.lock(&[run]);
+    let removed = one_or_many!("attempts/end").exchange(&due.expired, |&(job, _), wanted| {
+        give!(wanted; run: run, job: job, token: None::<&str>, runner: None::<&str>, expired_by: now);
     });
+    let mut counted = Vec::new();
+    let removed = attempts(removed, &mut counted);
+    let ended = Vec::from_iter(removed.into_iter().map(|attempt| Ended { attempt, report: None }));
+    let lost = ended.iter().filter(|ended| ended.attempt.lease_ran_out()).count() as i32;
+    let expired = ended.len();
+    engine.end_attempts(ended)?;
+    let moved = expired + if due.needs_review { engine.review(run)? } else { 0 };
+    engine.commit()?;
     if lost > 0 {
         query!("attempts/count_lost_leases").run(&[&lost]);
     }
-    Some(Swept { moved, bytes, counted })
+    Ok(Some(Swept { moved, counted }))
 }

@@ -4,11 +4,13 @@
 //! those of `fleet`. A run with concurrency groups is only ever locked under its project's lock, so
 //! the holder of that lock may take such runs at any point. Claims wait for none of these.
 
+mod groups;
 pub mod label_sets;
 pub mod projects;
 mod rows;
 pub mod tickets;
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 
@@ -22,32 +24,34 @@ use crate::feed;
 use crate::pg::{self, Columns, give, one_or_many, query};
 use crate::refusal::OrRaise;
 use crate::token::Token;
+use groups::Groups;
 use rows::WithId;
 
-pub struct Tables;
+/// Each engine needs a new one.
+#[derive(Default)]
+pub struct Tables {
+    groups: RefCell<Groups>,
+}
 
 /// Runs one call of the engine, and writes what follows from it.
 pub fn with_engine<T>(call: impl FnOnce(&mut Engine) -> Result<T>) -> T {
-    with_metered_engine(call).0
-}
-
-/// Also gives about how many bytes the call loaded and built.
-pub fn with_metered_engine<T>(call: impl FnOnce(&mut Engine) -> Result<T>) -> (T, usize) {
-    let mut engine = Engine::new(&Tables, pg::interrupt);
+    let tables = Tables::default();
+    let mut engine = Engine::new(&tables, pg::interrupt);
     let value = call(&mut engine).or_raise();
-    (value, engine.commit().or_raise())
+    engine.commit().or_raise();
+    value
 }
 
 pub fn lock_project(project: ProjectId) {
     query!("runs/lock_project").run(&[&project]);
 }
 
-struct HeldRun {
+struct RunOfToken {
     id: RunId,
     project: ProjectId,
     uses_groups: bool,
 }
-pg::columns!(HeldRun { id, project, uses_groups });
+pg::columns!(RunOfToken { id, project, uses_groups });
 
 /// Locks the runs in which these tokens hold attempts, so a made-up token locks nothing. Each comes
 /// with the runner that must hold it, if any.
@@ -65,13 +69,13 @@ pub fn lock_runs_of(tokens: &[(&Token, Option<&str>)]) -> Vec<Run> {
             return runs;
         }
     }
-    let held: Vec<HeldRun> = query!("runs/held_by_tokens").exchange_many(tokens, give);
-    if held.is_empty() {
+    let runs: Vec<RunOfToken> = query!("runs/of_tokens").exchange_many(tokens, give);
+    if runs.is_empty() {
         return Vec::new();
     }
-    let projects = held.iter().filter(|run| run.uses_groups).map(|run| run.project);
+    let projects = runs.iter().filter(|run| run.uses_groups).map(|run| run.project);
     projects.collect::<BTreeSet<_>>().into_iter().for_each(lock_project);
-    let ids = Vec::from_iter(held.iter().map(|run| run.id));
+    let ids = Vec::from_iter(runs.iter().map(|run| run.id));
     query!("runs/lock").load(&[&ids, &feed::position(), &true])
 }
 
@@ -230,20 +234,19 @@ impl Store for Tables {
     }
 
     fn group_waiters(&self, project: ProjectId, group: &str, limit: u32) -> Vec<(RunId, JobId)> {
-        query!("groups/first")
-            .rows(&[&project, &group, &i64::from(limit)], |row| (row.next(), row.next()))
+        self.groups.borrow_mut().first(project, group, limit as usize)
     }
 
     fn join_group(&self, project: ProjectId, group: &str, job: &Job) {
-        query!("groups/join").run(&[&project, &group, &job.run, &job.id]);
+        self.groups.borrow_mut().join(project, group, job);
     }
 
     fn leave_groups(&self, job: &Job) -> Vec<(RunId, JobId)> {
-        query!("groups/leave").rows(&[&job.run, &job.id], |row| (row.next(), row.next()))
+        self.groups.borrow_mut().leave(job)
     }
 
-    fn pending(&self, run: RunId) -> Vec<(JobId, (RunId, JobId))> {
-        query!("groups/pending").rows(&[&run], |row| (row.next(), (row.next(), row.next())))
+    fn group_holders(&self, run: RunId) -> Vec<(JobId, (RunId, JobId))> {
+        self.groups.borrow_mut().holders_for(run)
     }
 
     fn save(&self, changes: &Changes) {

@@ -1,1 +1,1 @@
-INSERT INTO legwork._group_waiters (project, name, run, job) VALUES ($1, $2, $3, $4)
+INSERT INTO legwork._group_waiters (project, name, run, job) VALUES ($1, $2, $3, $4) RETURNING place

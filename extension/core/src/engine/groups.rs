@@ -2,7 +2,7 @@
 //! holds the group, and the others are pending. Every run that takes part is changed only under its
 //! project's lock, so these decisions never interleave.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use super::job_state::Transition;
 use super::jobs::Finish;
@@ -11,6 +11,10 @@ use super::{Engine, Task};
 use crate::budget;
 use crate::error::{Error, Kind, Result, quote};
 use crate::stored::{Concurrency, Queue};
+
+/// The start of the year 2000. As a run's `review_at`, it says that a job has got its group and
+/// waits for the sweep to move it on.
+const REVIEW_GROUPS: Time = Time(0);
 
 impl Engine<'_> {
     /// Joins the job's remaining groups one after another. False if it must wait, or has ended.
@@ -113,9 +117,12 @@ impl Engine<'_> {
             if !self.may_wait_for_group(asker, (run, holder))? {
                 continue;
             }
-            for (waiter, next) in self.store.pending(run) {
+            for (waiter, next) in self.store.group_holders(run) {
                 self.count_search(asker)?;
-                if self.lineage(waiter)?.contains(&holder) && seen.insert(next.1) {
+                if waiter != next.1
+                    && self.lineage(waiter)?.contains(&holder)
+                    && seen.insert(next.1)
+                {
                     holders.push(next);
                 }
             }
@@ -200,6 +207,36 @@ impl Engine<'_> {
             self.move_on_with_slot(id)?;
         }
         Ok(())
+    }
+
+    /// A run that gets a group may end at once and pass it on, so one call could work through any
+    /// number of runs. Past a total, it leaves the rest to the sweep.
+    pub(super) fn leave_heirs_to_sweep(&mut self, run: RunId) -> Result<()> {
+        let is_heir = |task: &Task| matches!(task, Task::GotGroup(..));
+        if self.tasks.iter().any(is_heir) && self.bytes_in_all() > budget::HANDOVER_BYTES {
+            self.tasks.retain(|task| !is_heir(task));
+            self.review_by(run, REVIEW_GROUPS)?;
+        }
+        Ok(())
+    }
+
+    /// Takes up what `leave_heirs_to_sweep` left, and returns how many jobs that is.
+    pub(super) fn review_groups(&mut self, run: RunId) -> Result<usize> {
+        if self.rows.run(run)?.review_at.is_none_or(|at| at > REVIEW_GROUPS) {
+            return Ok(0);
+        }
+        let mut holds_all = BTreeMap::new();
+        for (job, (_, holder)) in self.store.group_holders(run) {
+            *holds_all.entry(job).or_insert(true) &= job == holder;
+        }
+        let mut moved = 0;
+        for (job, holds_all) in holds_all {
+            if holds_all && matches!(self.rows.job(job)?.state, State::Pending { .. }) {
+                self.tasks.push_back(Task::GotGroup(run, job));
+                moved += 1;
+            }
+        }
+        Ok(moved)
     }
 
     pub(super) fn leave_groups(&mut self, id: JobId) -> Result<()> {

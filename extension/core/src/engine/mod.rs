@@ -7,7 +7,6 @@ mod attempts;
 mod batches;
 mod build;
 mod cancel;
-
 mod groups;
 mod job_state;
 mod jobs;
@@ -102,9 +101,8 @@ impl<'a> Engine<'a> {
         runs.into_iter().for_each(|run| self.rows.adopt_run(run));
     }
 
-    /// Carries out all that follows from the call, and writes it. Returns about how many bytes the
-    /// call has loaded and built.
-    pub fn commit(mut self) -> Result<usize> {
+    /// Carries out all that follows from the call, and writes it.
+    pub fn commit(&mut self) -> Result<()> {
         self.settle()?;
         self.save()?;
 
@@ -121,7 +119,12 @@ impl<'a> Engine<'a> {
             }
             self.rows.save_runs();
         }
-        Ok(self.rows.bytes_in_all())
+        Ok(())
+    }
+
+    /// About how many bytes the call has loaded and built.
+    pub fn bytes_in_all(&self) -> usize {
+        self.rows.bytes_in_all()
     }
 
     fn save(&mut self) -> Result<()> {
@@ -133,7 +136,6 @@ impl<'a> Engine<'a> {
     fn make_room(&mut self) -> Result<()> {
         if self.rows.bytes_held() > budget::KEPT_BYTES {
             self.save()?;
-            self.rows.forget();
         }
         Ok(())
     }
@@ -153,6 +155,7 @@ impl<'a> Engine<'a> {
             if let Some((run, tasks)) = self.postponed.pop_first() {
                 self.make_room()?;
                 (current, self.tasks) = (Some(run), tasks);
+                self.leave_heirs_to_sweep(run)?;
             } else if self.refills.is_empty() {
                 return Ok(());
             } else {

@@ -60,8 +60,8 @@ pub trait Store {
     fn join_group(&self, project: ProjectId, group: &str, job: &Job);
     /// Takes the job out of all its groups. Returns the new holder of each that it held.
     fn leave_groups(&self, job: &Job) -> Vec<(RunId, JobId)>;
-    /// Each job of the run that is pending, with the holder that it waits for.
-    fn pending(&self, run: RunId) -> Vec<(JobId, (RunId, JobId))>;
+    /// For each group that a job of the run has joined, that job and the group's holder.
+    fn group_holders(&self, run: RunId) -> Vec<(JobId, (RunId, JobId))>;
 
     fn save(&self, changes: &Changes);
 }

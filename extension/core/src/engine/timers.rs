@@ -39,9 +39,9 @@ impl Engine<'_> {
             return self.give_up_on_approval(run);
         }
         let (rules, root) = (row.rules.clone(), row.root);
+        let mut moved = self.review_groups(run)?;
         // Jobs that come on offer later have no timer of their own.
-        row.review_at = rules.queue_limit.map(|limit| now.after(limit));
-        let mut moved = 0;
+        self.rows.run(run)?.review_at = rules.queue_limit.map(|limit| now.after(limit));
 
         for batch in self.rows.open_batches(run) {
             if self.is_due(run, batch.expires_at, now)? {

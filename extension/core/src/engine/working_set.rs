@@ -106,12 +106,6 @@ impl<'a> WorkingSet<'a> {
         self.forgotten_bytes.saturating_add(self.bytes_held())
     }
 
-    /// Frees all but the runs, which stay locked. Everything must have been saved.
-    pub fn forget(&mut self) {
-        let (forgotten_bytes, runs) = (self.bytes_in_all(), std::mem::take(&mut self.runs));
-        *self = Self { runs, forgotten_bytes, ..Self::new(self.store, self.interrupt) };
-    }
-
     pub fn lock(&mut self, ids: &[RunId]) {
         let wanted: BTreeSet<RunId> =
             ids.iter().copied().filter(|id| !self.runs.contains_key(id)).collect();
@@ -367,6 +361,7 @@ impl<'a> WorkingSet<'a> {
         }
     }
 
+    /// Writes what changed, and frees all but the runs, which stay locked.
     pub fn save(&mut self) -> Result<()> {
         let mut jobs = self.jobs.values().map(|job| &job.row);
         if let Some(job) = jobs.find(|job| StateColumns::of(job.state).is_none()) {
@@ -396,11 +391,6 @@ impl<'a> WorkingSet<'a> {
                 .iter()
                 .filter_map(|(key, links)| Some((*key, links.changed()?)))
                 .collect(),
-            node_outputs: self
-                .written_outputs
-                .iter()
-                .filter_map(|key| Some((*key, self.outputs.get(key)?.text())))
-                .collect(),
             new_jobs: new_jobs
                 .filter_map(|job| Some((&job.row, self.listings.get(&job.row.id)?)))
                 .collect(),
@@ -409,6 +399,16 @@ impl<'a> WorkingSet<'a> {
             ..Changes::default()
         });
         self.save_runs();
+
+        // Postgres copies merged outputs twice to store them, so all else is freed first.
+        let merged = |key: &NodeKey| Some((*key, self.outputs.remove(key)?));
+        let merged = Vec::from_iter(self.written_outputs.iter().filter_map(merged));
+        let (forgotten_bytes, runs) = (self.bytes_in_all(), std::mem::take(&mut self.runs));
+        *self = Self { runs, forgotten_bytes, ..Self::new(self.store, self.interrupt) };
+        if !merged.is_empty() {
+            let node_outputs = merged.iter().map(|(key, outputs)| (*key, outputs.text())).collect();
+            self.store.save(&Changes { node_outputs, ..Changes::default() });
+        }
         Ok(())
     }
 

@@ -36,7 +36,7 @@ impl Memory {
     fn run_engine<T>(&self, call: impl FnOnce(&mut Engine) -> Result<T>) -> Result<T> {
         let mut engine = Engine::new(self, || {});
         let value = call(&mut engine)?;
-        engine.commit().map(|_| value)
+        engine.commit().map(|()| value)
     }
 
     pub fn submit(

@@ -303,11 +303,10 @@ impl Store for Memory {
         self.0.borrow_mut().groups.values_mut().filter_map(leave).collect()
     }
 
-    fn pending(&self, run: RunId) -> Vec<(JobId, (RunId, JobId))> {
+    fn group_holders(&self, run: RunId) -> Vec<(JobId, (RunId, JobId))> {
         let tables = self.0.borrow();
-        let groups = tables.groups.values().filter_map(|waiters| waiters.split_first());
-        let pending = groups.flat_map(|(&holder, rest)| rest.iter().map(move |&it| (it, holder)));
-        pending.filter(|(waiter, _)| waiter.0 == run).map(|(it, holder)| (it.1, holder)).collect()
+        let all = tables.groups.values().flat_map(|group| group.iter().map(|&it| (it, group[0])));
+        all.filter(|(waiter, _)| waiter.0 == run).map(|(it, holder)| (it.1, holder)).collect()
     }
 
     fn save(&self, changes: &Changes) {

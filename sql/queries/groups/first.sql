@@ -1,1 +1,0 @@
-SELECT run, job FROM legwork._group_waiters WHERE project = $1 AND name = $2 ORDER BY place LIMIT $3
