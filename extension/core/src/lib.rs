@@ -1,5 +1,4 @@
-//! Everything legwork decides, as plain Rust with no database and no I/O, apart from
-//! reading the system's time zones.
+//! Everything legwork decides, as plain Rust with no database and no I/O.
 //!
 //! Three front ends (`github`, `gitlab`, `steps`) turn a submission into one kind of `plan`.
 //! The `engine` runs a plan, and asks its front end whenever a node's predecessors have ended.

@@ -3,7 +3,7 @@
 
 use croner::parser::{CronParser, FixedTimeRule};
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
+use jiff::tz::{TimeZone, TimeZoneDatabase};
 
 use super::Due;
 use crate::budget::Budget;
@@ -14,7 +14,7 @@ use crate::yaml::{Content, Node};
 
 /// A search passes at most eight years, from one 29 February to the next.
 const SEARCH_STEPS: usize = 5_000;
-/// Looking up a time zone may read a file.
+/// Looking up a time zone may parse its rules.
 const ZONE_STEPS: usize = 5_000;
 
 struct Field {
@@ -120,7 +120,7 @@ impl Schedule {
 fn zone(node: &Node, reader: &mut Reader) -> Result<Option<(String, TimeZone)>> {
     let Some(name) = super::on::text(node, "timezone", reader)? else { return Ok(None) };
     reader.budget.step(ZONE_STEPS)?;
-    let zone = TimeZone::get(&name).ok().filter(|zone| !zone.is_unknown());
+    let zone = TimeZoneDatabase::bundled().get(&name).ok().filter(|zone| !zone.is_unknown());
     if zone.is_none() {
         let expected = "expected an IANA name such as \"Europe/Lisbon\"";
         reader.report(node.at, format!("unknown timezone {}; {expected}", quote(&name)))?;
