@@ -66,11 +66,22 @@ async fn from_json_reads_what_scripts_print() {
             json!({"os": ["it's", "\"", "'", "\\", ",]"], "$n_1": 100}),
         ),
         ("[1, /* ' */ true, // ]\n]", json!([1, true])),
+        ("[1, // a\r2] // b", json!([1, 2])),
         ("'a\nb // c'", json!("a\nb // c")),
     ] {
         assert_eq!(forge.rows::<Value>(sql, &[&text]).await[0]["value"], wanted, "{text}");
     }
-    for text in ["[,]", "[1,,]", "{a:,}", "[a]", "'a", "[1] /*", "1/**/2", r"'\u0000'"] {
+    let comments = [" /* a */ [1]", "// a\n[1]", "{'a' /* b */ : 1}"];
+    for text in comments.into_iter().chain([
+        "[,]",
+        "[1,,]",
+        "{a:,}",
+        "[a]",
+        "'a",
+        "[1] /*",
+        "1/**/2",
+        r"'\u0000'",
+    ]) {
         assert_eq!(forge.refusal(sql, &[&text]).await.sqlstate, "22023", "{text}");
     }
     let deep = format!("['\"', {}", "[".repeat(100_000));

@@ -5,11 +5,13 @@
 use std::str::Chars;
 
 /// Rewrites single quotes, line breaks in strings, bare keys, trailing commas and comments.
-/// All else is left for the parser to judge.
+/// All else is left for the parser to judge, as is a comment where GitHub does not skip one:
+/// before the whole value, or between a key and its colon.
 pub fn to_json(text: &str) -> String {
     let (mut json, mut chars) = (String::with_capacity(text.len()), text.chars());
     // Where the last comma is, while it follows a value and nothing follows it.
     let (mut comma, mut after_value) = (None, false);
+    let mut has_begun = false;
     loop {
         let whole = chars.as_str();
         let Some(c) = chars.next() else { return json };
@@ -20,7 +22,10 @@ pub fn to_json(text: &str) -> String {
                 continue;
             }
             '/' if rest.starts_with(['/', '*']) => {
-                let Some(after) = after_comment(whole) else { return json + whole };
+                let is_skipped = |after: &&str| has_begun && !after.trim_start().starts_with(':');
+                let Some(after) = after_comment(whole).filter(is_skipped) else {
+                    return json + whole;
+                };
                 json.push(' ');
                 chars = after.chars();
                 continue;
@@ -41,6 +46,7 @@ pub fn to_json(text: &str) -> String {
             }
             _ => json.push(c),
         }
+        has_begun = true;
         comma = (c == ',' && after_value).then(|| json.len() - 1);
         after_value = !matches!(c, '[' | '{' | ',' | ':');
     }
@@ -54,7 +60,7 @@ fn is_in_word(c: char) -> bool {
 fn after_comment(text: &str) -> Option<&str> {
     match text.strip_prefix("/*") {
         Some(comment) => comment.split_once("*/").map(|(_, after)| after),
-        None => Some(text.trim_start_matches(|c| c != '\n')),
+        None => Some(text.trim_start_matches(|c| !matches!(c, '\r' | '\n'))),
     }
 }
 
