@@ -195,6 +195,29 @@ async fn every_changed_path_is_judged_until_the_budget_is_spent() {
 }
 
 #[tokio::test]
+async fn compiling_many_patterns_counts_as_work() {
+    let forge = Forge::new().await;
+    let context = push("heads/a", json!(["a"]));
+    let on = |count: usize| {
+        let patterns: Vec<_> = (0..count).map(|n| format!("*{n}*")).collect();
+        json!({"on": {"push": {"paths": patterns}}}).to_string()
+    };
+    assert!(!forge.try_triggered(&on(1000), &context).await.unwrap().0);
+    let refusal = forge.try_triggered(&on(45_000), &context).await.unwrap_err();
+    assert_says(&refusal.message, "work limit");
+}
+
+#[tokio::test]
+async fn the_changed_paths_do_not_travel_with_a_run() {
+    let forge = Forge::new().await;
+    let run = forge.submit_in(&job(""), &push("heads/a", json!(["a.c"]))).await;
+    forge.start().await;
+    let context = &forge.claimed(run, "j").payload["context"];
+    assert_eq!(context["github"]["ref"], "refs/heads/a");
+    assert_eq!(context.get("changes"), None);
+}
+
+#[tokio::test]
 async fn the_keyed_forms_need_a_clients_key() {
     let forge = Forge::new().await;
     let client: String = forge.value("SELECT legwork.add_client('c', '{p}')", &[]).await;

@@ -70,6 +70,8 @@ fn build(
     )?;
     check_job_keys(&workflow, &library, context, budget)?;
     settings::check(&context.values)?;
+    // Only `triggered` reads this, and what stays is stored and sent in every payload.
+    context.values.shift_remove("changes");
     settings::name_workflow(&mut context.values, workflow.name.as_deref());
     inputs::fill(&workflow.root, &mut context.values, budget)?;
     let identity = identity::read(workflow.name.as_deref(), context);

@@ -7,6 +7,9 @@ use crate::automaton::{self, Automaton};
 use crate::budget::Budget;
 use crate::error::{Error, Result, quote};
 
+/// Even a short pattern needs tables for UTF-8, whose cost does not show in the automaton's size.
+const COMPILE_STEPS: usize = 10_000;
+
 pub struct Filter {
     /// As the file has it, such as `paths-ignore`.
     pub key: &'static str,
@@ -122,6 +125,7 @@ impl Pattern {
         let compiled = match self.compiled.get() {
             Some(compiled) => compiled,
             None => {
+                budget.step(COMPILE_STEPS)?;
                 let regex = format!("(?s)^{}$", self.regex);
                 let compiled = Automaton::compile(&regex, &self.written, budget)?;
                 self.compiled.get_or_init(|| Box::new(compiled))
