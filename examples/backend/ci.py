@@ -52,7 +52,10 @@ class Webhook(BaseHTTPRequestHandler):
         try:
             status, answer = self.receive()
         except (KeyError, TypeError, ValueError, psycopg.DataError) as error:
-            status, answer = 400, f"expected a repository's webhook as JSON, but: {error!r}"
+            status, answer = (
+                400,
+                f"expected a repository's webhook as JSON, but: {error!r}",
+            )
         except psycopg.Error:
             log.exception("a delivery was not stored")
             status, answer = 503, "the database is away; deliver this again"
@@ -67,10 +70,15 @@ class Webhook(BaseHTTPRequestHandler):
             return 413, f"expected a body of at most {LARGEST_BODY} bytes"
         content = self.rfile.read(length)
         signature = "sha256=" + hmac.new(WEBHOOK_SECRET, content, "sha256").hexdigest()
-        if not hmac.compare_digest(signature, self.headers.get("X-Hub-Signature-256", "")):
+        if not hmac.compare_digest(
+            signature, self.headers.get("X-Hub-Signature-256", "")
+        ):
             return 401, "the signature does not match WEBHOOK_SECRET"
 
-        delivery, event = self.headers["X-GitHub-Delivery"], self.headers["X-GitHub-Event"]
+        delivery, event = (
+            self.headers["X-GitHub-Delivery"],
+            self.headers["X-GitHub-Event"],
+        )
         if not delivery or not event:
             return 400, "expected the headers X-GitHub-Delivery and X-GitHub-Event"
         if event == "status":
@@ -123,7 +131,9 @@ def work() -> None:
     # A transaction left open while the forge answers would hold back the feed for every reader.
     with psycopg.connect(DATABASE_URL, autocommit=True, row_factory=dict_row) as db:
         # A second copy takes webhooks, and waits here to take over.
-        while not db.execute("SELECT WHERE pg_try_advisory_lock(hashtext('ci.py'))").rowcount:
+        while not db.execute(
+            "SELECT WHERE pg_try_advisory_lock(hashtext('ci.py'))"
+        ).rowcount:
             time.sleep(1)
         while True:
             db.execute("SELECT fire_schedules()")

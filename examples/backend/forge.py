@@ -36,26 +36,42 @@ class Repository:
         self.folder = MIRRORS / f"{quote(name, safe='')}.git"
         self.folder.mkdir(parents=True, exist_ok=True)
         self.git("init", "--bare")
-        self.git("fetch", "--prune", self.url, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+        self.git(
+            "fetch",
+            "--prune",
+            self.url,
+            "+refs/heads/*:refs/heads/*",
+            "+refs/tags/*:refs/tags/*",
+        )
 
     def git(self, *arguments: str) -> str:
         command = ["git", f"--git-dir={self.folder}", *arguments]
         done = subprocess.run(
-            command, env=os.environ | GIT_SETTINGS, capture_output=True, timeout=600, check=False
+            command,
+            env=os.environ | GIT_SETTINGS,
+            capture_output=True,
+            timeout=600,
+            check=False,
         )
         if done.returncode:
-            raise ForgeError(f"git {arguments[0]}: {done.stderr.decode(errors='replace').strip()}")
+            raise ForgeError(
+                f"git {arguments[0]}: {done.stderr.decode(errors='replace').strip()}"
+            )
         return done.stdout.decode(errors="replace")
 
     def find(self, revision: str) -> str | None:
         try:
-            return self.git("rev-parse", "--verify", "--end-of-options", revision).strip()
+            return self.git(
+                "rev-parse", "--verify", "--end-of-options", revision
+            ).strip()
         except ForgeError:
             return None
 
     def commit(self, revision: str) -> str:
         """The commit of a ref or an id. A push gives the id of an annotated tag, which is no commit."""
-        if re.fullmatch("[0-9a-f]{40,64}", revision) and not self.find(revision + "^{commit}"):
+        if re.fullmatch("[0-9a-f]{40,64}", revision) and not self.find(
+            revision + "^{commit}"
+        ):
             # A fork's commits are on no branch, and nor are those that were pushed over.
             self.git("fetch", self.url, revision)
         if sha := self.find(revision + "^{commit}"):
@@ -74,15 +90,21 @@ class Repository:
         for folder in WORKFLOW_FOLDERS:
             paths = self.git("ls-tree", "-z", "--name-only", sha, folder).split("\0")
             paths = [path for path in paths if path.endswith((".yml", ".yaml"))]
-            if files := {path: text for path in paths if (text := self.read(sha, path))}:
+            if files := {
+                path: text for path in paths if (text := self.read(sha, path))
+            }:
                 return files
         return {}
 
-    def changes(self, base: str, sha: str, *, from_merge_base: bool) -> list[str] | None:
+    def changes(
+        self, base: str, sha: str, *, from_merge_base: bool
+    ) -> list[str] | None:
         """The paths that differ, with both names of a moved file. None if git cannot tell."""
         try:
             between = self.commit(base) + ("..." if from_merge_base else "..") + sha
-            return self.git("diff", "-z", "--name-only", "--no-renames", between).split("\0")[:-1]
+            return self.git("diff", "-z", "--name-only", "--no-renames", between).split(
+                "\0"
+            )[:-1]
         except (ForgeError, LookupError):
             return None
 
@@ -90,7 +112,9 @@ class Repository:
         return self.git("log", "-1", "--format=%B", sha)
 
 
-def post_status(repository: str, sha: str, name: str, state: str, description: str) -> None:
+def post_status(
+    repository: str, sha: str, name: str, state: str, description: str
+) -> None:
     url = f"{URL}/api/v1/repos/{quote(repository)}/statuses/{sha}"
     body = json.dumps({"context": name, "state": state, "description": description})
     headers = {"Authorization": AUTHORIZATION, "Content-Type": "application/json"}

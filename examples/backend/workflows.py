@@ -56,25 +56,39 @@ def subject_of(repository: forge.Repository, event: str, body: Body) -> Subject:
     if event == "push":
         ref, sha = body["ref"], repository.commit(body["after"])
         if body["before"].strip("0"):
-            return Subject(ref, sha, repository.changes(body["before"], sha, from_merge_base=False))
+            return Subject(
+                ref, sha, repository.changes(body["before"], sha, from_merge_base=False)
+            )
         if ref == default_branch(body):
             return Subject(ref, sha)
-        return Subject(ref, sha, repository.changes(default_branch(body), sha, from_merge_base=True))
+        return Subject(
+            ref,
+            sha,
+            repository.changes(default_branch(body), sha, from_merge_base=True),
+        )
 
     if event.startswith("pull_request"):
         pull = body["pull_request"]
         head, base = pull["head"], pull["base"]
         sha = repository.commit(head["sha"])
-        changes = repository.changes(pull["merge_base"] or base["sha"], sha, from_merge_base=True)
+        changes = repository.changes(
+            pull["merge_base"] or base["sha"], sha, from_merge_base=True
+        )
         if pull["merged"] and body["action"] == "closed":
             merge = repository.commit(pull["merge_commit_sha"])
             return Subject(f"refs/heads/{base['ref']}", merge, changes)
         # Any reader may open a pull request with no fork, by a push to refs/for/BRANCH.
-        foreign = head["repo_id"] != base["repo_id"] or head["ref"].startswith("refs/pull/")
+        foreign = head["repo_id"] != base["repo_id"] or head["ref"].startswith(
+            "refs/pull/"
+        )
         return Subject(f"refs/pull/{pull['number']}/head", sha, changes, foreign)
 
     if event == "workflow_dispatch":
-        ref = body["ref"] if body["ref"].startswith("refs/") else f"refs/heads/{body['ref']}"
+        ref = (
+            body["ref"]
+            if body["ref"].startswith("refs/")
+            else f"refs/heads/{body['ref']}"
+        )
     elif event == "create":
         ref = f"refs/{'tags' if body['ref_type'] == 'tag' else 'heads'}/{body['ref']}"
     elif event == "release":
@@ -86,7 +100,9 @@ def subject_of(repository: forge.Repository, event: str, body: Body) -> Subject:
 
 def github_context(delivery: DictRow, subject: Subject) -> Body:
     body = delivery["body"]
-    pull = body["pull_request"] if delivery["event"].startswith("pull_request") else None
+    pull = (
+        body["pull_request"] if delivery["event"].startswith("pull_request") else None
+    )
     return {
         "event_name": delivery["event"],
         "event": body,
@@ -104,12 +120,16 @@ def github_context(delivery: DictRow, subject: Subject) -> Body:
     }
 
 
-def called_files(db: Connection, repository: forge.Repository, sha: str, workflow: str) -> Body:
+def called_files(
+    db: Connection, repository: forge.Repository, sha: str, workflow: str
+) -> Body:
     """Only the repository's own, since our token may read what the file's author may not."""
     files: Body = {}
     while True:
         sql = "SELECT legwork.needed_files(%s, context => %s) AS name"
-        names = [row["name"] for row in db.execute(sql, [workflow, Json({"files": files})])]
+        names = [
+            row["name"] for row in db.execute(sql, [workflow, Json({"files": files})])
+        ]
         found = {name: text for name in names if (text := repository.read(sha, name))}
         if found.keys() <= files.keys():
             return files
@@ -130,7 +150,11 @@ def start_runs(db: Connection, repository: forge.Repository, delivery: DictRow) 
 
     for path, workflow in workflows.items():
         context: Body = {"github": github_context(delivery, subject), "path": path}
-        row = {"delivery": delivery["id"], "repository": delivery["repository"], "path": path}
+        row = {
+            "delivery": delivery["id"],
+            "repository": delivery["repository"],
+            "path": path,
+        }
         row |= {"sha": subject.sha, "hold": subject.foreign}
         try:
             [answer] = db.execute(
@@ -139,22 +163,40 @@ def start_runs(db: Connection, repository: forge.Repository, delivery: DictRow) 
             )
             if answer["matches"]:
                 context["files"] = called_files(db, repository, subject.sha, workflow)
-            submission = {"workflow": workflow, "context": Json(context), "refused": False}
+            submission = {
+                "workflow": workflow,
+                "context": Json(context),
+                "refused": False,
+            }
             db.execute(DECIDE, row | answer | submission)
         except MISTAKES as error:
-            refusal = {"matches": False, "refused": True, "workflow": None, "context": None}
-            db.execute(DECIDE, row | refusal | {"reason": error.diag.message_primary or str(error)})
+            refusal = {
+                "matches": False,
+                "refused": True,
+                "workflow": None,
+                "context": None,
+            }
+            db.execute(
+                DECIDE,
+                row | refusal | {"reason": error.diag.message_primary or str(error)},
+            )
             db.execute("SELECT refresh_statuses(%(repository)s, %(sha)s)", row)
 
 
 def save_schedules(db: Connection, repository: forge.Repository, body: Body) -> None:
     """From the branch as it is now, since webhooks can arrive out of order."""
     sha = repository.commit(default_branch(body))
-    row = {"id": body["repository"]["id"], "repository": Json(body["repository"]), "sha": sha}
+    row = {
+        "id": body["repository"]["id"],
+        "repository": Json(body["repository"]),
+        "sha": sha,
+    }
     for path, workflow in repository.workflows(sha).items():
         with suppress(*MISTAKES):
             db.execute(SAVE_SCHEDULES, row | {"path": path, "workflow": workflow})
-    db.execute("DELETE FROM schedules WHERE repository_id = %(id)s AND sha <> %(sha)s", row)
+    db.execute(
+        "DELETE FROM schedules WHERE repository_id = %(id)s AND sha <> %(sha)s", row
+    )
 
 
 def handle(db: Connection, delivery: DictRow) -> None:

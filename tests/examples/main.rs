@@ -1,7 +1,6 @@
 //! The programs in `examples` that show how to adopt legwork, run as their comments say.
 
 mod backend;
-mod forge;
 mod own_tables;
 mod runner;
 
