@@ -35,6 +35,16 @@ async fn a_dollar_in_uses_is_the_calling_files_own_repository() {
 }
 
 #[tokio::test]
+async fn a_called_file_may_be_in_the_folder_of_gitea_or_forgejo() {
+    let forge = Forge::new().await;
+    for path in [".gitea/workflows/a.yml", ".forgejo/workflows/a.yml"] {
+        let context = json!({"files": {path: format!("on: workflow_call\n{}", job(""))}});
+        forge.submit_in(&format!("jobs: {{a: {{uses: ./{path}}}}}"), &context).await;
+        assert_eq!(forge.start().await, "a / j");
+    }
+}
+
+#[tokio::test]
 async fn a_tag_of_yaml_means_the_same_however_it_is_spelled() {
     let forge = Forge::new().await;
     let workflow = "%TAG !y! tag:yaml.org,2002:

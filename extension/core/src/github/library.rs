@@ -12,6 +12,7 @@ use crate::submission::Files;
 use crate::yaml::Node;
 
 const FOLDER: &str = ".github/workflows/";
+const FOLDERS: [&str; 3] = [FOLDER, ".gitea/workflows/", ".forgejo/workflows/"];
 
 pub struct Uses {
     /// The name to look for in the context's `files`.
@@ -49,7 +50,7 @@ impl Uses {
 }
 
 fn is_workflow(path: &str) -> bool {
-    path.strip_prefix(FOLDER).is_some_and(|name| {
+    FOLDERS.iter().find_map(|folder| path.strip_prefix(folder)).is_some_and(|name| {
         !name.contains('/') && (name.ends_with(".yml") || name.ends_with(".yaml"))
     })
 }
