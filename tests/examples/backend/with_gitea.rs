@@ -154,14 +154,19 @@ impl Site {
     /// The branch filter keeps the push from starting anything.
     async fn pull_request(&self) {
         self.tree.git(&["switch", "--create", "feature"]);
-        let test = r#"echo "$1 $GITHUB_REF" >> "$NOTES/feature""#;
+        let test = r#"echo "$GITHUB_REF" >> "$NOTES/feature""#;
         let first = self.tree.commit("Add a feature", &[("src/test.sh", test)]);
         self.push(&self.owner, "acme", &["feature"]);
-        self.open_pull_request(&self.owner, "feature").await;
-        self.shows(&first, "", &all_of_ci("pull_request", "success")).await;
-        assert_eq!(self.note("feature"), "alpine refs/pull/1/head\ndebian refs/pull/1/head\n");
+        let decided = "SELECT EXISTS (SELECT FROM decisions JOIN deliveries ON id = delivery
+                                      WHERE sha = $1 AND event = 'push' AND due_at IS NULL)";
+        eventually("the push arrives", async || self.backend.conn.value(decided, &[&first]).await)
+            .await;
         let reason = self.backend.reason("push", "ci.yml", &first).await;
         assert!(reason.contains("feature"), "{reason}");
+
+        self.open_pull_request(&self.owner, "feature").await;
+        self.shows(&first, "", &all_of_ci("pull_request", "success")).await;
+        assert_eq!(self.note("feature"), "refs/pull/1/head\n".repeat(2));
 
         // What counts is all that the pull request changes, and not its last push.
         let second = self.tree.commit("Announce it", &[("NEWS", "A feature")]);
@@ -173,7 +178,7 @@ impl Site {
     async fn pull_requests_of_a_reader(&self) {
         let change = |branch: &str| {
             self.tree.git(&["switch", "--create", branch, "main"]);
-            let test = format!(r#"echo "$1" >> "$NOTES/{branch}""#);
+            let test = format!(r#"echo ran >> "$NOTES/{branch}""#);
             self.tree.commit(branch, &[("src/test.sh", &test)])
         };
         let (forked, pushed) = (change("forked"), change("pushed"));
@@ -181,12 +186,14 @@ impl Site {
             .call(&self.reader, Method::POST, &format!("{REPOSITORY}/forks"), json!({}))
             .await;
         self.push(&self.reader, "reader", &["forked"]);
-        self.open_pull_request(&self.reader, "reader:forked").await;
         self.push(&self.reader, "acme", &["pushed:refs/for/main/pushed"]);
+        // Gitea digests a push later, and would announce it to a pull request opened just after it.
+        self.shows(&pushed, "", &["CI (pull_request): pending"]).await;
+        self.open_pull_request(&self.reader, "reader:forked").await;
+        self.shows(&forked, "", &["CI (pull_request): pending"]).await;
 
         let mut runs = Vec::new();
         for sha in [&forked, &pushed] {
-            self.shows(sha, "", &["CI (pull_request): pending"]).await;
             runs.extend(self.backend.runs("CI", sha).await);
             assert_eq!(self.backend.conn.run_status(*runs.last().unwrap()).await, "manual");
         }
@@ -195,7 +202,7 @@ impl Site {
         self.shows(&forked, "", &all_of_ci("pull_request", "success")).await;
         let rejected = ["CI (pull_request): error", "CI / setup (pull_request): error"];
         self.shows(&pushed, "", &rejected).await;
-        assert_eq!([self.note("forked"), self.note("pushed")], ["alpine\ndebian\n", ""]);
+        assert_eq!([self.note("forked"), self.note("pushed")], ["ran\nran\n", ""]);
     }
 }
 

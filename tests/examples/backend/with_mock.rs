@@ -309,10 +309,10 @@ async fn each_event_finds_its_commit_and_its_changes() {
     site.tree.git(&["tag", "v1"]);
     let skipped = site.tree.commit("Rest [skip ci]", &[]);
     let pull = |action: &str, head: &str| {
-        let pull = json!({"head": {"ref": "topic", "sha": head, "repo_id": 1},
+        let pull = json!({"number": 7, "head": {"ref": "topic", "sha": head, "repo_id": 1},
                           "base": {"ref": "main", "sha": main, "repo_id": 1},
                           "merge_base": main, "merged": action == "closed", "merge_commit_sha": news});
-        json!({"action": action, "number": 7, "pull_request": pull})
+        json!({"action": action, "pull_request": pull})
     };
 
     // These start nothing.
