@@ -74,7 +74,8 @@ async fn what_github_would_not_take_is_refused() {
     for cron in crons.split('|') {
         refused(entry(cron, "UTC"), "now", &format!("the cron \"{cron}\"")).await;
     }
-    for zone in ["Europe/Atlantis", "+02:00", "Etc/Unknown", "../UTC"] {
+    // The last two are files among a system's time zones, which are not read.
+    for zone in ["Europe/Atlantis", "+02:00", "Etc/Unknown", "../UTC", "localtime", "posixrules"] {
         refused(entry("0 0 * * *", zone), "now", &format!("unknown timezone \"{zone}\"")).await;
     }
     for after in ["infinity", "-infinity", "9999-01-01"] {
