@@ -13,6 +13,18 @@ use crate::error::{Error, Result, quote};
 /// About the bytes that parsing builds for each byte of a regular expression.
 const SYNTAX_BYTES: usize = 96;
 
+thread_local! {
+    /// Kept, because a new one fills tables for UTF-8 that cost far more than a short pattern.
+    static COMPILER: thompson::Compiler = {
+        let config = thompson::Config::new()
+            .which_captures(WhichCaptures::None)
+            .nfa_size_limit(Some(COMPILED_PATTERN_BYTES));
+        let mut compiler = thompson::Compiler::new();
+        compiler.configure(config);
+        compiler
+    };
+}
+
 /// Bounds a pattern as it was written, and charges for translating it to a regular expression.
 pub fn admit(written: &str, budget: &Budget) -> Result<()> {
     budget::within("bytes in a regular expression or glob", written.len(), budget::PATTERN_BYTES)?;
@@ -33,10 +45,7 @@ impl Automaton {
         budget.step(wide_classes(regex) * WIDE_CLASS_STEPS)?;
         budget.build(regex.len() * SYNTAX_BYTES)?;
         let tree = syntax::parse(regex).map_err(|error| malformed(written, error))?;
-        let config = thompson::Config::new()
-            .which_captures(WhichCaptures::None)
-            .nfa_size_limit(Some(COMPILED_PATTERN_BYTES));
-        let nfa = thompson::Compiler::new().configure(config).build_from_hir(&tree).map_err(|_| {
+        let nfa = COMPILER.with(|compiler| compiler.build_from_hir(&tree).ok()).ok_or_else(|| {
             Error::limit(format!(
                 "the pattern {} compiles to more than the limit of {COMPILED_PATTERN_BYTES} bytes",
                 quote(written)

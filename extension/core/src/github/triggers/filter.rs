@@ -7,7 +7,7 @@ use crate::automaton::{self, Automaton};
 use crate::budget::Budget;
 use crate::error::{Error, Result, quote};
 
-/// Even a short pattern needs tables for UTF-8, whose cost does not show in the automaton's size.
+/// What compiling any pattern costs, on top of the charge for its size.
 const COMPILE_STEPS: usize = 10_000;
 
 pub struct Filter {
