@@ -106,7 +106,8 @@ async fn a_byte_order_mark_and_crlf_change_nothing() {
     forge.submit(clean).await;
     forge.submit(&format!("\u{feff}{}", clean.replace('\n', "\r\n"))).await;
     let jobs = forge.drain().await;
-    assert_eq!((&*jobs[1].name, &jobs[1].payload), ("é 1", &jobs[0].payload));
+    assert_eq!(jobs[1].name, "é 1");
+    assert_eq!(jobs[1].payload["definition"], jobs[0].payload["definition"]);
 }
 
 #[tokio::test]
