@@ -28,7 +28,7 @@ pub struct Located {
     running: bool,
     offered_in: Option<LabelSet>,
     throttled: bool,
-    node_has_offer: bool,
+    can_trade: bool,
 }
 
 columns!(Located {
@@ -45,7 +45,7 @@ columns!(Located {
     running,
     offered_in,
     throttled,
-    node_has_offer,
+    can_trade,
 });
 
 pub fn locate(job: JobId) -> Option<Located> {
@@ -136,7 +136,7 @@ impl Located {
             (Some(RESERVED), _) => (None, &remove_offer),
             (_, Slots::Mixed) => (Some((run, node)), &remove_either),
             (Some(_), _) => (None, &remove_offer),
-            (None, Slots::Pooled) if self.node_has_offer => (None, &trade),
+            (None, Slots::Pooled) if self.can_trade => (None, &trade),
             (None, _) => return Taken::NoSlot,
         };
         let owner = Account::owner_of(&self.project_name);
