@@ -4,6 +4,8 @@
 #   postgres.sh start FOLDER STAGE [NAME=VALUE...]   prints the URL; STAGE holds the extension
 #   postgres.sh clone FOLDER PRIMARY_FOLDER          makes a standby, to be started next
 #   postgres.sh stop|kill|remove FOLDER              cleanly; by kill -9; along with its data
+#
+# LEGWORK_PRELOAD names a library that only the server is to load.
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
 
@@ -100,7 +102,8 @@ launch() {
   for _ in {1..40}; do
     [[ -s $folder/port ]] || echo $((20000 + RANDOM % 12000)) >"$folder/port"
     logged=$(wc -c <"$folder/log")
-    as_owner "$pg_bindir/pg_ctl" start -p "$server" -D "$data" -l "$folder/log" -o "-p $(<"$folder/port")" &>/dev/null && return
+    as_owner env ${LEGWORK_PRELOAD:+"LD_PRELOAD=$LEGWORK_PRELOAD"} "$pg_bindir/pg_ctl" start -p "$server" \
+      -D "$data" -l "$folder/log" -o "-p $(<"$folder/port")" &>/dev/null && return
     complaint=$(tail -c "+$((logged + 1))" "$folder/log")
     case $complaint in
       *'could not bind'*) rm "$folder/port" ;;

@@ -22,11 +22,10 @@ impl FakeClock {
         clock.set_ahead(0);
         let file = clock.0.path().join("clock");
         let environment = [
-            ("LD_PRELOAD", library.as_str()),
+            ("LEGWORK_PRELOAD", library.as_str()),
             ("FAKETIME_TIMESTAMP_FILE", file.to_str().unwrap()),
             ("FAKETIME_NO_CACHE", "1"),
             ("FAKETIME_DONT_FAKE_MONOTONIC", "1"),
-            ("FAKETIME_DISABLE_SHM", "1"),
             ("NO_FAKE_STAT", "1"),
         ];
         Some((Cluster::start_with(&["fsync=off"], &environment).await, clock))
