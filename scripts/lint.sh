@@ -16,7 +16,7 @@ venv=$(scripts/venv.sh)
 "$venv/bin/python" -m ruff format --no-cache --check "${python[@]}"
 "$venv/bin/python" -m mypy --strict --cache-dir "$target/mypy" "${python[@]}"
 
-scripts/node.sh
-(cd "$target/node" && npx --no tsc && npx --no oxlint -- --deny-warnings ./*.js)
+node=$(scripts/node.sh)
+(cd "$node" && npx --no tsc && npx --no oxlint -- --deny-warnings ./*.js)
 
 scripts/cargo.sh clippy --all-targets -- -D warnings

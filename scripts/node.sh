@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Copies the benchmark's JavaScript to the build folder, and installs its packages beside it.
+# Copies the JavaScript of the benchmark and the examples to the build folder, installs its packages
+# beside it, and prints that folder.
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
 
@@ -7,8 +8,9 @@ command -v npm >/dev/null || scripts/setup.sh npm
 mkdir -p "$target/node"
 cd "$target/node"
 rm -f ./*.js
-cp "$root"/tests/bench/node/* .
+cp "$root"/tests/bench/node/* "$root"/examples/drivers/*.js .
 if ! cmp -s package.json node_modules/installed; then
   npm install --silent --no-audit --no-fund --ignore-scripts >&2
   cp package.json node_modules/installed
 fi
+pwd

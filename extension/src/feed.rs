@@ -175,6 +175,6 @@ pub fn append(at: Time, entries: &[Entry]) {
     one_or_many!("runs/add_event").write(entries, |Entry { event, project, position }, wanted| {
         give!(wanted; salt: salt, feed_position: *position, at: at, project: *project, run: event.run,
               job: event.job, attempt: event.attempt, change: event.change, detail: event.detail,
-              placeholder: event.placeholder, allowed_failure: event.allowed_failure);
+              placeholder: event.placeholder, allowed_failure: event.allowed_failure, runner: event.runner);
     });
 }

@@ -19,6 +19,7 @@ pgrx::pg_module_magic!();
 extension_sql_file!("../../sql/schema/tables.sql", bootstrap);
 extension_sql_file!("../../sql/schema/constraints.sql", requires = [_is_state]);
 extension_sql_file!("../../sql/schema/views.sql");
+extension_sql_file!("../../sql/schema/submission.sql");
 extension_sql_file!("../../sql/schema/keys.sql");
 extension_sql_file!("../../sql/schema/offers.sql");
 extension_sql_file!("../../sql/schema/prune.sql");
@@ -40,5 +41,6 @@ extension_sql_file!("../../sql/schema/comments.sql", requires = [
     heartbeat, complete, complete_many, sweep, cancel, cancel_job, play, rerun, rerun_job,
     keyed_claim, keyed_claim_job, keyed_runner, keyed_reach, check_clock, keyed_next, keyed_heartbeat, keyed_complete,
     arm_wakeups, disarm_wakeups, new_epoch, configure_owner, limit_label, drain, resume, set_priority, approve,
+    "submission", plan_details, release, keyed_release, triggered, schedules,
 ]);
 extension_sql_file!("../../sql/schema/privileges.sql", finalize);

@@ -122,7 +122,7 @@ impl Rows {
     fn print(&self) -> std::io::Result<()> {
         match self {
             Self::Jobs(jobs) => {
-                let has_stages = jobs.iter().any(|job| job.stage.is_some());
+                let has_stages = jobs.iter().any(|job| job.details.stage.is_some());
                 let [stage, when] = if has_stages { ["STAGE", "WHEN"] } else { [""; 2] };
                 let heading = ["JOB", stage, when, "LABELS", "NEEDS", "NOTE"];
                 terminal::print_table(heading, jobs.iter().map(job_cells))
@@ -164,8 +164,9 @@ fn job_cells(job: &Listed) -> [String; 6] {
         None if job.deferred => "expands when its needs end".to_owned(),
         None => String::new(),
     };
-    let (stage, when) = (job.stage.clone().unwrap_or_default(), job.when.unwrap_or_default());
-    [job.name.clone(), stage, when.to_owned(), job.labels.join(", "), some_of(&job.needs), note]
+    let [stage, when] =
+        [&job.details.stage, &job.details.condition].map(|it| it.clone().unwrap_or_default());
+    [job.name.clone(), stage, when, job.labels.join(", "), some_of(&job.needs), note]
 }
 
 fn piece_cells(piece: &steps::PlannedPiece) -> [String; 5] {

@@ -3,6 +3,7 @@
 COMMENT ON FUNCTION legwork.evaluate IS 'The value of a GitHub expression, with or without ${{ }}, over the given contexts.';
 COMMENT ON FUNCTION legwork.expand_matrix IS 'The legs of a GitHub strategy mapping (YAML or JSON), in order.';
 COMMENT ON FUNCTION legwork.plan IS 'The jobs that submit would create, before any GitHub condition is judged. Stores nothing.';
+COMMENT ON FUNCTION legwork.plan_details IS 'The rows of plan, with each job''s stage, condition, max-parallel and definition. Stores nothing.';
 COMMENT ON FUNCTION legwork.plan_batches IS 'The batch that each piece of a steps spec would run in, with the reason. Stores nothing.';
 COMMENT ON FUNCTION legwork.needed_files IS 'The reusable workflows or includes that a file names and the context''s files lack.';
 COMMENT ON FUNCTION legwork.triggered IS 'Whether the context''s event starts a GitHub workflow, and why or why not. Stores nothing.';
@@ -11,6 +12,7 @@ COMMENT ON FUNCTION legwork.version IS 'The version of the loaded library.';
 
 COMMENT ON FUNCTION legwork.submit IS 'Starts a run of a GitHub workflow or a GitLab pipeline, and returns its id. A repeated request gives the same run, so each file needs its own.';
 COMMENT ON FUNCTION legwork.submit_steps IS 'Starts a run of a steps spec, and returns its id. Unless sealed, it stays open for add_step.';
+COMMENT ON FUNCTION legwork.submission IS 'The dialect, the file and the context that a run was submitted with.';
 COMMENT ON FUNCTION legwork.add_step IS 'Appends a step to a run that is not sealed.';
 COMMENT ON FUNCTION legwork.seal_run IS 'Says that no more steps will come, so that the run can end.';
 
@@ -19,6 +21,7 @@ COMMENT ON FUNCTION legwork.claim_job IS 'Starts one named job if it is queued, 
 COMMENT ON FUNCTION legwork.heartbeat IS 'Acknowledges an attempt and renews its lease. Answers continue, cancel or lost.';
 COMMENT ON FUNCTION legwork.complete IS 'Records success, failure or cancelled, with the runner''s reason and message. False if the token is unknown or no longer holds its job.';
 COMMENT ON FUNCTION legwork.complete_many IS 'Completes up to 1000 tokens in one transaction, locking their runs in order. One answer for each token.';
+COMMENT ON FUNCTION legwork.release IS 'Hands back a claimed job that has had no heartbeat. It is offered again, and no attempt is counted.';
 COMMENT ON FUNCTION legwork.next_in_batch IS 'Given the token of a completed job: work (with the batch''s next job), wait or done.';
 
 COMMENT ON FUNCTION legwork.cancel IS 'Cancels a run. Running jobs are told to stop, and jobs that ask to run on a cancel still do.';
@@ -66,8 +69,11 @@ COMMENT ON FUNCTION legwork.keyed_claim IS 'For the service: claim, as the key''
 COMMENT ON FUNCTION legwork.keyed_claim_job IS 'For the service: claim_job, as the key''s runner. It raises the reason for a refusal.';
 COMMENT ON FUNCTION legwork.keyed_heartbeat IS 'For the service: heartbeat, for the key''s own tokens.';
 COMMENT ON FUNCTION legwork.keyed_complete IS 'For the service: many runners'' completions in one transaction, each with its own answer.';
+COMMENT ON FUNCTION legwork.keyed_release IS 'For the service: release, for the key''s own tokens.';
 COMMENT ON FUNCTION legwork.keyed_next IS 'For the service: next_in_batch, for the key''s own tokens.';
 COMMENT ON FUNCTION legwork.keyed_run IS 'For the service: a run and its jobs as JSON, within the key''s projects.';
+COMMENT ON FUNCTION legwork.keyed_job IS 'For the service: a job and its attempts as JSON, within the key''s projects.';
+COMMENT ON FUNCTION legwork.keyed_submission IS 'For the service: submission as JSON, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_runs IS 'For the service: a page of runs as JSON, newest first, within the key''s projects. Pass the last id as before.';
 COMMENT ON FUNCTION legwork.keyed_triggered IS 'For the service: triggered, for any client''s key.';
 COMMENT ON FUNCTION legwork.keyed_schedules IS 'For the service: schedules, for any client''s key.';
@@ -133,6 +139,12 @@ COMMENT ON COLUMN legwork.jobs.exit_code IS 'What its runner reported.';
 COMMENT ON COLUMN legwork.jobs.lease_until IS 'When the running attempt is lost, unless a heartbeat comes.';
 COMMENT ON COLUMN legwork.jobs.placeholder IS 'It stands for a matrix, a call or a step that has not been expanded.';
 COMMENT ON COLUMN legwork.jobs.message IS 'What its runner said of how it ended.';
+COMMENT ON COLUMN legwork.jobs.stage IS 'Its GitLab stage.';
+COMMENT ON COLUMN legwork.jobs.stage_index IS 'The place of its stage in the pipeline, where .pre is 0.';
+COMMENT ON COLUMN legwork.jobs.environment IS 'The name of the environment that it deploys to, if any.';
+COMMENT ON COLUMN legwork.jobs.needs IS 'The keys of the jobs that it waits for. NULL if it waits for the earlier stages instead.';
+COMMENT ON COLUMN legwork.jobs.due_at IS 'When its delay ends, while it is delayed.';
+COMMENT ON COLUMN legwork.jobs.waits_for IS 'runner if it is on offer, or else slot, group, limit, needs, delay or person. NULL if it runs or has ended.';
 
 COMMENT ON VIEW legwork.past_attempts IS 'Attempts that a retry or a re-run has replaced.';
 COMMENT ON COLUMN legwork.past_attempts.job IS 'The job. It is no longer in jobs if its matrix was expanded again.';

@@ -123,7 +123,7 @@ BEGIN
                    'status', CASE WHEN e.change NOT IN ('cancel_requested', 'retried', 'replaced') THEN e.change END,
                    -- 0.1.0 stored names of any length. `substr` unpacks only their start.
                    'key', substr(j.key, 1, longest_text), 'name', substr(j.name, 1, longest_text), 'attempt', e.attempt,
-                   CASE WHEN e.job IS NOT NULL AND e.change = 'running' THEN 'runner' ELSE 'reason' END,
+                   'runner', e.runner, CASE WHEN e.job IS NOT NULL AND e.change = 'running' THEN 'runner' ELSE 'reason' END,
                    substr(e.detail, 1, longest_text),
                    'workflow', r.workflow, 'sha', r.sha, 'placeholder', e.placeholder, 'allowed_failure', e.allowed_failure))
         FROM unnest(positions, ids) WITH ORDINALITY AS page (feed_position, id, place)

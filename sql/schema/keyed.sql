@@ -35,57 +35,89 @@ END $$;
 CREATE FUNCTION legwork.keyed_submit(secret text, project text, workflow text, dialect text, context json, request text,
                                      hold boolean DEFAULT NULL)
 RETURNS bigint LANGUAGE sql SECURITY DEFINER AS $$
-    SELECT legwork.submit(legwork._own_project(secret, project), workflow, coalesce(dialect, 'github'),
-                          coalesce(context, '{}'), request, hold => coalesce(hold, false))
+    SELECT legwork.submit(legwork._own_project(secret, project), workflow, dialect, context, request, hold => hold)
 $$;
 
 CREATE FUNCTION legwork.keyed_submit_steps(secret text, project text, spec jsonb, sealed boolean, request text,
                                            hold boolean DEFAULT NULL)
 RETURNS bigint LANGUAGE sql SECURITY DEFINER AS $$
-    SELECT legwork.submit_steps(legwork._own_project(secret, project), spec, coalesce(sealed, true), request,
-                                hold => coalesce(hold, false))
+    SELECT legwork.submit_steps(legwork._own_project(secret, project), spec, sealed, request, hold => hold)
 $$;
 
 -- These two concern no project. They ask about none, which still refuses all but a client's key.
 CREATE FUNCTION legwork.keyed_triggered(secret text, workflow text, context json)
 RETURNS TABLE (matches boolean, reason text) LANGUAGE sql STABLE SECURITY DEFINER AS $$
     SELECT legwork._client_reaches(secret, NULL);
-    SELECT * FROM legwork.triggered(workflow, coalesce(context, '{}'));
+    SELECT * FROM legwork.triggered(workflow, context);
 $$;
 
 CREATE FUNCTION legwork.keyed_schedules(secret text, workflow text, after timestamptz)
 RETURNS TABLE (cron text, timezone text, next_at timestamptz) LANGUAGE sql STABLE SECURITY DEFINER AS $$
     SELECT legwork._client_reaches(secret, NULL);
-    SELECT * FROM legwork.schedules(workflow, coalesce(after, now()));
+    SELECT * FROM legwork.schedules(workflow, after);
 $$;
+
+-- Adds a cursor's JSON texts to an object, as an array under `key`. A cursor is fetched row by row, where a
+-- loop over a query would read 50 long rows ahead.
+CREATE FUNCTION legwork._with_array(object json, key text, items refcursor, what text, source text) RETURNS json
+LANGUAGE plpgsql AS $$
+DECLARE
+    item text;
+    texts text[] := '{}';
+    bytes bigint := 0;
+BEGIN
+    LOOP
+        FETCH items INTO item;
+        EXIT WHEN NOT FOUND;
+        bytes := bytes + octet_length(item);
+        IF bytes > 80 << 20 THEN
+            RAISE 'the % of % pass the limit of 80 MiB for one answer; read them from %', key, what, source
+                USING ERRCODE = 'program_limit_exceeded';
+        END IF;
+        texts := array_append(texts, item);
+    END LOOP;
+    CLOSE items;
+    RETURN concat(left(object::text, -1), ',"', key, '":[', array_to_string(texts, ','), ']}');
+END $$;
 
 -- Nested loops are off, so that stale statistics cannot make it quadratic.
 CREATE FUNCTION legwork.keyed_run(secret text, run bigint) RETURNS json
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET enable_seqscan = off SET enable_nestloop = off SET jit = off AS $$
 DECLARE
-    job text;
-    jobs text[] := '{}';
-    bytes bigint := 0;
-    -- A cursor is fetched row by row, where a loop over a query would read 50 long rows ahead.
-    listed NO SCROLL CURSOR FOR
-        SELECT to_json(j)::text FROM (SELECT * FROM legwork.jobs j WHERE j.run = keyed_run.run ORDER BY j.id OFFSET 0) j;
+    jobs refcursor;
 BEGIN
     PERFORM legwork._own_run(secret, run);
-    OPEN listed;
-    LOOP
-        FETCH listed INTO job;
-        EXIT WHEN NOT FOUND;
-        bytes := bytes + octet_length(job);
-        IF bytes > 80 << 20 THEN
-            RAISE 'the jobs of run % pass the limit of 80 MiB for one answer; read them from legwork.jobs', run
-                USING ERRCODE = 'program_limit_exceeded';
-        END IF;
-        jobs := array_append(jobs, job);
-    END LOOP;
-    CLOSE listed;
-    RETURN concat((SELECT left(to_json(r)::text, -1) FROM legwork.runs r WHERE r.id = keyed_run.run),
-                  ',"jobs":[', array_to_string(jobs, ','), ']}');
+    OPEN jobs NO SCROLL FOR
+        SELECT to_json(j)::text FROM (SELECT * FROM legwork.jobs j WHERE j.run = keyed_run.run ORDER BY j.id OFFSET 0) j;
+    RETURN legwork._with_array((SELECT to_json(r) FROM legwork.runs r WHERE r.id = keyed_run.run),
+                               'jobs', jobs, 'run ' || run, 'legwork.jobs');
 END $$;
+
+-- A job that was reset before it was claimed has a past attempt too, which is left out.
+CREATE FUNCTION legwork.keyed_job(secret text, job bigint) RETURNS json
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET enable_seqscan = off AS $$
+DECLARE
+    shown legwork.jobs;
+    attempts refcursor;
+BEGIN
+    PERFORM legwork._own_job(secret, job);
+    SELECT * INTO shown FROM legwork.jobs j WHERE j.id = keyed_job.job;
+    IF NOT FOUND THEN
+        RAISE 'there is no job %', job USING ERRCODE = 'no_data_found';
+    END IF;
+    OPEN attempts NO SCROLL FOR
+        SELECT to_json(a)::text FROM (
+            SELECT * FROM legwork.past_attempts p WHERE p.run = shown.run AND p.job = shown.id AND p.started_at IS NOT NULL
+            UNION ALL
+            SELECT shown.id, shown.run, shown.project, r.attempt, shown.attempt, shown.key, shown.name, shown.matrix, shown.status,
+                   shown.outputs, shown.error, shown.exit_code, shown.runner, shown.batch, shown.started_at, shown.finished_at, shown.message
+            FROM legwork._runs r WHERE r.id = shown.run AND shown.started_at IS NOT NULL
+            ORDER BY attempt OFFSET 0) a;
+    RETURN legwork._with_array(to_json(shown), 'attempts', attempts, 'job ' || job, 'legwork.past_attempts');
+END $$;
+
+CREATE FUNCTION legwork.keyed_submission(secret text, run bigint) RETURNS json
+LANGUAGE sql STABLE SECURITY DEFINER AS $$ SELECT to_json(s) FROM legwork.submission(legwork._own_run(secret, run)) s $$;
 
 -- The ids of a project's latest runs below `before`. It reads no other project's runs.
 CREATE FUNCTION legwork._latest_runs(project text, status text, ref text, before bigint, max_runs int) RETURNS SETOF bigint
@@ -153,7 +185,7 @@ LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork.approve(legwork._own_run(secr
 
 CREATE FUNCTION legwork.keyed_rerun(secret text, run bigint, only_failed boolean, files json) RETURNS void
 LANGUAGE sql SECURITY DEFINER AS $$
-    SELECT legwork.rerun(legwork._own_run(secret, run), coalesce(only_failed, true), files)
+    SELECT legwork.rerun(legwork._own_run(secret, run), only_failed, files)
 $$;
 
 CREATE FUNCTION legwork.keyed_add_step(secret text, run bigint, step jsonb) RETURNS void

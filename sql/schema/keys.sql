@@ -5,9 +5,8 @@ DECLARE
     -- Two random UUIDs hold 244 bits from the strong generator, so an unsalted hash is enough.
     secret text := 'lw' || left(kind, 1) || '_' || replace(gen_random_uuid()::text || gen_random_uuid()::text, '-', '');
 BEGIN
-    IF name IS NULL OR (kind = 'runner' AND labels IS NULL)
-       OR array_position(labels, NULL) IS NOT NULL OR array_position(projects, NULL) IS NOT NULL THEN
-        RAISE 'name, labels and the items of labels and projects must not be null'
+    IF name IS NULL OR array_position(labels, NULL) IS NOT NULL OR array_position(projects, NULL) IS NOT NULL THEN
+        RAISE 'name and the items of labels and projects must not be null'
             USING ERRCODE = 'null_value_not_allowed';
     ELSIF name = '' THEN
         RAISE 'name must not be empty' USING ERRCODE = 'invalid_parameter_value';
@@ -28,7 +27,9 @@ END $$;
 
 CREATE FUNCTION legwork.add_runner(name text, labels text[], projects text[] DEFAULT NULL, dialects text[] DEFAULT NULL,
                                    requires text[] DEFAULT NULL, owners text[] DEFAULT NULL) RETURNS text
-LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork._add_key(name, 'runner', labels, projects, dialects, requires, owners) $$;
+LANGUAGE sql SECURITY DEFINER AS $$
+    SELECT legwork._add_key(name, 'runner', coalesce(labels, '{}'), projects, dialects, requires, owners)
+$$;
 
 CREATE FUNCTION legwork.add_client(name text, projects text[] DEFAULT NULL, owners text[] DEFAULT NULL) RETURNS text
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork._add_key(name, 'client', NULL, projects, NULL, NULL, owners) $$;

@@ -8,8 +8,9 @@ DECLARE
     jobs_left bigint := 100000;
     idle_workflows CONSTANT int := 1000;
 BEGIN
-    IF older_than IS NULL OR max_runs IS NULL THEN
-        RAISE 'older_than and max_runs must not be null' USING ERRCODE = 'null_value_not_allowed';
+    max_runs := coalesce(max_runs, 1000);
+    IF older_than IS NULL THEN
+        RAISE 'older_than must not be null' USING ERRCODE = 'null_value_not_allowed';
     ELSIF max_runs < 0 THEN
         RAISE 'max_runs is %; expected 0 or more', max_runs USING ERRCODE = 'invalid_parameter_value';
     END IF;
@@ -64,6 +65,7 @@ BEGIN
     DELETE FROM legwork._batches WHERE run = ANY (doomed);
     DELETE FROM legwork._jobs WHERE run = ANY (doomed);
     DELETE FROM legwork._nodes WHERE run = ANY (doomed);
+    DELETE FROM legwork._submissions WHERE run = ANY (doomed);
     DELETE FROM legwork._texts WHERE run = ANY (doomed);
     DELETE FROM legwork._runs WHERE id = ANY (doomed);
     DELETE FROM legwork._sightings WHERE runner IN (

@@ -135,6 +135,13 @@ CREATE TABLE legwork._run_numbers (
 ) WITH (fillfactor = 50);
 CREATE INDEX _run_numbers_pruned ON legwork._run_numbers (project, pruned_run) WHERE pruned_run IS NOT NULL;
 
+-- What was submitted, as it was given. Only submission() reads it. Runs of format 1 have no row.
+CREATE TABLE legwork._submissions (
+    run bigint PRIMARY KEY,
+    workflow text NOT NULL,
+    context text NOT NULL
+);
+
 -- What front ends wrote for themselves: 0 is the context, 1 the files, the rest scopes and definitions.
 -- Below 0 are the engine's forecasts for steps.
 CREATE TABLE legwork._texts (
@@ -172,6 +179,8 @@ CREATE TABLE legwork._nodes (
     dependents int[] NOT NULL,
     reads int[] NOT NULL,
     outputs text,
+    -- For a node that waits only for its caller: the node whose needs its jobs show.
+    needs_of int,
     PRIMARY KEY (run, id),
     CONSTRAINT max_parallel_holds CHECK (active <= cap)
 ) WITH (fillfactor = 70);
@@ -218,7 +227,12 @@ CREATE TABLE legwork._jobs (
     -- Set only while the job is delayed.
     delayed_until timestamptz,
     placeholder boolean NOT NULL,
-    message text
+    message text,
+    environment text,
+    stage text,
+    stage_index int,
+    -- Only with a stage: a node of each key that it needs, or null if it waits for the earlier stages.
+    needs int[]
 ) WITH (fillfactor = 70);
 CREATE INDEX _jobs_by_node ON legwork._jobs (run, node);
 CREATE INDEX _jobs_delayed ON legwork._jobs (run, delayed_until) WHERE delayed_until IS NOT NULL;
@@ -373,6 +387,8 @@ CREATE TABLE legwork._events (
     -- As the job was then. Null in a run's event, and in those that 0.1.0 wrote unless known to be true.
     placeholder boolean,
     allowed_failure boolean,
+    -- Who was told to stop. In the event of a claim, the runner is the `detail`.
+    runner text,
     PRIMARY KEY (feed_position, id)
 );
 CREATE INDEX _events_by_project ON legwork._events (project, feed_position, id);

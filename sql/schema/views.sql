@@ -21,14 +21,52 @@ FROM (SELECT id, project_name, dialect, name, created_at, finished_at, attempt, 
       FROM legwork._runs r) r
 WHERE fits;
 
--- A job's status is not in _runs, so this one needs a part for each status.
+-- The planner takes this for a million rows. Under LIMIT 1 it therefore charges almost nothing for what is added
+-- to it with UNION ALL. Otherwise it would charge every job for lookups that few make, and compile the query
+-- with JIT, which takes longer than running it.
+CREATE VIEW legwork._no_rows AS SELECT FROM pg_catalog.generate_series(1, 1000000) WHERE (SELECT false) OFFSET 0;
+
+-- A job's status is not in _runs, so this one needs a part for each status. A reader may not call private
+-- functions, so `needs` and `waits_for` are subqueries. Those run only for a query that reads them.
 CREATE VIEW legwork.jobs AS
 SELECT j.id, j.run, r.project_name AS project, n.key, j.name, j.leg, r.status,
        j.matrix::json AS matrix, j.labels, coalesce(j.outputs, '{}')::jsonb AS outputs, j.error,
        j.allowed_failure, j.cancel_requested, coalesce(a.number, j.attempt) AS attempt,
        coalesce(a.runner, j.runner) AS runner, coalesce(a.batch, j.batch) AS batch,
        j.queued_at, coalesce(a.started_at, j.started_at) AS started_at, j.finished_at,
-       coalesce(j.reason, j.placement) AS reason, j.exit_code, a.lease_until, j.placeholder, j.message
+       coalesce(j.reason, j.placement) AS reason, j.exit_code, a.lease_until, j.placeholder, j.message,
+       j.stage, j.stage_index, j.environment,
+       (SELECT NULL::text[] FROM legwork._no_rows UNION ALL (
+        SELECT CASE WHEN ids IS NOT NULL THEN ARRAY(
+                   SELECT (SELECT e.key FROM legwork._nodes e WHERE e.run = j.run AND e.id = needed) FROM unnest(ids) AS needed) END
+        FROM (SELECT CASE WHEN j.stage IS NOT NULL THEN j.needs WHEN n.needs_of IS NULL THEN n.waits_for
+                          ELSE (SELECT c.waits_for FROM legwork._nodes c WHERE c.run = j.run AND c.id = n.needs_of) END
+              OFFSET 0) nodes (ids) OFFSET 0) LIMIT 1) AS needs,
+       j.delayed_until AS due_at,
+       CASE WHEN r.status = 'manual' THEN 'person'
+            WHEN r.status NOT IN ('blocked', 'queued') THEN NULL
+            WHEN j.wait IN ('delay', 'group') THEN j.wait
+       ELSE (SELECT NULL::text FROM legwork._no_rows UNION ALL (SELECT CASE
+            -- While a caller around it has not started, it waits for what that caller does.
+            WHEN j.wait = 'needs' THEN (
+                WITH RECURSIVE callers (wait, status, node) AS (
+                    SELECT j.wait, j.status, j.node
+                    UNION ALL
+                    SELECT c.wait, c.status, c.node FROM callers, LATERAL (
+                        SELECT * FROM legwork._jobs c WHERE c.id = (
+                            SELECT o.caller FROM legwork._nodes o WHERE o.run = j.run AND o.id = callers.node) OFFSET 0) c
+                    WHERE callers.wait = 'needs')
+                SELECT CASE WHEN status = 'manual' THEN 'person' WHEN wait = 'group' THEN 'group'
+                            WHEN wait = 'ticket' THEN 'slot' ELSE 'needs' END
+                FROM callers WHERE wait <> 'needs')
+            ELSE coalesce((
+                SELECT CASE WHEN EXISTS (
+                                SELECT FROM legwork._accounts l
+                                WHERE l.running >= l.max_running AND l.account = ANY (ARRAY[o.project, o.owner] || (
+                                    SELECT s.accounts FROM legwork._label_sets s WHERE s.label_set = j.label_set LIMIT 1))) THEN 'limit'
+                            WHEN o.label_set <> 0 THEN 'runner' END
+                FROM legwork._ready o WHERE o.run = j.run AND o.node = j.node AND o.job = j.id), 'slot')
+            END OFFSET 0) LIMIT 1) END AS waits_for
 FROM legwork._jobs j
 JOIN (SELECT id, project_name, 'blocked'::text AS status, finished_at IS NULL AND root > 0 AS fits FROM legwork._runs
       UNION ALL SELECT id, project_name, 'queued'::text, finished_at IS NULL AND root > 0 FROM legwork._runs

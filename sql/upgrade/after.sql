@@ -49,6 +49,32 @@ FROM (SELECT *, row_number() OVER (PARTITION BY project, workflow ORDER BY id) A
         OFFSET 0) texts
     OFFSET 0) known) f
 WHERE f.id = r.id;
+
+-- A job's stage and environment are in its definition: on the first line for GitLab, and on the fifth for GitHub.
+-- The stages are numbered in the order of their jobs. An environment that had to be worked out is not known.
+UPDATE legwork._jobs j SET (stage, stage_index, needs, environment) = (f.stage, f.stage_index, f.needs, f.environment)
+FROM (SELECT run, node, stage, needs, CASE WHEN environment !~ '[$%]' THEN nullif(environment, '') END AS environment,
+             CASE WHEN stage IS NOT NULL THEN dense_rank() OVER (PARTITION BY run ORDER BY first_of_stage) END AS stage_index
+      FROM (SELECT n.run, n.id AS node, left(facts ->> 'stage', 1024) AS stage,
+                   min(n.id) OVER (PARTITION BY n.run, facts ->> 'stage') AS first_of_stage,
+                   left(coalesce(facts #>> '{environment, name}', facts ->> 'environment'), 1024) AS environment,
+                   CASE WHEN n.skips_early THEN ARRAY(
+                       SELECT min(u.id) FROM unnest(n.reads) WITH ORDINALITY AS u (id, place)
+                       GROUP BY (SELECT key FROM legwork._nodes WHERE run = n.run AND id = u.id) ORDER BY min(u.place)) END AS needs
+            FROM legwork._nodes n JOIN legwork._runs r ON r.id = n.run, LATERAL (
+                SELECT legwork._json_or_null(split_part(body, E'\n', CASE r.dialect WHEN 'github' THEN 5 ELSE 1 END)) AS facts
+                FROM legwork._texts WHERE run = n.run AND id = n.definition OFFSET 0) definition
+            WHERE r.dialect <> 'steps') nodes) f
+WHERE (j.run, j.node) = (f.run, f.node) AND coalesce(f.stage, f.environment) IS NOT NULL;
+UPDATE legwork._jobs SET environment = left(legwork._json_or_null(data) ->> 'environment', 1024) WHERE placement IS NOT NULL;
+WITH RECURSIVE inherited (run, node, needs_of) AS (
+    SELECT run, id, id FROM legwork._nodes WHERE waits_for <> '{}'
+    UNION ALL
+    SELECT n.run, n.id, i.needs_of FROM inherited i
+    JOIN legwork._jobs c ON (c.run, c.node) = (i.run, i.node) AND c.scope IS NOT NULL
+    JOIN legwork._nodes n ON (n.run, n.caller) = (c.run, c.id) AND n.waits_for = '{}'
+)
+UPDATE legwork._nodes n SET needs_of = i.needs_of FROM inherited i WHERE (n.run, n.id) = (i.run, i.node) AND i.needs_of <> i.node;
 DROP FUNCTION legwork._json_or_null, legwork._identity_text;
 ALTER TABLE legwork._runs ALTER number SET NOT NULL;
 INSERT INTO legwork._run_numbers (project, workflow, latest)

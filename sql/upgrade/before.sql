@@ -98,4 +98,12 @@ ALTER TABLE legwork._runs ADD number bigint, ADD parent bigint, ADD file_hash bi
 ALTER TABLE legwork._jobs ADD placeholder boolean NOT NULL DEFAULT false, ADD message text;
 ALTER TABLE legwork._jobs ALTER placeholder DROP DEFAULT;
 ALTER TABLE legwork._past_attempts ADD message text;
-ALTER TABLE legwork._events ADD placeholder boolean, ADD allowed_failure boolean;
+ALTER TABLE legwork._events ADD placeholder boolean, ADD allowed_failure boolean, ADD runner text;
+
+CREATE TABLE legwork._submissions (
+    run bigint PRIMARY KEY,
+    workflow text NOT NULL,
+    context text NOT NULL
+);
+ALTER TABLE legwork._nodes ADD needs_of int;
+ALTER TABLE legwork._jobs ADD environment text, ADD stage text, ADD stage_index int, ADD needs int[];

@@ -1,10 +1,24 @@
 //! The programs in `examples` that show how to adopt legwork, run as their comments say.
 
 mod backend;
+mod drivers;
 mod own_tables;
 mod runner;
 
-use legwork_tests::{Conn, Db};
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use legwork_tests::{Conn, Db, checkout};
+
+static PYTHON: LazyLock<PathBuf> =
+    LazyLock::new(|| folder_from("scripts/venv.sh").join("bin/python"));
+
+/// Runs a script that installs packages, and gives the folder that it prints.
+fn folder_from(script: &str) -> PathBuf {
+    let output = std::process::Command::new(checkout().join(script)).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap().trim().into()
+}
 
 /// Makes a role that may log in and create tables, and returns its URL.
 async fn login(db: &Db, admin: &Conn, role: &str) -> String {

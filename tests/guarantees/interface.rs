@@ -33,7 +33,8 @@ async fn views_keep_their_columns() {
         (
             "jobs",
             "id run project key name leg status matrix labels outputs error allowed_failure \
-             cancel_requested attempt runner batch queued_at started_at finished_at",
+             cancel_requested attempt runner batch queued_at started_at finished_at reason exit_code \
+             lease_until placeholder message stage stage_index environment needs due_at waits_for",
         ),
         ("batches", "id run runner status jobs workspaces"),
         ("demand", "project labels startable held_back running oldest_wait"),

@@ -68,6 +68,27 @@ async fn the_sql_reference_has_a_working_example_of_each_function() {
 async fn the_transcripts_are_what_psql_prints() {
     assert_transcript("README.md", &Db::empty("").await).await;
     assert_transcript("docs/fleet.md", &Db::new().await).await;
+    assert_transcript("docs/pages.md", &Db::new().await).await;
+}
+
+#[tokio::test]
+async fn the_page_on_drivers_has_the_signature_of_all_that_a_backend_may_call() {
+    let conn = Db::new().await.connect().await;
+    conn.run(
+        "CREATE ROLE reader_of_signatures; SELECT legwork.grant_backend('reader_of_signatures')",
+    )
+    .await;
+    let query = format!(
+        "SELECT format('%s(%s) → %s', proname, pg_get_function_arguments(oid), pg_get_function_result(oid))
+         {PUBLIC_FUNCTIONS} AND has_function_privilege('reader_of_signatures', oid, 'EXECUTE') ORDER BY proname"
+    );
+    let short = format!(
+        r"SELECT replace(replace(replace(regexp_replace(s, '::[a-z]+(\[\])?', '', 'g'), 'DEFAULT', '='),
+                                 'timestamp with time zone', 'timestamptz'), 'legwork.', '') FROM ({query}) q (s)"
+    );
+    let written = fenced(&page("docs/drivers.md"), "text").replace("\n    ", " ");
+    let real = names(&conn, &short).await.join("\n");
+    assert!(written.trim_end() == real, "the signatures are:\n{real}");
 }
 
 async fn assert_transcript(path: &str, db: &Db) {

@@ -15,6 +15,7 @@ mod http_guards;
 mod http_limits;
 mod http_openapi;
 mod http_outages;
+mod http_pages;
 mod http_polls;
 mod http_routes;
 mod http_settings;

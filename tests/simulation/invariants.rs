@@ -56,6 +56,8 @@ const DAMAGE: &[(&str, &str, &str)] = &[
     ("batch", "nothing else will close it", "UPDATE _jobs SET batch = NULL"),
     ("batch", "reserved", "UPDATE _batches SET reserved = 1"),
     ("orphan", "a ticket has no job", "DELETE FROM _jobs WHERE wait = 'ticket'"),
+    ("orphan", "submitted texts have no run", "DELETE FROM _runs"),
+    ("run_number", "counted only to 0", "UPDATE _run_numbers SET latest = 0"),
     ("orphan", "has no node", "DELETE FROM _nodes"),
     ("orphan", "events have no run", "DELETE FROM _runs"),
 ];

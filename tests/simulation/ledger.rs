@@ -90,6 +90,12 @@ impl Ledger {
         self.under.remove(&job);
     }
 
+    /// For a job that is about to be released, so that its next claim has the same number.
+    pub fn forget(&mut self, hold: &Hold) {
+        self.strike(hold.job);
+        self.attempts.remove(&(hold.job, hold.attempt));
+    }
+
     /// To be called with `None` before a limit is changed, and with its new size afterwards.
     pub fn set_limit(&mut self, limit: &Limit, size: Option<usize>) {
         self.epoch += 1;

@@ -99,7 +99,8 @@ impl Simulation {
                 let jobs = self.rng.choose_multiple(held, count);
                 self.complete(&jobs, result).await
             }
-            60..66 => self.heartbeat(&held).await,
+            60..62 => self.release(&held).await,
+            62..66 => self.heartbeat(&held).await,
             66..74 => self.follow_batch().await,
             74..77 => self.repeat_claim().await,
             77..80 => self.use_spent_token(None).await,
@@ -161,6 +162,7 @@ impl Simulation {
 
     async fn claim(&mut self, claim: Claim) {
         let holds = self.session.claim(RUNNER, &claim).await;
+        self.model.assert_waits_were_true(&claim, &holds);
         let names = Vec::from_iter(holds.iter().map(|hold| (hold.run, hold.job, &hold.name)));
         self.diary.push(format!("{claim:?} gave {names:?}"));
         for hold in &holds {
@@ -204,6 +206,13 @@ impl Simulation {
         let Some(job) = pick(&mut self.rng, held) else { return };
         let answer = self.session.heartbeat(&self.model.attempts[&job].hold.token).await;
         assert_eq!(answer, self.model.heartbeat(job));
+    }
+
+    async fn release(&mut self, held: &[i64]) {
+        let Some(job) = pick(&mut self.rng, held) else { return };
+        self.diary.push(format!("release {job}"));
+        let answer = self.session.release(&self.model.attempts[&job].hold.token).await;
+        assert_eq!(answer, self.model.release(job));
     }
 
     async fn complete(&mut self, jobs: &[i64], result: &'static str) {
@@ -293,7 +302,7 @@ impl Simulation {
         let sql = "SELECT json_build_object(
             'runs', ARRAY(SELECT r FROM (SELECT id, status, sealed, priority, error FROM legwork.runs ORDER BY id) r),
             'jobs', ARRAY(SELECT j FROM (SELECT id, run, name, status, attempt, labels, batch, allowed_failure,
-                                                cancel_requested FROM legwork.jobs ORDER BY id) j))";
+                                                cancel_requested, waits_for FROM legwork.jobs ORDER BY id) j))";
         serde_json::from_value(self.session.call(sql, &[]).await[0].get(0)).unwrap()
     }
 

@@ -145,6 +145,12 @@ impl Member {
             sleep(Duration::from_millis(1)).await;
         }
         self.shared.board().ledger.enter(&hold, &self.name, sent);
+        if self.rng.u8(..12) == 0 {
+            self.shared.board().ledger.forget(&hold);
+            // A crash may cut off the answer, and the repeated call then finds nothing to release.
+            let released = self.session.release(&hold.token).await;
+            return assert!(released || self.session.expects_crashes, "{hold:?}");
+        }
         assert_ne!(self.session.heartbeat(&hold.token).await, "lost", "{hold:?}");
         self.held.push(hold);
     }

@@ -24,6 +24,7 @@ pub struct Job {
     batch: Option<i64>,
     allowed_failure: bool,
     pub cancel_requested: bool,
+    waits_for: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -128,6 +129,35 @@ impl Model {
         if self.job(job).cancel_requested { "cancel" } else { "continue" }
     }
 
+    /// The answer that a release must get.
+    pub fn release(&mut self, job: i64) -> bool {
+        let Attempt { hold, acknowledged, .. } = self.attempts[&job].clone();
+        if !acknowledged {
+            self.end(job, None);
+            self.ledger.forget(&hold);
+        }
+        !acknowledged
+    }
+
+    /// A claim gets only what waited for a runner or, by its id, for a slot. It gets something if
+    /// a job that it allows waited for a runner.
+    pub fn assert_waits_were_true(&self, claim: &Claim, holds: &[Hold]) {
+        for job in holds.iter().map(|hold| self.job(hold.job)) {
+            let wait = job.waits_for.as_deref();
+            assert!(
+                wait == Some("runner") || claim.job.is_some() && wait == Some("slot"),
+                "{job:?}"
+            );
+        }
+        if holds.is_empty() && self.ledger.has_room(&Limit::Runner(RUNNER.to_owned())) {
+            let on_offer = self.views.jobs.iter().find(|job| {
+                job.waits_for.as_deref() == Some("runner")
+                    && claim.allows(&self.ledger.workflows[&job.run], job.id, &job.labels)
+            });
+            assert_eq!(on_offer, None, "{claim:?} got nothing");
+        }
+    }
+
     pub fn end(&mut self, job: i64, reported: Option<&'static str>) {
         let Attempt { hold, .. } = self.attempts.remove(&job).unwrap();
         self.ledger.strike(job);
@@ -202,6 +232,10 @@ impl Model {
             attempt.deadline = attempt.deadline.min(self.minute + MINUTES_TO_STOP);
         }
         self.views.runs.iter().for_each(|run| self.assert_run_is_coherent(run));
+        for job in &self.views.jobs {
+            let waits = !has_ended(&job.status) && job.status != "running";
+            assert_eq!(job.waits_for.is_some(), waits, "{job:?}");
+        }
 
         let stored = |run: &i64| self.views.runs.iter().any(|stored| stored.id == *run);
         self.results.retain(|(run, _)| stored(run));

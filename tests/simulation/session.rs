@@ -279,6 +279,10 @@ impl Session {
         self.call("SELECT legwork.heartbeat($1)", &[&token]).await[0].get(0)
     }
 
+    pub async fn release(&mut self, token: &str) -> bool {
+        self.call("SELECT legwork.release($1)", &[&token]).await[0].get(0)
+    }
+
     /// One goes through `complete`, and several through `complete_many`.
     pub async fn complete(&mut self, reports: &[(&str, &str)], outputs: &Value) -> Vec<bool> {
         if let [(token, result)] = reports {

@@ -104,3 +104,13 @@ async fn they_get_what_can_be_known_of_their_identity() {
     let sql = "SELECT count(*) > 0 AND bool_and(attempt = 0) FROM legwork.jobs WHERE placeholder";
     assert!(conn.value::<bool>(sql, &[]).await);
 }
+
+#[tokio::test]
+async fn they_get_their_stages_needs_and_environments() {
+    let cluster = quiet_cluster().await;
+    let conn = Conn::open(&restore_previous(&cluster).await).await;
+    conn.run(UPDATE).await;
+    let sql = "SELECT DISTINCT (run, key, stage, stage_index, needs, environment, waits_for)::text AS r FROM legwork.jobs ORDER BY 1";
+    let rows: Vec<String> = conn.value(&format!("SELECT ARRAY({sql})"), &[]).await;
+    panic!("{}", rows.join("\n"));
+}

@@ -35,6 +35,8 @@ pub const CALL_OUTPUT_BYTES: usize = 64 * MIB;
 pub const NAME_CHARS: usize = 4096;
 /// Characters that are kept of a run's workflow, ref, commit, event or actor. So many fit an index.
 pub const IDENTITY_CHARS: usize = 512;
+/// Characters that are kept of the name of a job's stage or environment.
+pub const SHORT_NAME_CHARS: usize = 1024;
 /// Characters that are kept of a job's error, reason or message.
 pub const MESSAGE_CHARS: usize = 2048;
 /// Labels of one job.
@@ -119,9 +121,10 @@ pub fn within(what: &str, found: usize, limit: usize) -> Result<()> {
 }
 
 /// Cuts a text that is only shown to people down to `chars` characters, the last three of them dots.
-pub fn shortened(text: String, chars: usize) -> String {
-    if text.len() <= chars || text.chars().nth(chars).is_none() {
-        return text;
+pub fn shortened(text: impl AsRef<str> + Into<String>, chars: usize) -> String {
+    let whole = text.as_ref();
+    if whole.len() <= chars || whole.chars().nth(chars).is_none() {
+        return text.into();
     }
-    text.chars().take(chars.saturating_sub(3)).chain("...".chars()).collect()
+    whole.chars().take(chars.saturating_sub(3)).chain("...".chars()).collect()
 }

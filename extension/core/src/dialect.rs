@@ -6,7 +6,7 @@ use crate::budget::Budget;
 use crate::error::{Error, Result, quote};
 use crate::front_end::FrontEnd;
 use crate::identity::{Numbering, RunNumbers};
-use crate::plan::{Listed, Plan};
+use crate::plan::{Definitions, Listed, Plan};
 use crate::submission::Context;
 use crate::{github, gitlab, steps, stored};
 
@@ -97,10 +97,30 @@ impl Dialect {
 
     /// The jobs that `submit` would create.
     pub fn list(self, workflow: &str, context: &str, budget: &Budget) -> Result<Vec<Listed>> {
+        self.list_jobs(workflow, context, Definitions::Omit, budget)
+    }
+
+    /// The same, with each job's definition.
+    pub fn list_in_full(
+        self,
+        workflow: &str,
+        context: &str,
+        budget: &Budget,
+    ) -> Result<Vec<Listed>> {
+        self.list_jobs(workflow, context, Definitions::Include, budget)
+    }
+
+    fn list_jobs(
+        self,
+        workflow: &str,
+        context: &str,
+        definitions: Definitions,
+        budget: &Budget,
+    ) -> Result<Vec<Listed>> {
         let mut context = self.context(context, budget)?;
         match self {
-            Self::Github => github::list(workflow, &mut context, budget),
-            Self::Gitlab => gitlab::list(workflow, &context, budget),
+            Self::Github => github::list(workflow, &mut context, definitions, budget),
+            Self::Gitlab => gitlab::list(workflow, &context, definitions, budget),
             Self::Steps => Err(Error::invalid("a list of steps is planned with plan_batches")),
         }
     }

@@ -70,12 +70,23 @@ pub struct Leg {
     pub matrix: Option<String>,
     /// As written; the engine folds their case.
     pub labels: Vec<String>,
+    pub environment: Option<String>,
+    pub stage: Option<Stage>,
     /// The leg fails with this if its node is admitted.
     pub error: Option<Error>,
     pub policy: Policy,
     pub data: Opaque,
     /// Makes the leg a caller, which runs these nodes. It cannot be claimed and is not listed.
     pub scope: Option<Scope>,
+}
+
+/// Where a leg of the run's own scope stands on its page. The engine goes by `Node::waits_for` alone.
+#[derive(Debug)]
+pub struct Stage {
+    pub name: String,
+    pub index: i32,
+    /// A node of each key that it needs, or `None` if it waits for the earlier stages.
+    pub needs: Option<Vec<usize>>,
 }
 
 /// What a front end must know of a run's nodes to add one after them.
@@ -93,6 +104,13 @@ pub struct LastDefined {
     pub reads: Vec<usize>,
 }
 
+/// Whether a list of jobs has their definitions, which cost as much as their text for each leg.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Definitions {
+    Omit,
+    Include,
+}
+
 /// One row of `legwork.plan`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Listed {
@@ -105,9 +123,18 @@ pub struct Listed {
     pub dependencies: Vec<String>,
     pub deferred: bool,
     pub error: Option<Error>,
-    /// These two are GitLab's, and no columns.
     #[serde(skip)]
+    pub details: Details,
+}
+
+/// The columns that `legwork.plan_details` adds.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Details {
     pub stage: Option<String>,
-    #[serde(skip)]
-    pub when: Option<&'static str>,
+    pub stage_index: Option<i32>,
+    pub waits_for_stages: bool,
+    pub condition: Option<String>,
+    pub max_parallel: Option<u32>,
+    /// JSON text.
+    pub definition: Option<String>,
 }

@@ -25,7 +25,7 @@ fn texts(argument: &str, texts: Texts) -> Vec<String> {
 
 /// One that may have any job whose labels it has.
 fn named_runner(name: Option<String>, labels: Option<Texts>) -> Runner {
-    let labels = Labels::new(&texts("labels", required("labels", labels)));
+    let labels = Labels::new(&texts("labels", labels.unwrap_or_default()));
     let name = refusal::name("runner", name);
     Runner { name, labels, projects: None, owners: None, dialects: None, requires: None }
 }
@@ -64,7 +64,7 @@ fn terms(request: Option<String>, lease: Option<Interval>) -> Terms {
 }
 
 fn next(runner: &Runner, max_jobs: Option<i32>, terms: &Terms) -> Vec<Claimed> {
-    let found = required("max_jobs", max_jobs);
+    let found = max_jobs.unwrap_or(1);
     let Ok(max_jobs @ 1..) = usize::try_from(found) else {
         raise(Error::invalid(format!("max_jobs is {found}; expected 1 or more")))
     };

@@ -93,11 +93,8 @@ impl Completion {
         let outputs = Cell::new(outputs.map(checked_outputs).transpose()?.flatten());
         let token = token.ok_or_else(|| Refusal::null("token"))?;
         let reason = reason.map(gitlab::failure_reason);
-        let message = message.filter(|message| !message.trim().is_empty()).map(|message| {
-            // One more character than is kept tells that it was cut.
-            let start = message.chars().take(budget::MESSAGE_CHARS + 1).collect();
-            budget::shortened(start, budget::MESSAGE_CHARS)
-        });
+        let message = message.filter(|message| !message.trim().is_empty());
+        let message = message.map(|message| budget::shortened(message, budget::MESSAGE_CHARS));
         Ok(Self { token, runner: None, ending, outputs, exit_code, reason, message })
     }
 }

@@ -57,7 +57,7 @@ fn rerun(
             .and_then(submission::files)
             .or_raise()
     });
-    let what = match (required("only_failed", only_failed), files) {
+    let what = match (only_failed.unwrap_or(true), files) {
         (true, None) => Rerun::Failed,
         (true, Some(_)) => {
             raise(Error::invalid("only a full re-run takes new files; set only_failed to false"))

@@ -6,6 +6,7 @@ use legwork_core::submission::to_json;
 use legwork_core::{github, steps};
 use pgrx::prelude::*;
 
+use super::arguments::{dialect_or_default, json_or_empty};
 use crate::pg::{self, Json, Jsonb};
 use crate::refusal::{OrRaise, required};
 
@@ -19,9 +20,8 @@ fn read<T>(
     context: Option<Json>,
     question: fn(Dialect, &str, &str, &Budget) -> legwork_core::error::Result<T>,
 ) -> T {
-    let dialect = required("dialect", dialect).parse().or_raise();
-    question(dialect, required("workflow", workflow), &required("context", context).0, &budget())
-        .or_raise()
+    let (dialect, context) = (dialect_or_default(dialect), json_or_empty(context));
+    question(dialect, required("workflow", workflow), &context, &budget()).or_raise()
 }
 
 #[pg_extern(immutable, parallel_safe)]
@@ -31,9 +31,8 @@ fn version() -> &'static str {
 
 #[pg_extern(immutable, parallel_safe)]
 fn evaluate(expression: Option<&str>, contexts: default!(Option<Json>, "'{}'")) -> Json {
-    let (expression, contexts) =
-        (required("expression", expression), required("contexts", contexts));
-    Json(github::evaluate(expression, &contexts.0, &budget()).or_raise())
+    let (expression, contexts) = (required("expression", expression), json_or_empty(contexts));
+    Json(github::evaluate(expression, &contexts, &budget()).or_raise())
 }
 
 #[pg_extern(immutable, parallel_safe)]
@@ -41,47 +40,48 @@ fn expand_matrix(
     strategy: Option<&str>,
     contexts: default!(Option<Json>, "'{}'"),
 ) -> TableIterator<'static, (name!(leg, i32), name!(matrix, Option<Json>))> {
-    let (strategy, contexts) = (required("strategy", strategy), required("contexts", contexts));
-    let legs = github::expand_matrix(strategy, &contexts.0, &budget()).or_raise();
+    let (strategy, contexts) = (required("strategy", strategy), json_or_empty(contexts));
+    let legs = github::expand_matrix(strategy, &contexts, &budget()).or_raise();
     TableIterator::new((1..).zip(legs.into_iter().map(|matrix| matrix.map(Json))))
 }
 
-#[pg_extern(immutable, parallel_safe)]
-#[allow(clippy::type_complexity, reason = "pgrx reads the columns from the signature")]
-fn plan(
-    workflow: Option<&str>,
-    dialect: default!(Option<&str>, "'github'"),
-    context: default!(Option<Json>, "'{}'"),
-) -> TableIterator<
-    'static,
-    (
-        name!(key, String),
-        name!(name, String),
-        name!(matrix, Option<Json>),
-        name!(variables, Jsonb),
-        name!(labels, Vec<String>),
-        name!(needs, Vec<String>),
-        name!(dependencies, Vec<String>),
-        name!(deferred, bool),
-        name!(error, Option<String>),
-    ),
-> {
-    let jobs = read(workflow, dialect, context, Dialect::list);
-    TableIterator::new(jobs.into_iter().map(|job| {
-        let (matrix, variables) =
-            (job.matrix.map(|matrix| Json(to_json(&matrix))), Jsonb(to_json(&job.variables)));
-        (
-            job.key,
-            job.name,
-            matrix,
-            variables,
-            job.labels,
-            job.needs,
-            job.dependencies,
-            job.deferred,
-            job.error.map(|error| error.to_string()),
-        )
-    }))
+/// A function that gives the columns of `plan`, and then more from each job's `Details`.
+macro_rules! lists_jobs {
+    (fn $name:ident = $list:path, |$details:ident| { $($column:ident: $type:ty = $value:expr),* }) => {
+        #[pg_extern(immutable, parallel_safe)]
+        #[allow(clippy::type_complexity, reason = "pgrx reads the columns from the signature")]
+        fn $name(
+            workflow: Option<&str>,
+            dialect: default!(Option<&str>, "'github'"),
+            context: default!(Option<Json>, "'{}'"),
+        ) -> TableIterator<'static, (
+            name!(key, String), name!(name, String), name!(matrix, Option<Json>), name!(variables, Jsonb),
+            name!(labels, Vec<String>), name!(needs, Vec<String>), name!(dependencies, Vec<String>),
+            name!(deferred, bool), name!(error, Option<String>), $(name!($column, $type),)*
+        )> {
+            TableIterator::new(read(workflow, dialect, context, $list).into_iter().map(|job| {
+                let $details = job.details;
+                (
+                    job.key, job.name, job.matrix.map(|matrix| Json(to_json(&matrix))),
+                    Jsonb(to_json(&job.variables)), job.labels, job.needs, job.dependencies,
+                    job.deferred, job.error.map(|error| error.to_string()), $($value,)*
+                )
+            }))
+        }
+    };
+}
+
+lists_jobs! { fn plan = Dialect::list, |_details| {} }
+
+lists_jobs! {
+    fn plan_details = Dialect::list_in_full, |details| {
+        stage: Option<String> = details.stage,
+        stage_index: Option<i32> = details.stage_index,
+        waits_for_stages: bool = details.waits_for_stages,
+        condition: Option<String> = details.condition,
+        max_parallel: Option<i32> = details.max_parallel.map(|cap| cap.try_into().unwrap_or(i32::MAX)),
+        definition: Option<Json> = details.definition.map(Json)
+    }
 }
 
 #[pg_extern(immutable, parallel_safe)]
@@ -98,8 +98,8 @@ fn triggered(
     workflow: Option<&str>,
     context: Option<Json>,
 ) -> TableIterator<'static, (name!(matches, bool), name!(reason, String))> {
-    let (workflow, context) = (required("workflow", workflow), required("context", context));
-    let verdict = github::triggered(workflow, &context.0, &budget()).or_raise();
+    let (workflow, context) = (required("workflow", workflow), json_or_empty(context));
+    let verdict = github::triggered(workflow, &context, &budget()).or_raise();
     TableIterator::once((verdict.matches, verdict.reason))
 }
 
@@ -116,7 +116,7 @@ fn schedules(
     /// Postgres counts microseconds from the year 2000.
     const EPOCH: i64 = 946_684_800;
     const SECOND: i64 = 1_000_000;
-    let after = i64::from(required("after", after)).div_euclid(SECOND) + EPOCH;
+    let after = after.map_or(pg::transaction_start().0, i64::from).div_euclid(SECOND) + EPOCH;
     let entries = github::schedules(required("workflow", workflow), after, &budget()).or_raise();
     TableIterator::new(entries.into_iter().map(|due| {
         let next_at = due.next_at.and_then(|time| ((time - EPOCH) * SECOND).try_into().ok());

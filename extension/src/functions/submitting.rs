@@ -11,15 +11,19 @@ use legwork_core::stored::{self, Branch, Rules};
 use legwork_core::submission::Context;
 use pgrx::prelude::*;
 
+use super::arguments::{dialect_or_default, json_or_empty};
 use crate::feed;
 use crate::pg::{self, Json, Jsonb, columns, give, query};
 use crate::refusal::{self, OrRaise, not_found, raise, required};
 use crate::store::{self, projects, with_engine};
 
 /// What a call asks for, apart from the plan.
-struct Submission {
+struct Submission<'a> {
     project: String,
     dialect: Dialect,
+    /// These two are the texts as they were given.
+    workflow: &'a str,
+    context: &'a str,
     request: Option<String>,
     /// A hash of the file, kept with a `request` to notice that it is used for another.
     file_hash: Option<i64>,
@@ -51,7 +55,7 @@ columns!(RunNumbers { id, number });
 columns!(Earlier { file_hash, ..numbers: RunNumbers });
 columns!(Inserted { number, ..run: Run });
 
-impl Submission {
+impl Submission<'_> {
     fn enter(&self) -> Entered {
         let project = projects::enter(&self.project);
         let find = |request: &String| query!("runs/by_request").load(&[&project, request]).pop();
@@ -84,7 +88,7 @@ impl Submission {
         if let Some(earlier) = earlier {
             return self.repeat(earlier);
         }
-        let Self { project: name, dialect, request, file_hash, priority, sealed, hold } = self;
+        let Self { project: name, dialect, request, file_hash, priority, sealed, hold, .. } = self;
         let uses_groups = plan.legs_use_groups || !plan.concurrency.is_empty();
         if uses_groups {
             store::lock_project(project);
@@ -105,6 +109,7 @@ impl Submission {
         });
         let Inserted { number, run } = required("run", inserted.pop());
         let id = run.id;
+        query!("runs/keep_submission").run(&[&id, &self.workflow, &self.context]);
         dialect.add_numbers(&mut context, RunNumbers { id, number });
         with_engine(|engine| {
             engine.lock(&older);
@@ -155,16 +160,25 @@ fn submit(
     priority: default!(Option<i32>, 0),
     hold: default!(Option<bool>, false),
 ) -> i64 {
-    let (project, priority) = (refusal::name("project", project), required("priority", priority));
+    let (project, priority) = (refusal::name("project", project), priority.unwrap_or(0));
     let budget = Budget::new(pg::interrupt);
-    let dialect: Dialect = required("dialect", dialect).parse().or_raise();
-    let mut context = dialect.context(&required("context", context).0, &budget).or_raise();
-    let (workflow, hold) = (required("workflow", workflow), required("hold", hold));
+    let (dialect, given) = (dialect_or_default(dialect), json_or_empty(context));
+    let mut context = dialect.context(&given, &budget).or_raise();
+    let (workflow, hold) = (required("workflow", workflow), hold.unwrap_or(false));
     let request = checked_request(request);
     let path = context.values.get("path").and_then(|path| path.as_str()).unwrap_or_default();
     let file_hash = request.as_ref().map(|_| stored::hash([path, workflow]));
-    let submission =
-        Submission { project, dialect, request, file_hash, priority, sealed: true, hold };
+    let submission = Submission {
+        project,
+        dialect,
+        workflow,
+        context: &given,
+        request,
+        file_hash,
+        priority,
+        sealed: true,
+        hold,
+    };
     let mut entered = None;
     let mut numbering = |identity: &Identity| {
         let (standing, numbers) = submission.enter_for_numbers(identity);
@@ -185,17 +199,23 @@ fn submit_steps(
     priority: default!(Option<i32>, 0),
     hold: default!(Option<bool>, false),
 ) -> i64 {
-    let (project, sealed, priority) = (
-        refusal::name("project", project),
-        required("sealed", sealed),
-        required("priority", priority),
-    );
-    let (spec, hold) = (required("spec", spec).0, required("hold", hold));
+    let (project, sealed, priority) =
+        (refusal::name("project", project), sealed.unwrap_or(true), priority.unwrap_or(0));
+    let (spec, hold) = (required("spec", spec).0, hold.unwrap_or(false));
     let plan = steps::plan(&spec, &Budget::new(pg::interrupt)).or_raise();
     let request = checked_request(request);
     let file_hash = request.as_ref().map(|_| stored::hash([spec.as_str()]));
-    let submission =
-        Submission { project, dialect: Dialect::Steps, request, file_hash, priority, sealed, hold };
+    let submission = Submission {
+        project,
+        dialect: Dialect::Steps,
+        workflow: &spec,
+        context: "{}",
+        request,
+        file_hash,
+        priority,
+        sealed,
+        hold,
+    };
     submission.store(None, plan, Context::default())
 }
 

@@ -48,7 +48,7 @@ columns!(Node {
 });
 columns!(Upstream { combined, any_unsuccessful, any_failed });
 columns!(Successor { id, rules, policy });
-columns!(Links { waits_for, dependents, reads });
+columns!(Links { waits_for, dependents, reads, needs_of });
 columns!(Job {
     id, run, node, leg, label_set, place, policy, plan_error, placeholder, scope, played,
     allowed_failure, attempt, retries, bounces, batch, placement, runner, token, reported,
@@ -57,7 +57,8 @@ columns!(Job {
 });
 columns!(Scope { text, first_node, nodes, open_nodes, result });
 columns!(StateColumns { status, wait, groups_asked, cancel_requested });
-columns!(Listing { name, matrix, labels, data });
+columns!(Listing { name, matrix, labels, data, environment, stage, stage_index, needs });
+columns!(LiveAttempt { number, runner, feed_position });
 columns!(Ticket { run, node, job, label_set, place });
 columns!(Attempt {
     job,

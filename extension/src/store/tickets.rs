@@ -80,10 +80,10 @@ pub fn withdraw(Ticket { run, node, job, place, .. }: Ticket, stop_by: Time) -> 
             return Found::Throttled;
         } else if query!("tickets/withdraw_offer").run(&[&run, &node, &job]) > 0 {
             return Found::Offered;
-        } else if let Some(feed_position) =
-            query!("attempts/request_stop").value(&[&run, &job, &stop_by])
+        } else if let Some(attempt) =
+            query!("attempts/request_stop").load(&[&run, &job, &stop_by]).pop()
         {
-            return Found::Claimed(feed_position);
+            return Found::Claimed(attempt);
         }
     }
     raise(Error::damaged(format!("job {job} is queued but has no ticket; see legwork.check()")))

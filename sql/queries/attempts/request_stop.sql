@@ -1,1 +1,2 @@
-UPDATE legwork._attempts SET cancel = true, deadline = least(deadline, $3) WHERE run = $1 AND job = $2 RETURNING feed_position
+UPDATE legwork._attempts SET cancel = true, deadline = least(deadline, $3) WHERE run = $1 AND job = $2
+RETURNING number, runner, feed_position

@@ -6,9 +6,7 @@ mod with_gitea;
 mod with_mock;
 mod work_tree;
 
-use std::path::PathBuf;
 use std::process::Stdio;
-use std::sync::LazyLock;
 
 use legwork_tests::{Conn, Db, checkout, eventually};
 use tempfile::TempDir;
@@ -16,12 +14,6 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 
 const SECRET: &str = "hook-secret";
-
-static PYTHON: LazyLock<PathBuf> = LazyLock::new(|| {
-    let output = std::process::Command::new(checkout().join("scripts/venv.sh")).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    PathBuf::from(String::from_utf8(output.stdout).unwrap().trim()).join("bin/python")
-});
 
 /// `ci.py` and its database. Killed when dropped.
 struct Backend {
@@ -60,7 +52,7 @@ impl Backend {
 
     async fn start(&mut self) {
         let log = self.folder.path().join("log");
-        let mut process = Command::new(&*PYTHON)
+        let mut process = Command::new(&*crate::PYTHON)
             .arg("-B")
             .arg(checkout().join("examples/backend/ci.py"))
             .arg(&self.address)

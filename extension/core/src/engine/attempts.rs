@@ -1,4 +1,4 @@
-//! The end of an attempt: reported by its runner, or run out.
+//! The end of an attempt: reported by its runner, run out, or handed back.
 
 use super::Engine;
 use super::job_state::Transition;
@@ -39,12 +39,7 @@ impl Engine<'_> {
             .load_jobs_and_nodes(&ended.iter().map(|ended| ended.attempt.job).collect::<Vec<_>>());
         for Ended { attempt, report } in ended {
             let id = attempt.job;
-            let run = self.rows.job(id)?.run;
-            let run = self.rows.run(run)?;
-            run.feed_position = run.feed_position.max(attempt.feed_position);
-            run.started_at =
-                Some(run.started_at.map_or(attempt.started_at, |at| at.min(attempt.started_at)));
-
+            self.note_claim(&attempt)?;
             let job = self.rows.job(id)?;
             (job.attempt, job.batch, job.started_at) =
                 (attempt.number, attempt.batch, Some(attempt.started_at));
@@ -65,6 +60,43 @@ impl Engine<'_> {
                 self.move_to_queue(id)?;
             }
         }
+        Ok(())
+    }
+
+    /// Takes back a job whose attempt was just removed, as if it had not been claimed.
+    pub fn release(&mut self, attempt: &Attempt) -> Result<()> {
+        let id = attempt.job;
+        self.note_claim(attempt)?;
+        if let Some(batch) = attempt.batch {
+            self.close_batch(batch, true)?;
+        }
+        let job = self.rows.job(id)?;
+        if job.state.told_to_stop() {
+            let finish = Finish::like(job);
+            return self.end_cancelled(id, &finish);
+        }
+        let (node, is_piece) = (job.node_key(), job.slot_is_its_batchs());
+        self.change_status(id, Transition::KeepSlot)?;
+        match attempt.batch {
+            Some(batch) if is_piece => return self.move_piece_out(id, batch),
+            Some(batch) => self.rows.batch(batch)?.jobs -= 1,
+            None => {}
+        }
+        // An offer of such a node holds no slot.
+        if self.rows.node(node)?.slots == Slots::Mixed {
+            self.start_over(id)?;
+            return self.move_to_slot(id);
+        }
+        self.move_to_offer(id)
+    }
+
+    /// Claims write no run, so the run learns of one when its attempt ends.
+    fn note_claim(&mut self, attempt: &Attempt) -> Result<()> {
+        let run = self.rows.job(attempt.job)?.run;
+        let run = self.rows.run(run)?;
+        run.feed_position = run.feed_position.max(attempt.feed_position);
+        run.started_at =
+            Some(run.started_at.map_or(attempt.started_at, |at| at.min(attempt.started_at)));
         Ok(())
     }
 

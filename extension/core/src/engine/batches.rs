@@ -124,7 +124,7 @@ impl Engine<'_> {
 
     /// Closes a batch whose runner takes no more. Returns whether a reserved piece was moved.
     pub(super) fn expire_batch(&mut self, batch: &Batch) -> Result<bool> {
-        let moved = self.withdraw(batch.reserved.as_slice())?;
+        let moved = self.withdraw(batch.reserved.as_slice())?.withdrawn;
         self.close_batch(batch.id, true)?;
         moved.iter().try_for_each(|&id| self.move_piece_out(id, batch.id))?;
         Ok(!moved.is_empty())

@@ -56,7 +56,7 @@ impl Engine<'_> {
 
         let policy = Policy { concurrency: plan.concurrency, ..Policy::default() };
         let mut job = Job::new(root, id, None, policy);
-        job.scope = Some(self.add_scope(id, root, plan.scope, &mut supplies)?);
+        job.scope = Some(self.add_scope(id, root, None, plan.scope, &mut supplies)?);
         self.rows.add_job(job, Listing::default());
         self.start_run(id)
     }
@@ -96,7 +96,7 @@ impl Engine<'_> {
         let mut supplies = self.supplies(run, &all_legs(&node.legs.legs), 0)?;
         let definition = definition.map(|text| self.add_text(run, text)).transpose()?;
         let key = (run, scope.first_node + scope.nodes);
-        let links = links(&node, scope.first_node);
+        let links = links(&node, scope.first_node, None);
         for &earlier in &links.waits_for {
             self.rows.links((run, earlier))?.dependents.push(key.1);
         }
@@ -190,6 +190,7 @@ impl Engine<'_> {
         &mut self,
         run: RunId,
         caller: JobId,
+        needs_of: Option<NodeId>,
         scope: plan::Scope,
         supplies: &mut Supplies,
     ) -> Result<Scope> {
@@ -204,7 +205,7 @@ impl Engine<'_> {
         row.next_node += nodes;
 
         let mut all_links: Vec<Links> =
-            scope.nodes.iter().map(|node| links(node, first_node)).collect();
+            scope.nodes.iter().map(|node| links(node, first_node, needs_of)).collect();
         for (id, node) in (first_node..).zip(&scope.nodes) {
             for &earlier in &node.waits_for {
                 all_links.get_mut(earlier).into_iter().for_each(|links| links.dependents.push(id));
@@ -229,6 +230,8 @@ impl Engine<'_> {
         let run = self.rows.run(key.0)?;
         let places_after = run.last_place;
         run.last_place += legs.legs.len() as f64;
+        let links = self.rows.links(key)?;
+        let needs_of = if links.waits_for.is_empty() { links.needs_of } else { Some(key.1) };
 
         let mut ids = Vec::with_capacity(legs.legs.len());
         for (order, leg) in (0..).zip(legs.legs) {
@@ -249,8 +252,10 @@ impl Engine<'_> {
             job.place = places_after + f64::from(order + 1);
             job.plan_error =
                 leg.error.map(|error| budget::shortened(error.to_string(), budget::MESSAGE_CHARS));
-            job.scope =
-                leg.scope.map(|scope| self.add_scope(key.0, id, scope, supplies)).transpose()?;
+            job.scope = leg
+                .scope
+                .map(|scope| self.add_scope(key.0, id, needs_of, scope, supplies))
+                .transpose()?;
             if let Some(former) = former {
                 if !former.is_caller() && job.is_caller() {
                     self.rows.job_event(&former, "replaced", None);
@@ -265,6 +270,8 @@ impl Engine<'_> {
                     job = Job { node, label_set, placeholder, scope: None, ..former };
                 }
             }
+            let stage = leg.stage.as_ref();
+            let needs = stage.and_then(|stage| stage.needs.as_ref());
             self.rows.add_job(
                 job,
                 Listing {
@@ -272,6 +279,12 @@ impl Engine<'_> {
                     matrix: leg.matrix,
                     labels: leg.labels,
                     data: leg.data,
+                    environment: leg
+                        .environment
+                        .map(|name| budget::shortened(name, budget::SHORT_NAME_CHARS)),
+                    stage_index: stage.map(|stage| stage.index),
+                    needs: needs.map(|needs| needs.iter().map(|&node| node as NodeId).collect()),
+                    stage: leg.stage.map(|stage| stage.name),
                 },
             );
         }
@@ -289,9 +302,14 @@ fn check_labels(sets: &HashSet<&Vec<String>>) -> Result<()> {
     })
 }
 
-fn links(node: &plan::Node, first_node: NodeId) -> Links {
+fn links(node: &plan::Node, first_node: NodeId, needs_of: Option<NodeId>) -> Links {
     let ids = |indexes: &[usize]| indexes.iter().map(|&index| first_node + index as i32).collect();
-    Links { waits_for: ids(&node.waits_for), dependents: Vec::new(), reads: ids(&node.reads) }
+    Links {
+        waits_for: ids(&node.waits_for),
+        dependents: Vec::new(),
+        reads: ids(&node.reads),
+        needs_of: needs_of.filter(|_| node.waits_for.is_empty()),
+    }
 }
 
 fn slots(

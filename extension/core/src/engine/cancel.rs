@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::Engine;
 use super::job_state::Transition;
 use super::jobs::Finish;
+use super::slots::Withdrawal;
 use super::state::*;
 use crate::error::Result;
 use crate::front_end::{Ending, Verdict};
@@ -140,28 +141,35 @@ impl Engine<'_> {
                 _ => self.end_cancelled(id, finish)?,
             }
         }
-        for id in self.withdraw(&ticketed)? {
+        let Withdrawal { withdrawn, claimed } = self.withdraw(&ticketed)?;
+        for id in withdrawn {
             self.end_cancelled(id, finish)?;
         }
-        for id in ticketed {
-            if !self.rows.job(id)?.state.has_ended() {
-                self.tell_to_stop(id, finish)?;
-            }
-        }
-        Ok(())
+        claimed.into_iter().try_for_each(|(id, attempt)| self.stop_attempt(id, attempt, finish))
     }
 
-    fn end_cancelled(&mut self, id: JobId, finish: &Finish) -> Result<()> {
+    pub(super) fn end_cancelled(&mut self, id: JobId, finish: &Finish) -> Result<()> {
         let allowed = self.rows.job(id)?.policy.allow == Allow::FailureOrCancel;
         self.end_job(id, Finish { allowed, ..finish.clone() })
     }
 
     pub(super) fn tell_to_stop(&mut self, id: JobId, finish: &Finish) -> Result<()> {
         let job = self.rows.job(id)?;
-
         (job.error, job.reason) = (finish.error.clone(), finish.reason.clone());
-        self.transition(id, Transition::TellToStop)?;
-        self.announce(id, "cancel_requested")
+        self.transition(id, Transition::TellToStop).map(drop)
+    }
+
+    pub(super) fn stop_attempt(
+        &mut self,
+        id: JobId,
+        LiveAttempt { number, runner, .. }: LiveAttempt,
+        finish: &Finish,
+    ) -> Result<()> {
+        self.tell_to_stop(id, finish)?;
+        let detail = finish.error.clone().or_else(|| finish.reason.clone());
+        let event = Event::of_job(self.rows.job(id)?, "cancel_requested", detail);
+        self.rows.event(Event { attempt: number, runner: Some(runner), ..event });
+        Ok(())
     }
 
     fn stop_scope(&mut self, caller: JobId, finish: &Finish) -> Result<()> {

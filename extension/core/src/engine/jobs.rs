@@ -156,8 +156,8 @@ impl Engine<'_> {
     pub(super) fn fail_waiting(&mut self, id: JobId, error: String) -> Result<()> {
         let has_ticket =
             matches!(self.rows.job(id)?.state, State::Ticketed { .. } | State::Stopping { .. });
-        if has_ticket && self.withdraw(&[id])?.is_empty() {
-            return self.tell_to_stop(id, &Finish::failed(error));
+        if has_ticket && let Some((_, attempt)) = self.withdraw(&[id])?.claimed.pop() {
+            return self.stop_attempt(id, attempt, &Finish::failed(error));
         }
         self.fail_unstarted(id, error)
     }

@@ -28,6 +28,13 @@ pub fn claim_mixed_slot(
     Some(true)
 }
 
+#[derive(Default)]
+pub(super) struct Withdrawal {
+    pub withdrawn: Vec<JobId>,
+    /// A claim had these tickets first. Their runners are told to stop.
+    pub claimed: Vec<(JobId, LiveAttempt)>,
+}
+
 impl Engine<'_> {
     /// Gives the job a slot and moves it on, or else throttles it.
     pub(super) fn move_to_slot(&mut self, id: JobId) -> Result<()> {
@@ -78,16 +85,15 @@ impl Engine<'_> {
         Ok(())
     }
 
-    /// Takes back the tickets of queued jobs, and returns the jobs whose tickets it got. The others
-    /// were claimed, and their runners are told to stop.
-    pub(super) fn withdraw(&mut self, ids: &[JobId]) -> Result<Vec<JobId>> {
+    /// Takes back the tickets of queued jobs.
+    pub(super) fn withdraw(&mut self, ids: &[JobId]) -> Result<Withdrawal> {
         const CANCEL_TIMEOUT: u32 = 5 * 60;
+        let mut withdrawal = Withdrawal::default();
         if ids.is_empty() {
-            return Ok(Vec::new());
+            return Ok(withdrawal);
         }
         self.write_tickets()?;
         let now = self.now();
-        let mut withdrawn = Vec::new();
         for &id in ids {
             let reserved = self.is_reserved(id)?;
             let job = self.rows.job(id)?;
@@ -99,9 +105,10 @@ impl Engine<'_> {
             let node = self.rows.node(key)?;
             let mixed = node.slots == Slots::Mixed;
             match found {
-                Found::Claimed(feed_position) => {
+                Found::Claimed(attempt) => {
                     let run = self.rows.run(key.0)?;
-                    run.feed_position = run.feed_position.max(feed_position);
+                    run.feed_position = run.feed_position.max(attempt.feed_position);
+                    withdrawal.claimed.push((id, attempt));
                     continue;
                 }
                 Found::Throttled if !mixed => node.throttled -= 1,
@@ -112,9 +119,9 @@ impl Engine<'_> {
                 id,
                 if had_slot { Transition::KeepSlot } else { Transition::LoseSlot },
             )?;
-            withdrawn.push(id);
+            withdrawal.withdrawn.push(id);
         }
-        Ok(withdrawn)
+        Ok(withdrawal)
     }
 
     /// Gives free slots to throttled legs.

@@ -130,6 +130,8 @@ pub struct Links {
     pub waits_for: Vec<NodeId>,
     pub dependents: Vec<NodeId>,
     pub reads: Vec<NodeId>,
+    /// For a node that waits only for its caller: the nearest caller's node that waits for others.
+    pub needs_of: Option<NodeId>,
 }
 
 impl Links {
@@ -232,12 +234,19 @@ pub struct Listing {
     pub matrix: Option<String>,
     pub labels: Vec<String>,
     pub data: String,
+    pub environment: Option<String>,
+    /// These three are those of `plan::Stage`.
+    pub stage: Option<String>,
+    pub stage_index: Option<i32>,
+    pub needs: Option<Vec<NodeId>>,
 }
 
 impl Listing {
     pub fn bytes(&self) -> usize {
         let texts = [&self.name, &self.data].into_iter().chain(&self.matrix).chain(&self.labels);
-        texts.map(|text| size_of::<String>() + text.len()).sum()
+        let texts = texts.chain(&self.environment).chain(&self.stage);
+        let needs = self.needs.as_deref().map_or(0, size_of_val);
+        needs + texts.map(|text| size_of::<String>() + text.len()).sum::<usize>()
     }
 }
 
@@ -273,12 +282,19 @@ pub struct Ticket {
 }
 
 /// Where a ticket was when the engine came to take it back.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Found {
     Throttled,
     Offered,
-    /// With the attempt's `feed_position`.
-    Claimed(i64),
+    Claimed(LiveAttempt),
+}
+
+/// What a job's row lacks while the job runs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LiveAttempt {
+    pub number: i32,
+    pub runner: String,
+    pub feed_position: i64,
 }
 
 #[derive(Clone, Debug)]
@@ -349,11 +365,22 @@ pub struct Event {
     /// As the job was then. Both are `None` in a run's event.
     pub placeholder: Option<bool>,
     pub allowed_failure: Option<bool>,
+    /// Who was told to stop. In the event of a claim, the runner is the `detail`.
+    pub runner: Option<String>,
 }
 
 impl Event {
     pub fn of_run(run: RunId, change: &'static str, attempt: i32, detail: Option<String>) -> Self {
-        Self { run, job: None, change, attempt, detail, placeholder: None, allowed_failure: None }
+        Self {
+            run,
+            job: None,
+            change,
+            attempt,
+            detail,
+            placeholder: None,
+            allowed_failure: None,
+            runner: None,
+        }
     }
 
     pub fn of_job(job: &Job, change: &'static str, detail: Option<String>) -> Self {

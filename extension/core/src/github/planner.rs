@@ -15,7 +15,7 @@ use super::workflow::Workflow;
 use super::{limits, placement, texts};
 use crate::budget::{self, Budget};
 use crate::error::{Error, Result};
-use crate::plan::{Leg, Legs, Node, Scope};
+use crate::plan::{Definitions, Leg, Legs, Node, Scope};
 use crate::stored;
 use crate::stored::github::LegData;
 use crate::stored::{Allow, Policy, Start};
@@ -23,17 +23,20 @@ use crate::stored::{Allow, Policy, Start};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     Store,
-    /// Definitions are left out.
-    List,
+    List(Definitions),
     /// Like `List`, for a context that describes no event.
-    ListWithoutEvent,
+    ListWithoutEvent(Definitions),
 }
 
 impl Purpose {
     /// A group or a run's name, unless it is not to be evaluated. These are made from the event, and
     /// a list does not show them, so a missing event must not look like a mistake in the file.
     pub fn of_event(self, field: &Option<Field>) -> Option<&Field> {
-        field.as_ref().filter(|_| self != Self::ListWithoutEvent)
+        field.as_ref().filter(|_| !matches!(self, Self::ListWithoutEvent(_)))
+    }
+
+    fn wants_definitions(self) -> bool {
+        !matches!(self, Self::List(Definitions::Omit) | Self::ListWithoutEvent(Definitions::Omit))
     }
 }
 
@@ -67,7 +70,7 @@ impl<'a> Planner<'a> {
         let mut scope = Scope::default();
         for (index, (job, links)) in workflow.jobs.iter().zip(&workflow.links).enumerate() {
             scope.nodes.push(self.node(job, index, links, frame)?);
-            if self.purpose == Purpose::Store {
+            if self.purpose.wants_definitions() {
                 scope.definitions.push(texts::write_definition(
                     job,
                     links.needs.len(),
@@ -233,6 +236,7 @@ impl<'a> Planner<'a> {
             policy.start = Start::Approved;
         }
         let key = format!("{}{}", framed.frame.key_prefix, job.id);
+        leg.environment.clone_from(&environment);
         (policy.pack, policy.retry) =
             (self.settings.pack(&key, environment), self.settings.retry(&key));
         if framed.value(&job.continue_on_error, contexts, budget, |value| Ok(value.is_truthy()))?

@@ -14,7 +14,8 @@ use super::{identity, limits, placement};
 use crate::budget::Budget;
 use crate::error::Result;
 use crate::identity::{Numbering, RunNumbers};
-use crate::plan::{Listed, Plan, Scope};
+use crate::plan::{Definitions, Details, Listed, Plan, Scope};
+use crate::stored::github::Definition;
 use crate::stored::{RerunLimit, Rules};
 use crate::submission::Context;
 
@@ -29,9 +30,20 @@ pub fn plan(
 }
 
 /// The jobs that `submit` would create. A job whose called file is missing gives its own legs.
-pub fn list(workflow: &str, context: &mut Context, budget: &Budget) -> Result<Vec<Listed>> {
+pub fn list(
+    workflow: &str,
+    context: &mut Context,
+    definitions: Definitions,
+    budget: &Budget,
+) -> Result<Vec<Listed>> {
     let mut rows = Vec::new();
-    let plan = build(workflow, context, Purpose::List, &mut |_| RunNumbers::default(), budget)?;
+    let plan = build(
+        workflow,
+        context,
+        Purpose::List(definitions),
+        &mut |_| RunNumbers::default(),
+        budget,
+    )?;
     flatten(plan.scope, &[], &mut rows, budget)?;
     Ok(rows)
 }
@@ -82,7 +94,7 @@ fn build(
         Settings::adding(&context.values, &identity::missing_numbers(&context.values, numbers));
     let contexts = settings.contexts(&settings.inputs, Value::Null);
     let purpose = match purpose {
-        Purpose::List if !settings.has_ref() => Purpose::ListWithoutEvent,
+        Purpose::List(definitions) if !settings.has_ref() => Purpose::ListWithoutEvent(definitions),
         purpose => purpose,
     };
     let run_name = purpose.of_event(&workflow.run_name);
@@ -161,6 +173,17 @@ fn flatten(
             node.waits_for.iter().filter_map(|need| keys.get(*need).cloned()).collect();
         let needs = if own.is_empty() { inherited } else { &own };
         let needs_bytes: usize = needs.iter().map(|need| size_of::<String>() + need.len()).sum();
+        let text = node.definition.and_then(|index| scope.definitions.get(index));
+        let definition = text.map(|text| Definition::read(text)).transpose()?;
+        let details = Details {
+            condition: definition
+                .as_ref()
+                .map(|it| it.condition.clone())
+                .filter(|it| !it.is_empty()),
+            max_parallel: node.legs.max_parallel,
+            definition: definition.map(|it| it.body.to_owned()),
+            ..Details::default()
+        };
         for leg in node.legs.legs {
             if let Some(called) = leg.scope {
                 flatten(called, needs, rows, budget)?;
@@ -174,6 +197,7 @@ fn flatten(
                 .filter(|byte| matches!(byte, b',' | b':' | b'['))
                 .count();
             budget.build(needs_bytes + values * size_of::<serde_json::Value>())?;
+            budget.build(text.map_or(0, String::len))?;
             rows.push(Listed {
                 key: node.key.clone(),
                 deferred: leg.placeholder,
@@ -182,6 +206,7 @@ fn flatten(
                 labels: leg.labels,
                 needs: needs.to_vec(),
                 error: leg.error,
+                details: details.clone(),
                 ..Listed::default()
             });
         }

@@ -6,13 +6,13 @@ use super::nodes;
 use super::pipeline::{Member, Pipeline};
 use super::variables::Layers;
 use crate::error::Result;
-use crate::plan::Listed;
+use crate::plan::{Definitions, Details, Listed};
 use crate::stored::gitlab::{Variables, When};
 
-pub fn list(pipeline: &Pipeline) -> Result<Vec<Listed>> {
+pub fn list(pipeline: &Pipeline, definitions: Definitions) -> Result<Vec<Listed>> {
     let rows = pipeline.members.iter().map(|member| {
         let row = pipeline.with_variables(&member.instance, member.rule, |variables| {
-            row(pipeline, member, variables)
+            row(pipeline, member, variables, definitions)
         });
         row.map_err(|error| member.instance.blame(error))
     });
@@ -23,7 +23,12 @@ pub fn matrix_json(matrix: &Variables) -> serde_json::Value {
     matrix.iter().map(|(name, variable)| (&**name, &*variable.value)).collect()
 }
 
-fn row(pipeline: &Pipeline, member: &Member, variables: &Layers) -> Result<Listed> {
+fn row(
+    pipeline: &Pipeline,
+    member: &Member,
+    variables: &Layers,
+    definitions: Definitions,
+) -> Result<Listed> {
     pipeline.request.budget.build(size_of::<Listed>() + variables.bytes())?;
     // The result is not listed. It is worked out so that `plan` refuses what `submit` would.
     pipeline.resource_group(member, variables)?;
@@ -40,16 +45,29 @@ fn row(pipeline: &Pipeline, member: &Member, variables: &Layers) -> Result<Liste
         labels: pipeline.labels(member, variables)?,
         needs: names(pipeline, needs)?,
         dependencies: names(pipeline, member.dependencies.as_deref().unwrap_or_default().iter())?,
-        stage: Some(member.instance.job.stage_name.to_string()),
-        when: Some(match nodes::when(member) {
-            When::OnSuccess => "on_success",
-            When::OnFailure => "on_failure",
-            When::Always => "always",
-            When::Manual => "manual",
-            When::Delayed(_) => "delayed",
-            When::Never => "never",
-        }),
+        details: details(pipeline, member, definitions)?,
         ..Listed::default()
+    })
+}
+
+fn details(pipeline: &Pipeline, member: &Member, definitions: Definitions) -> Result<Details> {
+    let stage = nodes::stage(pipeline, member)?;
+    let when = match nodes::when(member) {
+        When::OnSuccess => "on_success",
+        When::OnFailure => "on_failure",
+        When::Always => "always",
+        When::Manual => "manual",
+        When::Delayed(_) => "delayed",
+        When::Never => "never",
+    };
+    let definition = (definitions == Definitions::Include).then(|| nodes::body(pipeline, member));
+    Ok(Details {
+        stage: Some(stage.name),
+        stage_index: Some(stage.index),
+        waits_for_stages: stage.needs.is_none(),
+        condition: Some(when.to_owned()),
+        max_parallel: None,
+        definition: definition.transpose()?,
     })
 }
 

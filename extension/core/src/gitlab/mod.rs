@@ -35,7 +35,7 @@ mod waits;
 use crate::budget::Budget;
 use crate::error::Result;
 use crate::front_end::FrontEnd;
-use crate::plan::{Listed, Plan};
+use crate::plan::{Definitions, Listed, Plan};
 use crate::submission::Context;
 use config::Config;
 use pipeline::Pipeline;
@@ -51,8 +51,13 @@ pub fn plan(workflow: &str, context: &Context, budget: &Budget) -> Result<Plan> 
 }
 
 /// The jobs that `plan` would create, in order.
-pub fn list(workflow: &str, context: &Context, budget: &Budget) -> Result<Vec<Listed>> {
-    with_pipeline(workflow, context, budget, listing::list)
+pub fn list(
+    workflow: &str,
+    context: &Context,
+    definitions: Definitions,
+    budget: &Budget,
+) -> Result<Vec<Listed>> {
+    with_pipeline(workflow, context, budget, |pipeline| listing::list(pipeline, definitions))
 }
 
 /// The includes that the context's `files` lacks, following those that it has, and their wildcards.
@@ -69,7 +74,7 @@ fn with_pipeline<T>(
     workflow: &str,
     context: &Context,
     budget: &Budget,
-    finish: fn(&Pipeline) -> Result<T>,
+    finish: impl FnOnce(&Pipeline) -> Result<T>,
 ) -> Result<T> {
     let request = Request::new(context, budget)?;
     let document = include::merged(workflow, &request)?;

@@ -1,18 +1,20 @@
 //! A pipeline as a plan: one node with one leg for each job.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::listing::matrix_json;
+use super::needs::Needs;
 use super::pipeline::{Member, Pipeline};
 use super::rules::OVERRIDES;
 use super::settings;
 use super::value::Value;
 use super::variables::{Expansion, Layers};
 use super::waits;
+use crate::budget;
 use crate::error::Result;
 use crate::identity::Identity;
-use crate::plan::{Leg, Legs, Node, Plan, Scope};
+use crate::plan::{Leg, Legs, Node, Plan, Scope, Stage};
 use crate::stored;
 use crate::stored::gitlab::{Definition, LegData, ScopeData, When, Workflow};
 use crate::stored::{Allow, Branch, Concurrency, OnNewCommit, Pack, Policy, Queue, Rules, Start};
@@ -106,11 +108,14 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn node(&mut self, member: &Member, number: u32) -> Result<Node> {
         let (pipeline, instance) = (self.pipeline, &member.instance);
-        let (labels, policy) = pipeline.with_variables(instance, member.rule, |variables| {
-            pipeline
-                .labels(member, variables)
-                .and_then(|labels| Ok((labels, self.policy(member, variables)?)))
-        })?;
+        let settings = |variables: &Layers| -> Result<_> {
+            let labels = pipeline.labels(member, variables)?;
+            let expand = |name| variables.expand(name, Expansion::NAME, pipeline.request.budget);
+            let environment = instance.job.environment().map(|name| expand(name)).transpose()?;
+            Ok((labels, self.policy(member, variables, environment.as_ref())?, environment))
+        };
+        let (labels, policy, environment) =
+            pipeline.with_variables(instance, member.rule, settings)?;
         let dependencies = self
             .dependencies(member)?
             .into_iter()
@@ -126,6 +131,8 @@ impl Writer<'_> {
             name: instance.identity.name.to_string(),
             matrix,
             labels,
+            environment: environment.filter(|name| !name.is_empty()),
+            stage: Some(stage(pipeline, member)?),
             policy,
             data,
             ..Leg::default()
@@ -138,7 +145,12 @@ impl Writer<'_> {
         })
     }
 
-    fn policy(&self, member: &Member, variables: &Layers) -> Result<Policy> {
+    fn policy(
+        &self,
+        member: &Member,
+        variables: &Layers,
+        environment: Option<&String>,
+    ) -> Result<Policy> {
         let (job, rule, request) =
             (member.instance.job, member.rule.map(|(_, rule)| rule), self.pipeline.request);
         let allow = rule
@@ -150,12 +162,7 @@ impl Writer<'_> {
         request.budget.build(reasons.map(|reason| size_of::<String>() + reason.len()).sum())?;
         let interruptible = rule.and_then(|rule| rule.interruptible).unwrap_or(job.interruptible);
         let group = self.pipeline.resource_group(member, variables)?;
-        let pack = request.context.pack.get(&*job.key).map(|size| {
-            let environment = job
-                .environment()
-                .map(|name| variables.expand(name, Expansion::NAME, request.budget));
-            environment.transpose().map(|environment| Pack { size: *size, environment })
-        });
+        let size = request.context.pack.get(&*job.key);
         Ok(Policy {
             start: match when(member) {
                 When::Manual if allow == Allow::FailureOrCancel => Start::Optional,
@@ -172,7 +179,7 @@ impl Writer<'_> {
                 .collect(),
             interruptible,
             shields_run: !interruptible && !job.is_trigger,
-            pack: pack.transpose()?,
+            pack: size.map(|&size| Pack { size, environment: environment.cloned() }),
             ..Policy::default()
         })
     }
@@ -220,43 +227,70 @@ impl Writer<'_> {
     fn definition(&mut self, member: &Member) -> Result<usize> {
         let (instance, budget) = (&member.instance, self.pipeline.request.budget);
         let (job, rule) = (instance.job, member.rule.map(|(_, rule)| rule));
-        // The runner follows needs outside the pipeline itself, so it is given their matrix values.
-        let needs = rule.and_then(|rule| rule.needs.as_ref()).or(job.needs.as_ref());
-        let own_needs = needs.filter(|needs| needs.has_external && needs.uses_matrix);
         let key = (
             instance.first,
             member.rule.map(|(index, _)| index),
-            own_needs.map(|_| instance.coordinates().0),
+            needs_of_permutation(member).map(|_| instance.coordinates().0),
         );
         if let Some(index) = self.known.get(&key) {
             return Ok(*index);
         }
-        let mut merged = job.merged.map("a job")?.clone();
-        let overrides = OVERRIDES
-            .into_iter()
-            .filter_map(|key| Some((key.into(), rule?.written.get(key)?.clone())));
-        merged.extend(overrides);
-        if let Some(needs) = own_needs {
-            merged
-                .insert("needs".into(), needs.for_permutation(instance.matrix(), budget)?.written);
-        }
-        let merged: Value = job.merged.with_map(merged);
+        let body = body(self.pipeline, member)?;
         let definition = Definition {
             when: when(member),
-            has_needs: needs.is_some(),
+            has_needs: member.needs.is_some(),
             stage: job.stage_name.clone(),
             environment: job.environment().cloned(),
             inherit: job.inherited_variables.clone(),
             variables: job.variables.clone(),
             rule_variables: rule.map(|rule| rule.variables.clone()).unwrap_or_default(),
-            body: &stored::write(&merged),
+            body: &body,
         }
         .write();
-        budget.build(definition.len())?;
+        budget.build(definition.len() - body.len())?;
         self.definitions.push(definition);
         self.known.insert(key, self.definitions.len() - 1);
         Ok(self.definitions.len() - 1)
     }
+}
+
+/// The runner follows needs outside the pipeline itself, so it is given their matrix values.
+fn needs_of_permutation<'a>(member: &Member<'a>) -> Option<&'a Needs> {
+    let from_rule = member.rule.and_then(|(_, rule)| rule.needs.as_ref());
+    let needs = from_rule.or(member.instance.job.needs.as_ref());
+    needs.filter(|needs| needs.has_external && needs.uses_matrix)
+}
+
+/// The job as its runner gets it, as JSON text.
+pub fn body(pipeline: &Pipeline, member: &Member) -> Result<String> {
+    let (instance, budget) = (&member.instance, pipeline.request.budget);
+    let (job, rule) = (instance.job, member.rule.map(|(_, rule)| rule));
+    let mut merged = job.merged.map("a job")?.clone();
+    let overrides =
+        OVERRIDES.into_iter().filter_map(|key| Some((key.into(), rule?.written.get(key)?.clone())));
+    merged.extend(overrides);
+    if let Some(needs) = needs_of_permutation(member) {
+        merged.insert("needs".into(), needs.for_permutation(instance.matrix(), budget)?.written);
+    }
+    let merged: Value = job.merged.with_map(merged);
+    let body = stored::write(&merged);
+    budget.build(body.len()).map(|()| body)
+}
+
+pub fn stage(pipeline: &Pipeline, member: &Member) -> Result<Stage> {
+    let job = member.instance.job;
+    let name = budget::shortened(&*job.stage_name, budget::SHORT_NAME_CHARS);
+    let needs = pipeline.needs_of(member);
+    pipeline.request.budget.build(name.len() + size_of::<usize>() * needs.map_or(0, <[_]>::len))?;
+    let mut keys = HashSet::new();
+    let mut is_of_new_key = |index: &usize| {
+        pipeline.members.get(*index).is_some_and(|needed| keys.insert(needed.instance.first))
+    };
+    let needs = needs.map(|needs| {
+        let firsts = needs.iter().filter_map(|needed| needed.members.clone().next());
+        firsts.filter(&mut is_of_new_key).collect()
+    });
+    Ok(Stage { name, index: job.stage as i32, needs })
 }
 
 pub fn when(member: &Member) -> When {

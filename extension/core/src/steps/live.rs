@@ -112,6 +112,7 @@ fn leg(
         number,
         name: format!("{} {number}/{total}", step.key()),
         labels: piece.site.runs_on.clone(),
+        environment: piece.site.environment.clone(),
         policy: Policy { timeout: Some(TIMEOUT), retry, piece: Some(piece), ..Policy::default() },
         data,
         ..Leg::default()

@@ -224,6 +224,12 @@ impl Memory {
         .unwrap();
     }
 
+    /// For a job that is running and has had no heartbeat.
+    pub fn release(&self, claimed: &Claimed) {
+        let running = self.0.borrow_mut().attempts.remove(&claimed.attempt.job).unwrap();
+        self.run_engine(|engine| engine.release(&running.attempt)).unwrap();
+    }
+
     /// For a job that was completed in a batch. Gives the job that was started, if one was.
     pub fn next_in_batch(&self, last: &Claimed) -> (Next, Option<Claimed>) {
         let (batch, mut started) = (last.attempt.batch.unwrap(), None);

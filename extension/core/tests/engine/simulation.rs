@@ -40,6 +40,7 @@ fn random_calls_keep_the_rows_sound_and_every_run_ends() {
             "lost attempt",
             "next in batch",
             "play",
+            "release",
             "rerun all",
             "rerun failed",
             "rerun_job",
@@ -118,7 +119,8 @@ impl Simulation {
                     &[Ending::Success, Ending::Success, Ending::Success, Ending::Failure],
                 );
             }
-            64..69 => {
+            64..66 => self.release(),
+            66..69 => {
                 if let Some(claimed) = self.rng.choice(&self.running) {
                     self.log.push(format!("heartbeat {}", claimed.attempt.job));
                     self.memory.heartbeat(claimed);
@@ -245,6 +247,15 @@ impl Simulation {
         self.memory.complete(reports);
         self.between_jobs
             .extend(jobs.into_iter().filter(|claimed| claimed.attempt.batch.is_some()));
+    }
+
+    fn release(&mut self) {
+        let attempts = self.memory.0.borrow().attempts.clone();
+        let is_silent = |it: &mut Claimed| !attempts[&it.attempt.job].attempt.acknowledged;
+        let Some(claimed) = self.running.extract_if(.., is_silent).next() else { return };
+        self.log.push(format!("release {}", claimed.attempt.job));
+        self.memory.release(&claimed);
+        self.seen.insert("release");
     }
 
     fn follow_batch(&mut self) {

@@ -280,7 +280,8 @@ impl Store for Memory {
         let running = tables.attempts.get_mut(&ticket.job).expect("a queued job has no ticket");
         running.told_to_stop = true;
         running.attempt.deadline = running.attempt.deadline.into_iter().chain([stop_by]).min();
-        Found::Claimed(0)
+        let Attempt { number, runner, feed_position, .. } = running.attempt.clone();
+        Found::Claimed(LiveAttempt { number, runner, feed_position })
     }
 
     fn group_waiters(&self, project: ProjectId, group: &str, limit: u32) -> Vec<(RunId, JobId)> {

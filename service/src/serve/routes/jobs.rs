@@ -8,6 +8,13 @@ use crate::serve::State;
 use crate::serve::database::sliced;
 use crate::serve::input::{Id, Nothing, Object};
 
+/// Read a job and its attempts
+#[utoipa::path(get, path = "/v1/jobs/{id}", operation_id = "read_job", tag = "client", params(Id),
+    responses((status = 200, description = "The job", body = shapes::JobWithAttempts)))]
+pub async fn read(app: State, key: Key, id: Id) -> Answer {
+    show(&app, sliced!("SELECT json_send(legwork.keyed_job($1, $2)), 0"), &key, &id).await
+}
+
 /// Say what a job waits for, or why it ended as it did
 #[utoipa::path(get, path = "/v1/jobs/{id}/why", tag = "client", params(Id),
     responses((status = 200, description = "One sentence", body = shapes::Why)))]

@@ -175,6 +175,53 @@ pub mod shapes {
         lease_until: Option<Time>,
         placeholder: bool,
         message: Option<String>,
+        stage: Option<String>,
+        stage_index: Option<i32>,
+        environment: Option<String>,
+        /// The keys that it waits for. Null if it waits for the earlier stages instead.
+        needs: Option<Vec<String>>,
+        due_at: Option<Time>,
+        /// `runner`, `slot`, `group`, `limit`, `needs`, `delay` or `person`. Null if it runs or has ended.
+        waits_for: Option<String>,
+    }
+
+    #[derive(ToSchema)]
+    pub struct JobWithAttempts {
+        #[serde(flatten)]
+        job: Job,
+        /// Oldest first, and with the present one.
+        attempts: Vec<Attempt>,
+    }
+
+    /// Every column of the `past_attempts` view.
+    #[derive(ToSchema)]
+    pub struct Attempt {
+        job: i64,
+        run: i64,
+        project: String,
+        run_attempt: i32,
+        attempt: i32,
+        key: String,
+        name: String,
+        matrix: Option<Value>,
+        status: String,
+        outputs: Option<Value>,
+        error: Option<String>,
+        exit_code: Option<i32>,
+        runner: Option<String>,
+        batch: Option<i64>,
+        started_at: Time,
+        finished_at: Option<Time>,
+        message: Option<String>,
+    }
+
+    #[derive(ToSchema)]
+    pub struct StoredSubmission {
+        dialect: String,
+        /// The file's text, or a spec of steps as JSON text. Null if 0.1.0 stored the run.
+        workflow: Option<String>,
+        #[schema(value_type = Object)]
+        context: Value,
     }
 
     #[derive(ToSchema)]

@@ -166,6 +166,26 @@ pub async fn heartbeat(
     Ok(Json(HeartbeatAnswer { answer: answer? }))
 }
 
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Release {
+    token: Text,
+}
+
+/// Hand back a job that has had no heartbeat
+#[utoipa::path(post, path = "/v1/release", tag = "runner", request_body = Release,
+    responses((status = 204, description = "The job is offered again")))]
+pub async fn release(app: State, key: Key, Object(body): Object<Release>) -> Answer<StatusCode> {
+    let sql = "SELECT legwork.keyed_release($1, $2)";
+    match app.database.value(&key, sql, &[text(&key.expose()), text(&body.token.as_str())]).await? {
+        true => Ok(StatusCode::NO_CONTENT),
+        false => Err(Problem::new(
+            StatusCode::CONFLICT,
+            "the token holds no job, or its job has had a heartbeat and must be completed",
+        )),
+    }
+}
+
 /// Report how a job ended
 #[utoipa::path(post, path = "/v1/complete", tag = "runner", request_body = Completion,
     responses((status = 204, description = "Recorded, now or by an earlier call with the same result")))]

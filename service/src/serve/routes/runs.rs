@@ -161,6 +161,13 @@ pub async fn read(app: State, key: Key, id: Id) -> Answer {
     show(&app, sliced!("SELECT json_send(legwork.keyed_run($1, $2)), 0"), &key, &id).await
 }
 
+/// Read the file and the context that a run was submitted with
+#[utoipa::path(get, path = "/v1/runs/{id}/submission", tag = "client", params(Id),
+    responses((status = 200, description = "What was submitted", body = shapes::StoredSubmission)))]
+pub async fn submission(app: State, key: Key, id: Id) -> Answer {
+    show(&app, sliced!("SELECT json_send(legwork.keyed_submission($1, $2)), 0"), &key, &id).await
+}
+
 /// Draw a run's waiting and running time
 #[utoipa::path(get, path = "/v1/runs/{id}/timeline", tag = "client", params(Id),
     responses((status = 200, description = "Lines of a bar chart", body = shapes::Timeline)))]
