@@ -45,18 +45,27 @@ pub async fn shares(lab: &Lab) -> Vec<Figure> {
                 database.sql.submit_many(&format!("long/{project}"), &workflow, runs).await;
             }
             let span = Duration::from_secs(span as u64);
-            let share = share_of_long_jobs(&database.url, runners, short_job, span).await;
+            let [share, of_work] =
+                share_of_long_jobs(&database.url, runners, short_job, span).await;
             let work = format!("{runners} runners, {case}: off its share");
             let off = Figure::new(work, (share - due).abs(), " points", AtMost(5.0));
-            figures.push(off.noting(format!("{share:.1}% of the time, of {due}% due")));
+            figures.push(off.noting(format!(
+                "{share:.1}% of the time, of {due}% due; {of_work:.1}% without the time in calls"
+            )));
         }
     }
     figures.extend(newcomers(lab).await);
     figures
 }
 
-/// In percent of the time that runners spent on jobs, leaving out the first quarter of `span`.
-async fn share_of_long_jobs(url: &str, runners: usize, short_job: Duration, span: Duration) -> f64 {
+/// In percent, leaving out the first quarter of `span`: of all the runners' time, where a job's claim
+/// and completion count as its own, and of the time between those two calls.
+async fn share_of_long_jobs(
+    url: &str,
+    runners: usize,
+    short_job: Duration,
+    span: Duration,
+) -> [f64; 2] {
     let mut connections = Vec::new();
     for _ in 0..runners.min(CONNECTIONS) {
         connections.push(Arc::new(Conn::open(url).await));
@@ -65,24 +74,31 @@ async fn share_of_long_jobs(url: &str, runners: usize, short_job: Duration, span
     let runner = |(number, sql): (usize, &Arc<Conn>)| {
         let (name, sql) = (format!("runner-{number}"), Arc::clone(sql));
         async move {
-            let mut spent = [0.0; 2];
+            let mut spent = [[0.0; 2]; 2];
+            let within =
+                |from: Instant, to: Instant| (to.min(ends) - from.max(begins)).as_secs_f64();
             sleep(span.mul_f64(fastrand::f64() / 10.0)).await;
             while Instant::now() < ends {
+                let asked = Instant::now();
                 let job = sql.claim(&name, &["linux"], 1).await.pop().expect("nothing to claim");
                 let (is_long, started) = (job.project.starts_with("long/"), Instant::now());
                 let usual = if is_long { short_job * LONGER } else { short_job };
                 let finishes = ends.min(started + usual.mul_f64(0.5 + fastrand::f64()));
                 tokio::time::sleep_until(finishes.into()).await;
-                spent[usize::from(is_long)] += (finishes - started.max(begins)).as_secs_f64();
                 assert!(sql.complete(&job.token, "success").await);
+                spent[0][usize::from(is_long)] += within(asked, Instant::now());
+                spent[1][usize::from(is_long)] += within(started, finishes);
             }
             spent
         }
     };
     let fleet: JoinSet<_> = (0..runners).zip(connections.iter().cycle()).map(runner).collect();
     let spent = fleet.join_all().await;
-    let [short, long] = [0, 1].map(|kind| spent.iter().map(|it| it[kind]).sum::<f64>());
-    100.0 * long / (short + long)
+    [0, 1].map(|measure| {
+        let [short, long] =
+            [0, 1].map(|kind| spent.iter().map(|it| it[measure][kind]).sum::<f64>());
+        100.0 * long / (short + long)
+    })
 }
 
 /// What the project with the backlog has done when the newcomer arrives.
