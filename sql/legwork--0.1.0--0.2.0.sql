@@ -187,7 +187,15 @@ ALTER TABLE legwork._runs ADD number bigint, ADD parent bigint, ADD file_hash bi
 ALTER TABLE legwork._jobs ADD placeholder boolean NOT NULL DEFAULT false, ADD message text;
 ALTER TABLE legwork._jobs ALTER placeholder DROP DEFAULT;
 ALTER TABLE legwork._past_attempts ADD message text;
-ALTER TABLE legwork._events ADD placeholder boolean, ADD allowed_failure boolean;
+ALTER TABLE legwork._events ADD placeholder boolean, ADD allowed_failure boolean, ADD runner text;
+
+CREATE TABLE legwork._submissions (
+    run bigint PRIMARY KEY,
+    workflow text NOT NULL,
+    context text NOT NULL
+);
+ALTER TABLE legwork._nodes ADD needs_of int;
+ALTER TABLE legwork._jobs ADD environment text, ADD stage text, ADD stage_index int, ADD needs int[];
 
 -- An index on a status would slow every completion. So `runs` and `jobs` read _runs in several parts, and the
 -- planner leaves out each part that a condition on the status rules out. A query for unfinished work then reads
@@ -212,14 +220,52 @@ FROM (SELECT id, project_name, dialect, name, created_at, finished_at, attempt, 
       FROM legwork._runs r) r
 WHERE fits;
 
--- A job's status is not in _runs, so this one needs a part for each status.
+-- The planner takes this for a million rows. Under LIMIT 1 it therefore charges almost nothing for what is added
+-- to it with UNION ALL. Otherwise it would charge every job for lookups that few make, and compile the query
+-- with JIT, which takes longer than running it.
+CREATE OR REPLACE VIEW legwork._no_rows AS SELECT FROM pg_catalog.generate_series(1, 1000000) WHERE (SELECT false) OFFSET 0;
+
+-- A job's status is not in _runs, so this one needs a part for each status. A reader may not call private
+-- functions, so `needs` and `waits_for` are subqueries. Those run only for a query that reads them.
 CREATE OR REPLACE VIEW legwork.jobs AS
 SELECT j.id, j.run, r.project_name AS project, n.key, j.name, j.leg, r.status,
        j.matrix::json AS matrix, j.labels, coalesce(j.outputs, '{}')::jsonb AS outputs, j.error,
        j.allowed_failure, j.cancel_requested, coalesce(a.number, j.attempt) AS attempt,
        coalesce(a.runner, j.runner) AS runner, coalesce(a.batch, j.batch) AS batch,
        j.queued_at, coalesce(a.started_at, j.started_at) AS started_at, j.finished_at,
-       coalesce(j.reason, j.placement) AS reason, j.exit_code, a.lease_until, j.placeholder, j.message
+       coalesce(j.reason, j.placement) AS reason, j.exit_code, a.lease_until, j.placeholder, j.message,
+       j.stage, j.stage_index, j.environment,
+       (SELECT NULL::text[] FROM legwork._no_rows UNION ALL (
+        SELECT CASE WHEN ids IS NOT NULL THEN ARRAY(
+                   SELECT (SELECT e.key FROM legwork._nodes e WHERE e.run = j.run AND e.id = needed) FROM unnest(ids) AS needed) END
+        FROM (SELECT CASE WHEN j.stage IS NOT NULL THEN j.needs WHEN n.needs_of IS NULL THEN n.waits_for
+                          ELSE (SELECT c.waits_for FROM legwork._nodes c WHERE c.run = j.run AND c.id = n.needs_of) END
+              OFFSET 0) nodes (ids) OFFSET 0) LIMIT 1) AS needs,
+       j.delayed_until AS due_at,
+       CASE WHEN r.status = 'manual' THEN 'person'
+            WHEN r.status NOT IN ('blocked', 'queued') THEN NULL
+            WHEN j.wait IN ('delay', 'group') THEN j.wait
+       ELSE (SELECT NULL::text FROM legwork._no_rows UNION ALL (SELECT CASE
+            -- While a caller around it has not started, it waits for what that caller does.
+            WHEN j.wait = 'needs' THEN (
+                WITH RECURSIVE callers (wait, status, node) AS (
+                    SELECT j.wait, j.status, j.node
+                    UNION ALL
+                    SELECT c.wait, c.status, c.node FROM callers, LATERAL (
+                        SELECT * FROM legwork._jobs c WHERE c.id = (
+                            SELECT o.caller FROM legwork._nodes o WHERE o.run = j.run AND o.id = callers.node) OFFSET 0) c
+                    WHERE callers.wait = 'needs')
+                SELECT CASE WHEN status = 'manual' THEN 'person' WHEN wait = 'group' THEN 'group'
+                            WHEN wait = 'ticket' THEN 'slot' ELSE 'needs' END
+                FROM callers WHERE wait <> 'needs')
+            ELSE coalesce((
+                SELECT CASE WHEN EXISTS (
+                                SELECT FROM legwork._accounts l
+                                WHERE l.running >= l.max_running AND l.account = ANY (ARRAY[o.project, o.owner] || (
+                                    SELECT s.accounts FROM legwork._label_sets s WHERE s.label_set = j.label_set LIMIT 1))) THEN 'limit'
+                            WHEN o.label_set <> 0 THEN 'runner' END
+                FROM legwork._ready o WHERE o.run = j.run AND o.node = j.node AND o.job = j.id), 'slot')
+            END OFFSET 0) LIMIT 1) END AS waits_for
 FROM legwork._jobs j
 JOIN (SELECT id, project_name, 'blocked'::text AS status, finished_at IS NULL AND root > 0 AS fits FROM legwork._runs
       UNION ALL SELECT id, project_name, 'queued'::text, finished_at IS NULL AND root > 0 FROM legwork._runs
@@ -272,6 +318,19 @@ WHERE a.kind = 'owner';
 CREATE OR REPLACE VIEW legwork.label_limits AS
 SELECT name AS label, max_running, running FROM legwork._accounts WHERE kind = 'label' AND max_running IS NOT NULL;
 
+-- Of a run that 0.1.0 stored, only the context that its jobs get was kept.
+CREATE OR REPLACE FUNCTION legwork.submission(run bigint) RETURNS TABLE (dialect text, workflow text, context json)
+LANGUAGE plpgsql STABLE STRICT SECURITY DEFINER SET enable_seqscan = off AS $$
+BEGIN
+    SELECT r.dialect, s.workflow, coalesce(s.context, (SELECT t.body FROM legwork._texts t WHERE t.run = r.id AND t.id = 0))::json
+    INTO dialect, workflow, context
+    FROM legwork._runs r LEFT JOIN legwork._submissions s ON s.run = r.id WHERE r.id = submission.run;
+    IF NOT FOUND THEN
+        RAISE 'there is no run %', run USING ERRCODE = 'no_data_found';
+    END IF;
+    RETURN NEXT;
+END $$;
+
 CREATE OR REPLACE FUNCTION legwork._add_key(name text, kind text, labels text[], projects text[],
                                  dialects text[], requires text[], owners text[]) RETURNS text
 LANGUAGE plpgsql AS $$
@@ -279,9 +338,8 @@ DECLARE
     -- Two random UUIDs hold 244 bits from the strong generator, so an unsalted hash is enough.
     secret text := 'lw' || left(kind, 1) || '_' || replace(gen_random_uuid()::text || gen_random_uuid()::text, '-', '');
 BEGIN
-    IF name IS NULL OR (kind = 'runner' AND labels IS NULL)
-       OR array_position(labels, NULL) IS NOT NULL OR array_position(projects, NULL) IS NOT NULL THEN
-        RAISE 'name, labels and the items of labels and projects must not be null'
+    IF name IS NULL OR array_position(labels, NULL) IS NOT NULL OR array_position(projects, NULL) IS NOT NULL THEN
+        RAISE 'name and the items of labels and projects must not be null'
             USING ERRCODE = 'null_value_not_allowed';
     ELSIF name = '' THEN
         RAISE 'name must not be empty' USING ERRCODE = 'invalid_parameter_value';
@@ -302,7 +360,9 @@ END $$;
 
 CREATE OR REPLACE FUNCTION legwork.add_runner(name text, labels text[], projects text[] DEFAULT NULL, dialects text[] DEFAULT NULL,
                                    requires text[] DEFAULT NULL, owners text[] DEFAULT NULL) RETURNS text
-LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork._add_key(name, 'runner', labels, projects, dialects, requires, owners) $$;
+LANGUAGE sql SECURITY DEFINER AS $$
+    SELECT legwork._add_key(name, 'runner', coalesce(labels, '{}'), projects, dialects, requires, owners)
+$$;
 
 CREATE OR REPLACE FUNCTION legwork.add_client(name text, projects text[] DEFAULT NULL, owners text[] DEFAULT NULL) RETURNS text
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork._add_key(name, 'client', NULL, projects, NULL, NULL, owners) $$;
@@ -385,8 +445,9 @@ DECLARE
     jobs_left bigint := 100000;
     idle_workflows CONSTANT int := 1000;
 BEGIN
-    IF older_than IS NULL OR max_runs IS NULL THEN
-        RAISE 'older_than and max_runs must not be null' USING ERRCODE = 'null_value_not_allowed';
+    max_runs := coalesce(max_runs, 1000);
+    IF older_than IS NULL THEN
+        RAISE 'older_than must not be null' USING ERRCODE = 'null_value_not_allowed';
     ELSIF max_runs < 0 THEN
         RAISE 'max_runs is %; expected 0 or more', max_runs USING ERRCODE = 'invalid_parameter_value';
     END IF;
@@ -441,6 +502,7 @@ BEGIN
     DELETE FROM legwork._batches WHERE run = ANY (doomed);
     DELETE FROM legwork._jobs WHERE run = ANY (doomed);
     DELETE FROM legwork._nodes WHERE run = ANY (doomed);
+    DELETE FROM legwork._submissions WHERE run = ANY (doomed);
     DELETE FROM legwork._texts WHERE run = ANY (doomed);
     DELETE FROM legwork._runs WHERE id = ANY (doomed);
     DELETE FROM legwork._sightings WHERE runner IN (
@@ -701,7 +763,7 @@ BEGIN
                    'status', CASE WHEN e.change NOT IN ('cancel_requested', 'retried', 'replaced') THEN e.change END,
                    -- 0.1.0 stored names of any length. `substr` unpacks only their start.
                    'key', substr(j.key, 1, longest_text), 'name', substr(j.name, 1, longest_text), 'attempt', e.attempt,
-                   CASE WHEN e.job IS NOT NULL AND e.change = 'running' THEN 'runner' ELSE 'reason' END,
+                   'runner', e.runner, CASE WHEN e.job IS NOT NULL AND e.change = 'running' THEN 'runner' ELSE 'reason' END,
                    substr(e.detail, 1, longest_text),
                    'workflow', r.workflow, 'sha', r.sha, 'placeholder', e.placeholder, 'allowed_failure', e.allowed_failure))
         FROM unnest(positions, ids) WITH ORDINALITY AS page (feed_position, id, place)
@@ -768,57 +830,89 @@ END $$;
 CREATE OR REPLACE FUNCTION legwork.keyed_submit(secret text, project text, workflow text, dialect text, context json, request text,
                                      hold boolean DEFAULT NULL)
 RETURNS bigint LANGUAGE sql SECURITY DEFINER AS $$
-    SELECT legwork.submit(legwork._own_project(secret, project), workflow, coalesce(dialect, 'github'),
-                          coalesce(context, '{}'), request, hold => coalesce(hold, false))
+    SELECT legwork.submit(legwork._own_project(secret, project), workflow, dialect, context, request, hold => hold)
 $$;
 
 CREATE OR REPLACE FUNCTION legwork.keyed_submit_steps(secret text, project text, spec jsonb, sealed boolean, request text,
                                            hold boolean DEFAULT NULL)
 RETURNS bigint LANGUAGE sql SECURITY DEFINER AS $$
-    SELECT legwork.submit_steps(legwork._own_project(secret, project), spec, coalesce(sealed, true), request,
-                                hold => coalesce(hold, false))
+    SELECT legwork.submit_steps(legwork._own_project(secret, project), spec, sealed, request, hold => hold)
 $$;
 
 -- These two concern no project. They ask about none, which still refuses all but a client's key.
 CREATE OR REPLACE FUNCTION legwork.keyed_triggered(secret text, workflow text, context json)
 RETURNS TABLE (matches boolean, reason text) LANGUAGE sql STABLE SECURITY DEFINER AS $$
     SELECT legwork._client_reaches(secret, NULL);
-    SELECT * FROM legwork.triggered(workflow, coalesce(context, '{}'));
+    SELECT * FROM legwork.triggered(workflow, context);
 $$;
 
 CREATE OR REPLACE FUNCTION legwork.keyed_schedules(secret text, workflow text, after timestamptz)
 RETURNS TABLE (cron text, timezone text, next_at timestamptz) LANGUAGE sql STABLE SECURITY DEFINER AS $$
     SELECT legwork._client_reaches(secret, NULL);
-    SELECT * FROM legwork.schedules(workflow, coalesce(after, now()));
+    SELECT * FROM legwork.schedules(workflow, after);
 $$;
+
+-- Adds a cursor's JSON texts to an object, as an array under `key`. A cursor is fetched row by row, where a
+-- loop over a query would read 50 long rows ahead.
+CREATE OR REPLACE FUNCTION legwork._with_array(object json, key text, items refcursor, what text, source text) RETURNS json
+LANGUAGE plpgsql AS $$
+DECLARE
+    item text;
+    texts text[] := '{}';
+    bytes bigint := 0;
+BEGIN
+    LOOP
+        FETCH items INTO item;
+        EXIT WHEN NOT FOUND;
+        bytes := bytes + octet_length(item);
+        IF bytes > 80 << 20 THEN
+            RAISE 'the % of % pass the limit of 80 MiB for one answer; read them from %', key, what, source
+                USING ERRCODE = 'program_limit_exceeded';
+        END IF;
+        texts := array_append(texts, item);
+    END LOOP;
+    CLOSE items;
+    RETURN concat(left(object::text, -1), ',"', key, '":[', array_to_string(texts, ','), ']}');
+END $$;
 
 -- Nested loops are off, so that stale statistics cannot make it quadratic.
 CREATE OR REPLACE FUNCTION legwork.keyed_run(secret text, run bigint) RETURNS json
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET enable_seqscan = off SET enable_nestloop = off SET jit = off AS $$
 DECLARE
-    job text;
-    jobs text[] := '{}';
-    bytes bigint := 0;
-    -- A cursor is fetched row by row, where a loop over a query would read 50 long rows ahead.
-    listed NO SCROLL CURSOR FOR
-        SELECT to_json(j)::text FROM (SELECT * FROM legwork.jobs j WHERE j.run = keyed_run.run ORDER BY j.id OFFSET 0) j;
+    jobs refcursor;
 BEGIN
     PERFORM legwork._own_run(secret, run);
-    OPEN listed;
-    LOOP
-        FETCH listed INTO job;
-        EXIT WHEN NOT FOUND;
-        bytes := bytes + octet_length(job);
-        IF bytes > 80 << 20 THEN
-            RAISE 'the jobs of run % pass the limit of 80 MiB for one answer; read them from legwork.jobs', run
-                USING ERRCODE = 'program_limit_exceeded';
-        END IF;
-        jobs := array_append(jobs, job);
-    END LOOP;
-    CLOSE listed;
-    RETURN concat((SELECT left(to_json(r)::text, -1) FROM legwork.runs r WHERE r.id = keyed_run.run),
-                  ',"jobs":[', array_to_string(jobs, ','), ']}');
+    OPEN jobs NO SCROLL FOR
+        SELECT to_json(j)::text FROM (SELECT * FROM legwork.jobs j WHERE j.run = keyed_run.run ORDER BY j.id OFFSET 0) j;
+    RETURN legwork._with_array((SELECT to_json(r) FROM legwork.runs r WHERE r.id = keyed_run.run),
+                               'jobs', jobs, 'run ' || run, 'legwork.jobs');
 END $$;
+
+-- A job that was reset before it was claimed has a past attempt too, which is left out.
+CREATE OR REPLACE FUNCTION legwork.keyed_job(secret text, job bigint) RETURNS json
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET enable_seqscan = off AS $$
+DECLARE
+    shown legwork.jobs;
+    attempts refcursor;
+BEGIN
+    PERFORM legwork._own_job(secret, job);
+    SELECT * INTO shown FROM legwork.jobs j WHERE j.id = keyed_job.job;
+    IF NOT FOUND THEN
+        RAISE 'there is no job %', job USING ERRCODE = 'no_data_found';
+    END IF;
+    OPEN attempts NO SCROLL FOR
+        SELECT to_json(a)::text FROM (
+            SELECT * FROM legwork.past_attempts p WHERE p.run = shown.run AND p.job = shown.id AND p.started_at IS NOT NULL
+            UNION ALL
+            SELECT shown.id, shown.run, shown.project, r.attempt, shown.attempt, shown.key, shown.name, shown.matrix, shown.status,
+                   shown.outputs, shown.error, shown.exit_code, shown.runner, shown.batch, shown.started_at, shown.finished_at, shown.message
+            FROM legwork._runs r WHERE r.id = shown.run AND shown.started_at IS NOT NULL
+            ORDER BY attempt OFFSET 0) a;
+    RETURN legwork._with_array(to_json(shown), 'attempts', attempts, 'job ' || job, 'legwork.past_attempts');
+END $$;
+
+CREATE OR REPLACE FUNCTION legwork.keyed_submission(secret text, run bigint) RETURNS json
+LANGUAGE sql STABLE SECURITY DEFINER AS $$ SELECT to_json(s) FROM legwork.submission(legwork._own_run(secret, run)) s $$;
 
 -- The ids of a project's latest runs below `before`. It reads no other project's runs.
 CREATE OR REPLACE FUNCTION legwork._latest_runs(project text, status text, ref text, before bigint, max_runs int) RETURNS SETOF bigint
@@ -886,7 +980,7 @@ LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork.approve(legwork._own_run(secr
 
 CREATE OR REPLACE FUNCTION legwork.keyed_rerun(secret text, run bigint, only_failed boolean, files json) RETURNS void
 LANGUAGE sql SECURITY DEFINER AS $$
-    SELECT legwork.rerun(legwork._own_run(secret, run), coalesce(only_failed, true), files)
+    SELECT legwork.rerun(legwork._own_run(secret, run), only_failed, files)
 $$;
 
 CREATE OR REPLACE FUNCTION legwork.keyed_add_step(secret text, run bigint, step jsonb) RETURNS void
@@ -1123,7 +1217,7 @@ UNION ALL
 SELECT 'orphan', o.run, NULL, format('%s have no run', o.what)
 FROM (SELECT 'jobs' AS what, run FROM jobs UNION SELECT 'texts', run FROM legwork._texts UNION SELECT 'batches', run FROM batches
       UNION SELECT 'past attempts', run FROM legwork._past_attempts UNION SELECT 'events', run FROM legwork._events
-      UNION SELECT 'former names', run FROM legwork._former_names) o
+      UNION SELECT 'former names', run FROM legwork._former_names UNION SELECT 'submitted texts', run FROM legwork._submissions) o
 WHERE NOT EXISTS (SELECT FROM runs r WHERE r.id = o.run);
 END $$;
 
@@ -1532,7 +1626,7 @@ CREATE OR REPLACE FUNCTION legwork.grant_backend(role regrole) RETURNS void
 LANGUAGE sql AS $$
     SELECT legwork.grant_observer(role);
     SELECT legwork._grant(role, '{submit, submit_steps, add_step, seal_run, claim, claim_job, heartbeat, complete,
-        complete_many, next_in_batch, cancel, cancel_job, play, rerun, rerun_job, sweep, prune, configure,
+        complete_many, release, submission, next_in_batch, cancel, cancel_job, play, rerun, rerun_job, sweep, prune, configure,
         arm_wakeups, disarm_wakeups, approve, set_priority, configure_owner, limit_label, drain, resume}', '{}')
 $$;
 
@@ -1886,6 +1980,15 @@ STABLE SECURITY DEFINER
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', 'keyed_reach_wrapper';
 
+-- legwork::functions::releasing::keyed_release
+CREATE OR REPLACE FUNCTION "keyed_release"(
+	"secret" TEXT, /* Option < & str > */
+	"token" TEXT /* Option < & str > */
+) RETURNS bool /* bool */
+SECURITY DEFINER
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', 'keyed_release_wrapper';
+
 -- legwork::functions::claiming::keyed_runner
 CREATE OR REPLACE FUNCTION "keyed_runner"(
 	"secret" TEXT /* Option < & str > */
@@ -1978,6 +2081,32 @@ IMMUTABLE PARALLEL SAFE
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', 'plan_batches_wrapper';
 
+-- legwork::functions::planning::plan_details
+CREATE OR REPLACE FUNCTION "plan_details"(
+	"workflow" TEXT, /* Option < & str > */
+	"dialect" TEXT DEFAULT 'github', /* Option < & str > */
+	"context" json DEFAULT '{}' /* Option < Json > */
+) RETURNS TABLE (
+	"key" TEXT,  /* String */
+	"name" TEXT,  /* String */
+	"matrix" json,  /* Option < Json > */
+	"variables" jsonb,  /* Jsonb */
+	"labels" TEXT[],  /* Vec < String > */
+	"needs" TEXT[],  /* Vec < String > */
+	"dependencies" TEXT[],  /* Vec < String > */
+	"deferred" bool,  /* bool */
+	"error" TEXT,  /* Option < String > */
+	"stage" TEXT,  /* Option < String > */
+	"stage_index" INT,  /* Option < i32 > */
+	"waits_for_stages" bool,  /* bool */
+	"condition" TEXT,  /* Option < String > */
+	"max_parallel" INT,  /* Option < i32 > */
+	"definition" json  /* Option < Json > */
+)
+IMMUTABLE PARALLEL SAFE
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', 'plan_details_wrapper';
+
 -- legwork::functions::control::play
 CREATE OR REPLACE FUNCTION "play"(
 	"job" bigint /* Option < i64 > */
@@ -1985,6 +2114,14 @@ CREATE OR REPLACE FUNCTION "play"(
 SECURITY DEFINER
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', 'play_wrapper';
+
+-- legwork::functions::releasing::release
+CREATE OR REPLACE FUNCTION "release"(
+	"token" TEXT /* Option < & str > */
+) RETURNS bool /* bool */
+SECURITY DEFINER
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', 'release_wrapper';
 
 -- legwork::functions::control::rerun
 CREATE OR REPLACE FUNCTION "rerun"(
@@ -2146,12 +2283,19 @@ AS 'MODULE_PATHNAME', 'version_wrapper';
 --   resume
 --   set_priority
 --   approve
+--   submission
+--   plan_details
+--   release
+--   keyed_release
+--   triggered
+--   schedules
 
 -- The reference that \df+ and \d+ show.
 
 COMMENT ON FUNCTION legwork.evaluate IS 'The value of a GitHub expression, with or without ${{ }}, over the given contexts.';
 COMMENT ON FUNCTION legwork.expand_matrix IS 'The legs of a GitHub strategy mapping (YAML or JSON), in order.';
 COMMENT ON FUNCTION legwork.plan IS 'The jobs that submit would create, before any GitHub condition is judged. Stores nothing.';
+COMMENT ON FUNCTION legwork.plan_details IS 'The rows of plan, with each job''s stage, condition, max-parallel and definition. Stores nothing.';
 COMMENT ON FUNCTION legwork.plan_batches IS 'The batch that each piece of a steps spec would run in, with the reason. Stores nothing.';
 COMMENT ON FUNCTION legwork.needed_files IS 'The reusable workflows or includes that a file names and the context''s files lack.';
 COMMENT ON FUNCTION legwork.triggered IS 'Whether the context''s event starts a GitHub workflow, and why or why not. Stores nothing.';
@@ -2160,6 +2304,7 @@ COMMENT ON FUNCTION legwork.version IS 'The version of the loaded library.';
 
 COMMENT ON FUNCTION legwork.submit IS 'Starts a run of a GitHub workflow or a GitLab pipeline, and returns its id. A repeated request gives the same run, so each file needs its own.';
 COMMENT ON FUNCTION legwork.submit_steps IS 'Starts a run of a steps spec, and returns its id. Unless sealed, it stays open for add_step.';
+COMMENT ON FUNCTION legwork.submission IS 'The dialect, the file and the context that a run was submitted with.';
 COMMENT ON FUNCTION legwork.add_step IS 'Appends a step to a run that is not sealed.';
 COMMENT ON FUNCTION legwork.seal_run IS 'Says that no more steps will come, so that the run can end.';
 
@@ -2168,6 +2313,7 @@ COMMENT ON FUNCTION legwork.claim_job IS 'Starts one named job if it is queued, 
 COMMENT ON FUNCTION legwork.heartbeat IS 'Acknowledges an attempt and renews its lease. Answers continue, cancel or lost.';
 COMMENT ON FUNCTION legwork.complete IS 'Records success, failure or cancelled, with the runner''s reason and message. False if the token is unknown or no longer holds its job.';
 COMMENT ON FUNCTION legwork.complete_many IS 'Completes up to 1000 tokens in one transaction, locking their runs in order. One answer for each token.';
+COMMENT ON FUNCTION legwork.release IS 'Hands back a claimed job that has had no heartbeat. It is offered again, and no attempt is counted.';
 COMMENT ON FUNCTION legwork.next_in_batch IS 'Given the token of a completed job: work (with the batch''s next job), wait or done.';
 
 COMMENT ON FUNCTION legwork.cancel IS 'Cancels a run. Running jobs are told to stop, and jobs that ask to run on a cancel still do.';
@@ -2215,8 +2361,11 @@ COMMENT ON FUNCTION legwork.keyed_claim IS 'For the service: claim, as the key''
 COMMENT ON FUNCTION legwork.keyed_claim_job IS 'For the service: claim_job, as the key''s runner. It raises the reason for a refusal.';
 COMMENT ON FUNCTION legwork.keyed_heartbeat IS 'For the service: heartbeat, for the key''s own tokens.';
 COMMENT ON FUNCTION legwork.keyed_complete IS 'For the service: many runners'' completions in one transaction, each with its own answer.';
+COMMENT ON FUNCTION legwork.keyed_release IS 'For the service: release, for the key''s own tokens.';
 COMMENT ON FUNCTION legwork.keyed_next IS 'For the service: next_in_batch, for the key''s own tokens.';
 COMMENT ON FUNCTION legwork.keyed_run IS 'For the service: a run and its jobs as JSON, within the key''s projects.';
+COMMENT ON FUNCTION legwork.keyed_job IS 'For the service: a job and its attempts as JSON, within the key''s projects.';
+COMMENT ON FUNCTION legwork.keyed_submission IS 'For the service: submission as JSON, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_runs IS 'For the service: a page of runs as JSON, newest first, within the key''s projects. Pass the last id as before.';
 COMMENT ON FUNCTION legwork.keyed_triggered IS 'For the service: triggered, for any client''s key.';
 COMMENT ON FUNCTION legwork.keyed_schedules IS 'For the service: schedules, for any client''s key.';
@@ -2282,6 +2431,12 @@ COMMENT ON COLUMN legwork.jobs.exit_code IS 'What its runner reported.';
 COMMENT ON COLUMN legwork.jobs.lease_until IS 'When the running attempt is lost, unless a heartbeat comes.';
 COMMENT ON COLUMN legwork.jobs.placeholder IS 'It stands for a matrix, a call or a step that has not been expanded.';
 COMMENT ON COLUMN legwork.jobs.message IS 'What its runner said of how it ended.';
+COMMENT ON COLUMN legwork.jobs.stage IS 'Its GitLab stage.';
+COMMENT ON COLUMN legwork.jobs.stage_index IS 'The place of its stage in the pipeline, where .pre is 0.';
+COMMENT ON COLUMN legwork.jobs.environment IS 'The name of the environment that it deploys to, if any.';
+COMMENT ON COLUMN legwork.jobs.needs IS 'The keys of the jobs that it waits for. NULL if it waits for the earlier stages instead.';
+COMMENT ON COLUMN legwork.jobs.due_at IS 'When its delay ends, while it is delayed.';
+COMMENT ON COLUMN legwork.jobs.waits_for IS 'runner if it is on offer, or else slot, group, limit, needs, delay or person. NULL if it runs or has ended.';
 
 COMMENT ON VIEW legwork.past_attempts IS 'Attempts that a retry or a re-run has replaced.';
 COMMENT ON COLUMN legwork.past_attempts.job IS 'The job. It is no longer in jobs if its matrix was expanded again.';
@@ -2421,6 +2576,32 @@ FROM (SELECT *, row_number() OVER (PARTITION BY project, workflow ORDER BY id) A
         OFFSET 0) texts
     OFFSET 0) known) f
 WHERE f.id = r.id;
+
+-- A job's stage and environment are in its definition: on the first line for GitLab, and on the fifth for GitHub.
+-- The stages are numbered in the order of their jobs. An environment that had to be worked out is not known.
+UPDATE legwork._jobs j SET (stage, stage_index, needs, environment) = (f.stage, f.stage_index, f.needs, f.environment)
+FROM (SELECT run, node, stage, needs, CASE WHEN environment !~ '[$%]' THEN nullif(environment, '') END AS environment,
+             CASE WHEN stage IS NOT NULL THEN dense_rank() OVER (PARTITION BY run ORDER BY first_of_stage) END AS stage_index
+      FROM (SELECT n.run, n.id AS node, left(facts ->> 'stage', 1024) AS stage,
+                   min(n.id) OVER (PARTITION BY n.run, facts ->> 'stage') AS first_of_stage,
+                   left(coalesce(facts #>> '{environment, name}', facts ->> 'environment'), 1024) AS environment,
+                   CASE WHEN n.skips_early THEN ARRAY(
+                       SELECT min(u.id) FROM unnest(n.reads) WITH ORDINALITY AS u (id, place)
+                       GROUP BY (SELECT key FROM legwork._nodes WHERE run = n.run AND id = u.id) ORDER BY min(u.place)) END AS needs
+            FROM legwork._nodes n JOIN legwork._runs r ON r.id = n.run, LATERAL (
+                SELECT legwork._json_or_null(split_part(body, E'\n', CASE r.dialect WHEN 'github' THEN 5 ELSE 1 END)) AS facts
+                FROM legwork._texts WHERE run = n.run AND id = n.definition OFFSET 0) definition
+            WHERE r.dialect <> 'steps') nodes) f
+WHERE (j.run, j.node) = (f.run, f.node) AND coalesce(f.stage, f.environment) IS NOT NULL;
+UPDATE legwork._jobs SET environment = left(legwork._json_or_null(data) ->> 'environment', 1024) WHERE placement IS NOT NULL;
+WITH RECURSIVE inherited (run, node, needs_of) AS (
+    SELECT run, id, id FROM legwork._nodes WHERE waits_for <> '{}'
+    UNION ALL
+    SELECT n.run, n.id, i.needs_of FROM inherited i
+    JOIN legwork._jobs c ON (c.run, c.node) = (i.run, i.node) AND c.scope IS NOT NULL
+    JOIN legwork._nodes n ON (n.run, n.caller) = (c.run, c.id) AND n.waits_for = '{}'
+)
+UPDATE legwork._nodes n SET needs_of = i.needs_of FROM inherited i WHERE (n.run, n.id) = (i.run, i.node) AND i.needs_of <> i.node;
 DROP FUNCTION legwork._json_or_null, legwork._identity_text;
 ALTER TABLE legwork._runs ALTER number SET NOT NULL;
 INSERT INTO legwork._run_numbers (project, workflow, latest)
@@ -2441,7 +2622,7 @@ REVOKE ALL ON ALL TABLES IN SCHEMA legwork FROM PUBLIC;
 REVOKE ALL ON ALL SEQUENCES IN SCHEMA legwork FROM PUBLIC;
 REVOKE CREATE ON SCHEMA legwork FROM PUBLIC;
 GRANT USAGE ON SCHEMA legwork TO PUBLIC;
-GRANT EXECUTE ON FUNCTION legwork.evaluate, legwork.expand_matrix, legwork.plan, legwork.plan_batches,
+GRANT EXECUTE ON FUNCTION legwork.evaluate, legwork.expand_matrix, legwork.plan, legwork.plan_details, legwork.plan_batches,
     legwork.needed_files, legwork.triggered, legwork.schedules, legwork.version TO PUBLIC;
 
 -- ALTER DEFAULT PRIVILEGES is meant for an application's own objects, and would open these too.
