@@ -150,5 +150,5 @@ END $$;
 CREATE FUNCTION legwork.events(after text DEFAULT NULL, max_events int DEFAULT 1000)
 RETURNS TABLE (cursor text, at timestamptz, project text, run bigint, job bigint, kind text, data jsonb)
 LANGUAGE sql STABLE SECURITY DEFINER AS $$
-    SELECT * FROM legwork._events_after(after, max_events, NULL)
+    SELECT * FROM legwork._events_after(after, coalesce(max_events, 1000), NULL)
 $$;

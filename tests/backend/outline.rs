@@ -43,8 +43,8 @@ async fn the_first_jobs_of_a_called_workflow_show_the_needs_of_their_caller() {
         format!("{{on: {{workflow_call: {{inputs: {{v: {{type: string}}}}}}}}, jobs: {jobs}}}")
     };
     let files = json!({
-        "./.github/workflows/outer.yml": called("{deep: {uses: ./.github/workflows/inner.yml}, after: {needs: deep, runs-on: x}}"),
-        "./.github/workflows/inner.yml": called("{leaf: {runs-on: x, environment: '${{ inputs.v || ''plain'' }}'}}"),
+        ".github/workflows/outer.yml": called("{deep: {uses: ./.github/workflows/inner.yml}, after: {needs: deep, runs-on: x}}"),
+        ".github/workflows/inner.yml": called("{leaf: {runs-on: x, environment: '${{ inputs.v || ''plain'' }}'}}"),
     });
     let file = "jobs:
         setup: {runs-on: x}
@@ -123,7 +123,13 @@ async fn a_page_reads_only_its_own_run_and_only_for_the_columns_that_it_names() 
     };
     let (plain, full) = (plan("id, name, status, stage").await, plan("*").await);
     assert!(full.to_string().contains("_ready") && !plain.to_string().contains("_ready"));
-    // A much higher estimate would have Postgres compile the query.
-    let [plain, full] = [plain, full].map(|plan| plan["Total Cost"].as_f64().unwrap());
-    assert!(full < 1.5 * plain, "the estimate rose from {plain} to {full}");
+    // One lookup counts as about 8, and at 100,000 Postgres compiles the query.
+    let (mut nodes, mut estimates) = (vec![&full], Vec::new());
+    while let Some(node) = nodes.pop() {
+        match node["Parent Relationship"] == "SubPlan" {
+            true => estimates.extend(node["Total Cost"].as_f64()),
+            false => nodes.extend(node["Plans"].as_array().into_iter().flatten()),
+        }
+    }
+    assert!(!estimates.is_empty() && estimates.iter().sum::<f64>() < 1.0, "{estimates:?}");
 }

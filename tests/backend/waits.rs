@@ -66,8 +66,8 @@ async fn a_pipeline_shows_each_of_its_waits_and_the_end_of_a_delay() {
 async fn a_job_waits_for_what_its_run_or_its_outermost_waiting_caller_waits_for() {
     let (_db, conn) = fresh().await;
     let files = json!({
-        "./.github/workflows/outer.yml": "{on: workflow_call, jobs: {deep: {uses: ./.github/workflows/inner.yml}}}",
-        "./.github/workflows/inner.yml": "{on: workflow_call, jobs: {leaf: {runs-on: x}}}",
+        ".github/workflows/outer.yml": "{on: workflow_call, jobs: {deep: {uses: ./.github/workflows/inner.yml}}}",
+        ".github/workflows/inner.yml": "{on: workflow_call, jobs: {leaf: {runs-on: x}}}",
     });
     let file = "
         concurrency: live

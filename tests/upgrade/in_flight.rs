@@ -109,8 +109,29 @@ async fn they_get_what_can_be_known_of_their_identity() {
 async fn they_get_their_stages_needs_and_environments() {
     let cluster = quiet_cluster().await;
     let conn = Conn::open(&restore_previous(&cluster).await).await;
+    // No call in the dump has begun after other jobs.
+    conn.run(
+        "UPDATE legwork._nodes SET waits_for = ARRAY(SELECT id FROM legwork._nodes WHERE run = 7 AND key = 'last')
+         WHERE run = 7 AND key = 'ci'",
+    )
+    .await;
     conn.run(UPDATE).await;
-    let sql = "SELECT DISTINCT (run, key, stage, stage_index, needs, environment, waits_for)::text AS r FROM legwork.jobs ORDER BY 1";
-    let rows: Vec<String> = conn.value(&format!("SELECT ARRAY({sql})"), &[]).await;
-    panic!("{}", rows.join("\n"));
+    let sql = "SELECT ARRAY(SELECT (key, stage, stage_index, needs, environment, waits_for)::text FROM legwork.jobs
+                            WHERE run IN (13, 19) OR key IN ('ci/one', 'tomorrow') ORDER BY run, stage_index, key)";
+    assert_eq!(
+        conn.value::<Vec<String>>(sql, &[]).await,
+        [
+            "(ci/one,,,{last},,)",
+            "(deploy,,,{},production,person)",
+            "(next,,,{deploy},production,needs)",
+            "(build-fails,build,1,,,)",
+            "(lint-fails,build,1,,,)",
+            "(test,test,2,,,needs)",
+            "(verify,deploy,3,{test},live,needs)",
+            "(rescue,.post,4,,,needs)",
+            "(tomorrow,test,1,,,delay)",
+        ]
+    );
+    let sql = "SELECT dialect = 'gitlab' AND workflow IS NULL AND context IS NOT NULL FROM legwork.submission(19)";
+    assert!(conn.value::<bool>(sql, &[]).await);
 }

@@ -1,5 +1,7 @@
 //! Fills a runner's payload from stored text.
 
+use std::borrow::Cow;
+
 use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -19,14 +21,10 @@ type Shallow<'a> = IndexMap<String, &'a RawValue>;
 pub fn build(node: Subject, leg: &str, matrix: Option<&str>, context: &str) -> Result<String> {
     let (definition, scope) = (Definition::read(node.definition)?, ScopeData::read(node.scope)?);
     let (leg, matrix) = (LegData::read(leg)?, matrix.map(stored::read).transpose()?);
-    let pinned = definition
-        .strategy
-        .map(|_| with_strategy(definition.body, &pin(matrix, leg)?))
-        .transpose()?;
+    let body = job_of_leg(&definition, leg, matrix)?;
     let needs = raw(&settings::results(node.reads.get(..definition.needs).unwrap_or(node.reads))?);
     let called_context = scope.inputs.map(|inputs| with_inputs(context, inputs)).transpose()?;
-    let body = stored::read_object(pinned.as_deref().unwrap_or(definition.body))?;
-    let mut payload = Payload::new(Dialect::Github, body);
+    let mut payload = Payload::new(Dialect::Github, stored::read_object(&body)?);
     payload.workflow = scope.workflow;
     payload.matrix = matrix;
     payload.strategy = Some(leg.strategy(matrix.is_some()));
@@ -35,6 +33,18 @@ pub fn build(node: Subject, leg: &str, matrix: Option<&str>, context: &str) -> R
     payload.context =
         Some(called_context.as_deref().map_or_else(|| stored::read_object(context), Ok)?);
     Ok(to_json(&payload))
+}
+
+/// The job as its runner gets it. If it has a strategy, that gives only this leg.
+pub fn job_of_leg<'a>(
+    definition: &Definition<'a>,
+    leg: LegData,
+    matrix: Option<&RawValue>,
+) -> Result<Cow<'a, str>> {
+    Ok(match definition.strategy {
+        Some(_) => with_strategy(definition.body, &pin(matrix, leg)?)?.into(),
+        None => definition.body.into(),
+    })
 }
 
 /// A strategy that expands to one combination.

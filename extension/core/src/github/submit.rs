@@ -10,12 +10,12 @@ use super::reader::Reader;
 use super::settings::{self, Settings};
 use super::triggers::inputs;
 use super::workflow::Workflow;
-use super::{identity, limits, placement};
+use super::{identity, limits, payload, placement};
 use crate::budget::Budget;
 use crate::error::Result;
 use crate::identity::{Numbering, RunNumbers};
-use crate::plan::{Definitions, Details, Listed, Plan, Scope};
-use crate::stored::github::Definition;
+use crate::plan::{Definitions, Details, Leg, Listed, Plan, Scope};
+use crate::stored::github::{Definition, LegData};
 use crate::stored::{RerunLimit, Rules};
 use crate::submission::Context;
 
@@ -175,15 +175,6 @@ fn flatten(
         let needs_bytes: usize = needs.iter().map(|need| size_of::<String>() + need.len()).sum();
         let text = node.definition.and_then(|index| scope.definitions.get(index));
         let definition = text.map(|text| Definition::read(text)).transpose()?;
-        let details = Details {
-            condition: definition
-                .as_ref()
-                .map(|it| it.condition.clone())
-                .filter(|it| !it.is_empty()),
-            max_parallel: node.legs.max_parallel,
-            definition: definition.map(|it| it.body.to_owned()),
-            ..Details::default()
-        };
         for leg in node.legs.legs {
             if let Some(called) = leg.scope {
                 flatten(called, needs, rows, budget)?;
@@ -198,6 +189,8 @@ fn flatten(
                 .count();
             budget.build(needs_bytes + values * size_of::<serde_json::Value>())?;
             budget.build(text.map_or(0, String::len))?;
+            let details = definition.as_ref().map(|definition| details(definition, &leg));
+            let details = details.transpose()?.unwrap_or_default();
             rows.push(Listed {
                 key: node.key.clone(),
                 deferred: leg.placeholder,
@@ -206,10 +199,25 @@ fn flatten(
                 labels: leg.labels,
                 needs: needs.to_vec(),
                 error: leg.error,
-                details: details.clone(),
+                details: Details { max_parallel: node.legs.max_parallel, ..details },
                 ..Listed::default()
             });
         }
     }
     Ok(())
+}
+
+fn details(definition: &Definition, leg: &Leg) -> Result<Details> {
+    // A placeholder is no leg of the matrix yet.
+    let job = if leg.data.is_empty() {
+        definition.body.into()
+    } else {
+        let matrix = leg.matrix.as_deref().map(crate::stored::read).transpose()?;
+        payload::job_of_leg(definition, LegData::read(&leg.data)?, matrix)?
+    };
+    Ok(Details {
+        condition: Some(definition.condition.clone()).filter(|text| !text.is_empty()),
+        definition: Some(job.into_owned()),
+        ..Details::default()
+    })
 }
