@@ -117,7 +117,8 @@ async fn they_get_their_stages_needs_and_environments() {
     .await;
     conn.run(UPDATE).await;
     let sql = "SELECT ARRAY(SELECT (key, stage, stage_index, needs, environment, waits_for)::text FROM legwork.jobs
-                            WHERE run IN (13, 19) OR key IN ('ci/one', 'tomorrow') ORDER BY run, stage_index, key)";
+                            WHERE leg = 1 AND (run IN (13, 19) OR key IN ('ci/one', 'tomorrow'))
+                            ORDER BY run, stage_index, key)";
     assert_eq!(
         conn.value::<Vec<String>>(sql, &[]).await,
         [
