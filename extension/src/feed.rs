@@ -8,13 +8,14 @@ use std::cell::Cell;
 use std::ffi::CStr;
 
 use legwork_core::budget;
-use legwork_core::engine::state::{Event, ProjectId, Time};
+use legwork_core::engine::state::{Event, ProjectId, RunId, Time};
 use pgrx::pg_extern;
 use pgrx::pg_sys::Oid;
 
 use crate::clock;
 use crate::pg::{self, give, one_or_many, query};
 use crate::refusal::OrRaise;
+use crate::wakeups;
 
 const XID_BITS: u32 = 48;
 const LAST_EPOCH: i64 = (1 << (63 - XID_BITS)) - 1;
@@ -171,10 +172,24 @@ pub struct Entry {
 }
 
 pub fn append(at: Time, entries: &[Entry]) {
-    let salt = (pg::random() % ID_STEP) as i32;
+    if entries.is_empty() {
+        return;
+    }
+    wakeups::announce_events();
+    let salt = salt();
     one_or_many!("runs/add_event").write(entries, |Entry { event, project, position }, wanted| {
         give!(wanted; salt: salt, feed_position: *position, at: at, project: *project, run: event.run,
               job: event.job, attempt: event.attempt, change: event.change, detail: event.detail,
               placeholder: event.placeholder, allowed_failure: event.allowed_failure, runner: event.runner);
     });
+}
+
+/// Writes `run.deleted` for these locked runs, after all their other events.
+pub fn append_deletions(runs: &[RunId], latest_claim: i64) {
+    wakeups::announce_events();
+    query!("deletes/add_events").run(&[&runs, &position().max(latest_claim), &salt()]);
+}
+
+fn salt() -> i32 {
+    (pg::random() % ID_STEP) as i32
 }

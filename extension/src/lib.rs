@@ -42,5 +42,6 @@ extension_sql_file!("../../sql/schema/comments.sql", requires = [
     keyed_claim, keyed_claim_job, keyed_runner, keyed_reach, check_clock, keyed_next, keyed_heartbeat, keyed_complete,
     arm_wakeups, disarm_wakeups, new_epoch, configure_owner, limit_label, drain, resume, set_priority, approve,
     "submission", plan_details, release, keyed_release, triggered, schedules,
+    rename_project, delete_run, delete_project,
 ]);
 extension_sql_file!("../../sql/schema/privileges.sql", finalize);

@@ -1,34 +1,38 @@
 //! NOTIFY makes commits queue behind one another, so it is sent only while a listener is armed.
 //!
-//! An armed listener holds one advisory lock. As a transaction that offers work commits, it either
-//! shares that lock, which keeps listeners from arming unawares, or cannot, and notifies. A prepared
-//! transaction may not notify, so listeners find its work by their slow poll.
+//! Each armed listener holds a lock. As a transaction with news commits, it either takes that lock
+//! too, which keeps listeners from arming unawares, or cannot, and notifies. A prepared transaction
+//! may not notify, so listeners find its news by their slow poll.
 
-use pgrx::pg_extern;
+use pgrx::prelude::*;
 
-use crate::pg::{self, Advisory, BeforeCommit};
+use crate::pg::{self, Arming, BeforeCommit};
 
-/// The bytes of "legwork!".
-const ARMED: i64 = 0x6c65_6777_6f72_6b21;
+/// The bytes of "legwork!" and "legwork?".
+const WORK: Arming = Arming(0x6c65_6777_6f72_6b21);
+const EVENTS: Arming = Arming(0x6c65_6777_6f72_6b3f);
 const CHANNEL: &str = "legwork";
 
 /// Says that this transaction has put work on offer.
 pub fn announce() {
-    static ANNOUNCEMENT: BeforeCommit = BeforeCommit::new(|| {
-        if is_armed(Advisory::SharedUntilCommit) {
-            pg::notify_if_room(CHANNEL, "");
-        }
-    });
+    static ANNOUNCEMENT: BeforeCommit = BeforeCommit::new(|| notify_if_armed(&WORK, CHANNEL));
     ANNOUNCEMENT.request();
 }
 
-/// If no listener is armed, this takes that lock in the way given.
-fn is_armed(lock: Advisory) -> bool {
-    // A session's own lock never stands in its way.
-    pg::holds_for_session(ARMED) || !pg::try_lock(lock, ARMED)
+/// Says that this transaction has written events.
+pub fn announce_events() {
+    static ANNOUNCEMENT: BeforeCommit =
+        BeforeCommit::new(|| notify_if_armed(&EVENTS, "legwork_events"));
+    ANNOUNCEMENT.request();
 }
 
-/// Says that a key was revoked, or a runner drained or resumed. That is rare, so it needs no arming.
+fn notify_if_armed(arming: &Arming, channel: &str) {
+    if arming.is_armed() {
+        pg::notify_if_room(channel, "");
+    }
+}
+
+/// Says that a key was revoked or changed, or a runner drained or resumed. That is rare, so it needs no arming.
 pub fn announce_keys() {
     static KEYS: BeforeCommit = BeforeCommit::new(|| pg::notify_if_room(CHANNEL, "keys"));
     KEYS.request();
@@ -40,15 +44,17 @@ fn _announce_revocation() {
 }
 
 #[pg_extern]
-fn arm_wakeups() -> bool {
+fn arm_wakeups(_arity: pg::Arity<1>, events: default!(Option<bool>, false)) -> bool {
     pg::require_primary();
-    // Where another listener is armed, that serves this one too.
-    pg::holds_for_session(ARMED)
-        || pg::try_lock(Advisory::ForSession, ARMED)
-        || is_armed(Advisory::SharedForAnInstant)
+    if events == Some(true) {
+        return WORK.arm() && EVENTS.arm();
+    }
+    EVENTS.disarm();
+    WORK.arm()
 }
 
 #[pg_extern]
 fn disarm_wakeups() {
-    pg::unlock_session(ARMED);
+    WORK.disarm();
+    EVENTS.disarm();
 }

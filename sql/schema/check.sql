@@ -190,7 +190,7 @@ WHERE t.job IS NULL OR b.reserved IS NULL
 UNION ALL
 SELECT 'run_number', r.id, NULL, format('it has number %s, but its workflow has counted only to %s', r.number, n.latest)
 FROM (SELECT DISTINCT ON (project, workflow) id, project, workflow, number FROM legwork._runs ORDER BY project, workflow, id DESC) r
-JOIN legwork._run_numbers n ON n.project = r.project AND n.workflow = coalesce(r.workflow, '')
+JOIN legwork._run_numbers n ON n.project = r.project AND n.workflow = sha256(convert_to(coalesce(r.workflow, ''), 'UTF8'))
 WHERE r.number > n.latest AND n.pruned_run IS NULL
 
 UNION ALL
@@ -210,7 +210,20 @@ WHERE j.node IS NOT NULL AND NOT EXISTS (SELECT FROM nodes n WHERE n.run = j.run
 UNION ALL
 SELECT 'orphan', o.run, NULL, format('%s have no run', o.what)
 FROM (SELECT 'jobs' AS what, run FROM jobs UNION SELECT 'texts', run FROM legwork._texts UNION SELECT 'batches', run FROM batches
-      UNION SELECT 'past attempts', run FROM legwork._past_attempts UNION SELECT 'events', run FROM legwork._events
+      UNION SELECT 'past attempts', run FROM legwork._past_attempts UNION SELECT 'events', run FROM legwork._events WHERE change <> 'deleted'
       UNION SELECT 'former names', run FROM legwork._former_names UNION SELECT 'submitted texts', run FROM legwork._submissions) o
-WHERE NOT EXISTS (SELECT FROM runs r WHERE r.id = o.run);
+WHERE NOT EXISTS (SELECT FROM runs r WHERE r.id = o.run)
+UNION ALL
+SELECT 'orphan', coalesce(d.run, e.run), NULL, 'a deleted run and its event do not both exist'
+FROM legwork._deleted_runs d FULL JOIN (SELECT run, id FROM legwork._events WHERE change = 'deleted') e ON e.id = d.event
+WHERE d.run IS NULL OR e.run IS NULL
+UNION ALL
+SELECT DISTINCT 'orphan', e.run, NULL::bigint, 'erased events have no deleted run' FROM legwork._erased_events e
+WHERE NOT EXISTS (SELECT FROM legwork._deleted_runs d WHERE d.run = e.run)
+
+UNION ALL
+SELECT 'project', named.run, NULL, format('%s names the project %s, which is %s', named.what, named.name, coalesce(p.name, 'gone'))
+FROM (SELECT 'the run' AS what, id AS run, project, project_name AS name FROM legwork._runs
+      UNION ALL SELECT 'a setting', NULL, account, name FROM legwork._accounts WHERE kind = 'project') named
+LEFT JOIN legwork._projects p ON p.id = named.project WHERE p.name IS DISTINCT FROM named.name;
 END $$;

@@ -37,16 +37,20 @@ COMMENT ON FUNCTION legwork.resume IS 'Lets a draining runner get jobs again.';
 COMMENT ON FUNCTION legwork.set_priority IS 'Changes the priority of a run''s jobs that have not started.';
 COMMENT ON FUNCTION legwork.approve IS 'Starts a run that was submitted with hold.';
 COMMENT ON FUNCTION legwork.sweep IS 'Acts on the leases, timeouts and delays that have run out. Returns how many jobs it moved.';
-COMMENT ON FUNCTION legwork.prune IS 'Removes up to max_runs runs that finished longer ago than older_than, with their events. Returns how many.';
+COMMENT ON FUNCTION legwork.prune IS 'Removes up to max_runs runs that finished longer ago than older_than, with their events, and the events of runs that were deleted that long ago. Returns how many runs.';
+COMMENT ON FUNCTION legwork.rename_project IS 'Gives a project a new name or owner, with its runs, settings, history and place in keys. Its jobs go on running.';
+COMMENT ON FUNCTION legwork.delete_run IS 'Erases a run in any state, and leaves the event run.deleted. Its runners hear lost.';
+COMMENT ON FUNCTION legwork.delete_project IS 'Erases a project''s settings and all its runs, as delete_run does. Keys that name it stay as they are.';
 
-COMMENT ON FUNCTION legwork.events IS 'Changes of state after a cursor, in order. NULL starts at the oldest one kept.';
+COMMENT ON FUNCTION legwork.events IS 'Changes of state after a cursor, in order. NULL starts at the oldest one kept. projects and runs narrow them, and NULL there means all. unsettled is for tests: it also shows what open transactions hold back.';
+COMMENT ON FUNCTION legwork.events_head IS 'The cursor of the end of the feed. Take it before you read the views, and follow events from it.';
 COMMENT ON FUNCTION legwork.why IS 'One sentence: what a job waits for, or why it ended as it did.';
 COMMENT ON FUNCTION legwork.timeline IS 'A bar chart of the waiting and running time of a run''s jobs, with the critical path marked.';
 COMMENT ON FUNCTION legwork.graph IS 'A run as a Mermaid flowchart.';
 COMMENT ON FUNCTION legwork.check IS 'Each broken invariant in stored state. No rows means that all is well.';
-COMMENT ON FUNCTION legwork.metrics IS 'Totals over all projects: jobs startable, held back and running, the oldest wait, and leases lost. Then the queue and the oldest wait of the 50 label sets with the longest queues.';
+COMMENT ON FUNCTION legwork.metrics IS 'Totals over all projects: jobs startable, held back and running, the oldest wait, leases lost, and how far open transactions hold the feed back. Then the queue and the oldest wait of the 50 label sets with the longest queues.';
 COMMENT ON FUNCTION legwork.offers IS 'The projects and label sets that have jobs on offer, counted up to 100. Its cost does not grow with the backlog.';
-COMMENT ON FUNCTION legwork.arm_wakeups IS 'Makes new work send NOTIFY legwork until this session disarms or ends. False means try again.';
+COMMENT ON FUNCTION legwork.arm_wakeups IS 'Makes new work send NOTIFY legwork until this session disarms or ends. With events, new events also send NOTIFY legwork_events. False means try again.';
 COMMENT ON FUNCTION legwork.disarm_wakeups IS 'Undoes arm_wakeups, so that commits no longer queue for NOTIFY.';
 COMMENT ON FUNCTION legwork.new_epoch IS 'Puts later events after all stored ones. A failover or a restore does that by itself.';
 
@@ -59,6 +63,7 @@ COMMENT ON FUNCTION legwork.grant_service IS 'Lets a role run legwork serve: it 
 
 COMMENT ON FUNCTION legwork.key_kind IS 'For the service: runner or client, or NULL for a secret that is unknown or revoked.';
 COMMENT ON FUNCTION legwork.key_revocations IS 'For the service: how many keys have been revoked, so that it notices another.';
+COMMENT ON FUNCTION legwork.renamed_runners IS 'For the service: the runners'' keys in which a project was renamed, so that it reads them again.';
 COMMENT ON FUNCTION legwork.revoked_keys IS 'For the service: the places, from 1, of the secrets that are unknown or revoked.';
 COMMENT ON FUNCTION legwork.offers_by_dialect IS 'For the service: offers() for each dialect, with the limits that its jobs are under and the room in each.';
 COMMENT ON FUNCTION legwork.draining_runners IS 'For the service: the names of the runners that get no new job.';
@@ -88,6 +93,8 @@ COMMENT ON FUNCTION legwork.keyed_play IS 'For the service: play, within the key
 COMMENT ON FUNCTION legwork.keyed_rerun IS 'For the service: rerun, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_rerun_job IS 'For the service: rerun_job, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_events IS 'For the service: events, within the key''s projects.';
+COMMENT ON FUNCTION legwork.keyed_events_head IS 'For the service: events_head, for any client''s key.';
+COMMENT ON FUNCTION legwork.keyed_delete_run IS 'For the service: delete_run, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_demand IS 'For the service: demand, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_why IS 'For the service: why, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_timeline IS 'For the service: timeline, within the key''s projects.';

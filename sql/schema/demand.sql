@@ -112,12 +112,14 @@ LANGUAGE sql STABLE SECURITY DEFINER AS $$
         GROUP BY 1
     )
     SELECT m.* FROM (SELECT sum(startable) AS startable, sum(held_back) AS held_back, sum(running) AS running,
-                            max(oldest_wait) AS oldest_wait FROM by_labels) d,
+                            max(oldest_wait) AS oldest_wait FROM by_labels) d, legwork._held_back_events() feed,
     LATERAL (VALUES ('jobs_startable', coalesce(d.startable, 0)::float8),
                     ('jobs_held_back', coalesce(d.held_back, 0)),
                     ('jobs_running', coalesce(d.running, 0)),
                     ('oldest_wait_seconds', greatest(extract(epoch FROM d.oldest_wait), 0)),
-                    ('leases_lost_total', coalesce(pg_sequence_last_value('legwork._leases_lost'), 0))) m
+                    ('leases_lost_total', coalesce(pg_sequence_last_value('legwork._leases_lost'), 0)),
+                    ('feed_events_held_back', feed.events),
+                    ('feed_lag_seconds', feed.seconds)) m
     UNION ALL
     (SELECT format('%s{labels="%s"}', m.name, regexp_replace(l.labels, '["\\]', '\\\&', 'g')), m.value
      FROM longest l, LATERAL (VALUES ('label_set_jobs_queued', l.queued::float8),

@@ -18,7 +18,7 @@ END $$;
 
 CREATE FUNCTION legwork.grant_observer(role regrole) RETURNS void
 LANGUAGE sql AS $$
-    SELECT legwork._grant(role, '{events, why, timeline, graph, check, metrics, offers}',
+    SELECT legwork._grant(role, '{events, events_head, why, timeline, graph, check, metrics, offers}',
                           '{runs, jobs, past_attempts, batches, demand, runners, projects, owners, label_limits}')
 $$;
 
@@ -27,11 +27,12 @@ LANGUAGE sql AS $$
     SELECT legwork.grant_observer(role);
     SELECT legwork._grant(role, '{submit, submit_steps, add_step, seal_run, claim, claim_job, heartbeat, complete,
         complete_many, release, submission, next_in_batch, cancel, cancel_job, play, rerun, rerun_job, sweep, prune, configure,
-        arm_wakeups, disarm_wakeups, approve, set_priority, configure_owner, limit_label, drain, resume}', '{}')
+        arm_wakeups, disarm_wakeups, approve, set_priority, configure_owner, limit_label, drain, resume,
+        rename_project, delete_run, delete_project}', '{}')
 $$;
 
 CREATE FUNCTION legwork.grant_service(role regrole) RETURNS void
 LANGUAGE sql AS $$
     SELECT legwork._grant(role, '{keyed_%, key_kind, key_revocations, revoked_keys, offers, arm_wakeups,
-        disarm_wakeups, sweep, metrics, offers_by_dialect, draining_runners, check_clock}', '{}')
+        disarm_wakeups, sweep, metrics, offers_by_dialect, draining_runners, renamed_runners, check_clock}', '{}')
 $$;

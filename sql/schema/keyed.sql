@@ -5,7 +5,9 @@
 CREATE FUNCTION legwork._allow(secret text, what text, id text, project text) RETURNS void
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    IF NOT legwork._client_reaches(secret, project) THEN
+    -- `_client_reaches` reads the key in a later snapshot, in which the project may have been renamed.
+    IF NOT legwork._client_reaches(secret, project) AND NOT EXISTS (
+        SELECT FROM legwork._keys k WHERE k.hash = sha256(convert_to(secret, 'UTF8')) AND project = ANY (k.projects)) THEN
         RAISE 'there is no % %', what, id USING ERRCODE = 'no_data_found';
     END IF;
 END $$;
@@ -180,6 +182,9 @@ $$;
 CREATE FUNCTION legwork.keyed_cancel(secret text, run bigint) RETURNS void
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork.cancel(legwork._own_run(secret, run)) $$;
 
+CREATE FUNCTION legwork.keyed_delete_run(secret text, run bigint) RETURNS void
+LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork.delete_run(legwork._own_run(secret, run)) $$;
+
 CREATE FUNCTION legwork.keyed_approve(secret text, run bigint) RETURNS void
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork.approve(legwork._own_run(secret, run)) $$;
 
@@ -203,8 +208,28 @@ LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork.play(legwork._own_job(secret,
 CREATE FUNCTION legwork.keyed_rerun_job(secret text, job bigint) RETURNS void
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork.rerun_job(legwork._own_job(secret, job)) $$;
 
-CREATE FUNCTION legwork.keyed_events(secret text, after text, max_events int)
+CREATE FUNCTION legwork.keyed_events(secret text, after text, max_events int, projects text[] DEFAULT NULL, runs bigint[] DEFAULT NULL)
 RETURNS TABLE (cursor text, at timestamptz, project text, run bigint, job bigint, kind text, data jsonb)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET enable_seqscan = off AS $$
+DECLARE
+    -- Read in the page's own snapshot. In a later one, a rename could hide a project while the cursor moves on.
+    key legwork._keys := (SELECT k FROM legwork._keys k WHERE k.hash = sha256(convert_to(secret, 'UTF8')));
+    project_ids bigint[];
+BEGIN
+    PERFORM legwork._client_reaches(secret, NULL);
+    IF key.hash IS NULL THEN
+        RAISE 'the key is unknown or revoked' USING ERRCODE = 'invalid_authorization_specification';
+    ELSIF projects IS NULL THEN
+        project_ids := legwork._feed_projects(key.projects, key.owners);
+    ELSE
+        project_ids := legwork._feed_projects(projects, NULL);
+        PERFORM legwork._own_project(secret, name) FROM unnest(projects) AS name WHERE name <> ALL (key.projects);
+    END IF;
+    RETURN QUERY SELECT * FROM legwork._events_after(after, coalesce(max_events, 1000), project_ids, runs, false);
+END $$;
+
+CREATE FUNCTION legwork.keyed_events_head(secret text) RETURNS text
 LANGUAGE sql STABLE SECURITY DEFINER AS $$
-    SELECT * FROM legwork._events_after(after, coalesce(max_events, 1000), legwork._client_projects(secret))
+    SELECT legwork._client_reaches(secret, NULL);
+    SELECT legwork.events_head();
 $$;

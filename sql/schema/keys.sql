@@ -61,3 +61,8 @@ $$;
 
 CREATE FUNCTION legwork.key_revocations() RETURNS bigint
 LANGUAGE sql STABLE SECURITY DEFINER AS $$ SELECT count(*) FROM legwork._keys WHERE revoked_at IS NOT NULL $$;
+
+CREATE FUNCTION legwork.renamed_runners() RETURNS TABLE (name text, renamed_at timestamptz)
+LANGUAGE sql STABLE SECURITY DEFINER AS $$
+    SELECT name, renamed_at FROM legwork._keys WHERE renamed_at IS NOT NULL AND kind = 'runner' AND revoked_at IS NULL
+$$;

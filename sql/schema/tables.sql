@@ -37,7 +37,7 @@ CREATE TABLE legwork._clock (
 );
 ALTER TABLE legwork._clock REPLICA IDENTITY FULL;
 
--- The row that submit, approve and configure lock first. Completions never touch it.
+-- The row that submit, approve, configure, renames and deletes lock first. Completions never touch it.
 CREATE TABLE legwork._projects (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     name text NOT NULL UNIQUE
@@ -130,7 +130,8 @@ CREATE TABLE legwork._run_numbers (
     project bigint NOT NULL,
     latest bigint NOT NULL,
     pruned_run bigint,
-    workflow text COLLATE "C" NOT NULL,
+    -- The name's SHA-256, since the row outlives a run that is deleted.
+    workflow bytea NOT NULL,
     PRIMARY KEY (project, workflow)
 ) WITH (fillfactor = 50);
 CREATE INDEX _run_numbers_pruned ON legwork._run_numbers (project, pruned_run) WHERE pruned_run IS NOT NULL;
@@ -414,6 +415,39 @@ CREATE TABLE legwork._horizons (
 CREATE INDEX _horizons_by_project ON legwork._horizons (project);
 CREATE INDEX _horizons_in_order ON legwork._horizons (feed_position, id);
 
+-- A run that was deleted, until prune removes its one remaining event.
+CREATE TABLE legwork._deleted_runs (
+    run bigint PRIMARY KEY,
+    project bigint NOT NULL,
+    -- Of the event `run.deleted`.
+    feed_position bigint NOT NULL,
+    event bigint NOT NULL,
+    -- Its jobs times its attempts, by which prune measures its work.
+    size bigint NOT NULL,
+    deleted_at timestamptz NOT NULL,
+    -- Set once the project has been deleted too.
+    project_name text
+);
+CREATE INDEX _deleted_runs_by_age ON legwork._deleted_runs (deleted_at);
+
+-- Where the other events of a deleted run stood, so that a cursor which names one is still accepted.
+CREATE TABLE legwork._erased_events (
+    feed_position bigint NOT NULL,
+    id bigint NOT NULL,
+    run bigint NOT NULL,
+    PRIMARY KEY (feed_position, id)
+);
+CREATE INDEX _erased_events_by_run ON legwork._erased_events (run);
+
+-- How a reader that names a deleted project, or its owner, still finds its events and horizons.
+CREATE TABLE legwork._deleted_projects (
+    id bigint PRIMARY KEY,
+    owner bigint NOT NULL,
+    name_hash bytea NOT NULL
+);
+CREATE INDEX _deleted_projects_by_name ON legwork._deleted_projects (name_hash);
+CREATE INDEX _deleted_projects_by_owner ON legwork._deleted_projects (owner);
+
 CREATE TABLE legwork._keys (
     hash bytea PRIMARY KEY,
     name text NOT NULL,
@@ -424,8 +458,11 @@ CREATE TABLE legwork._keys (
     revoked_at timestamptz,
     owners text[],
     dialects text[],
-    requires text[]
+    requires text[],
+    -- When one of its projects last got a new name.
+    renamed_at timestamptz
 );
+CREATE INDEX _keys_renamed ON legwork._keys (renamed_at) WHERE renamed_at IS NOT NULL;
 CREATE UNIQUE INDEX _keys_by_name ON legwork._keys (name) WHERE revoked_at IS NULL;
 CREATE INDEX _keys_revoked ON legwork._keys (revoked_at) WHERE revoked_at IS NOT NULL;
 

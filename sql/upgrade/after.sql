@@ -78,7 +78,7 @@ UPDATE legwork._nodes n SET needs_of = i.needs_of FROM inherited i WHERE (n.run,
 DROP FUNCTION legwork._json_or_null, legwork._identity_text;
 ALTER TABLE legwork._runs ALTER number SET NOT NULL;
 INSERT INTO legwork._run_numbers (project, workflow, latest)
-SELECT project, coalesce(workflow, ''), max(number) FROM legwork._runs GROUP BY project, workflow;
+SELECT project, sha256(convert_to(coalesce(workflow, ''), 'UTF8')), max(number) FROM legwork._runs GROUP BY project, workflow;
 
 -- 0.1.0 gave a placeholder no data.
 UPDATE legwork._jobs j SET placeholder = true

@@ -69,12 +69,40 @@ CREATE TABLE legwork._draining (
     runner text PRIMARY KEY
 );
 
+CREATE TABLE legwork._deleted_runs (
+    run bigint PRIMARY KEY,
+    project bigint NOT NULL,
+    feed_position bigint NOT NULL,
+    event bigint NOT NULL,
+    size bigint NOT NULL,
+    deleted_at timestamptz NOT NULL,
+    project_name text
+);
+CREATE INDEX _deleted_runs_by_age ON legwork._deleted_runs (deleted_at);
+
+CREATE TABLE legwork._erased_events (
+    feed_position bigint NOT NULL,
+    id bigint NOT NULL,
+    run bigint NOT NULL,
+    PRIMARY KEY (feed_position, id)
+);
+CREATE INDEX _erased_events_by_run ON legwork._erased_events (run);
+
+CREATE TABLE legwork._deleted_projects (
+    id bigint PRIMARY KEY,
+    owner bigint NOT NULL,
+    name_hash bytea NOT NULL
+);
+CREATE INDEX _deleted_projects_by_name ON legwork._deleted_projects (name_hash);
+CREATE INDEX _deleted_projects_by_owner ON legwork._deleted_projects (owner);
+
 ALTER TABLE legwork._runs RENAME last_turn TO last_place;
 ALTER TABLE legwork._jobs RENAME turn TO place;
 ALTER TABLE legwork._throttled RENAME turn TO place;
 ALTER TABLE legwork._ready RENAME turn TO place;
 ALTER TABLE legwork._runs ADD approval text;
-ALTER TABLE legwork._keys ADD owners text[], ADD dialects text[], ADD requires text[];
+ALTER TABLE legwork._keys ADD owners text[], ADD dialects text[], ADD requires text[], ADD renamed_at timestamptz;
+CREATE INDEX _keys_renamed ON legwork._keys (renamed_at) WHERE renamed_at IS NOT NULL;
 ALTER TABLE legwork._sightings ADD owners text[], ADD dialects text[], ADD requires text[];
 -- These are filled once the functions that make accounts exist.
 ALTER TABLE legwork._label_sets ADD accounts bigint[];
@@ -89,7 +117,7 @@ CREATE TABLE legwork._run_numbers (
     project bigint NOT NULL,
     latest bigint NOT NULL,
     pruned_run bigint,
-    workflow text COLLATE "C" NOT NULL,
+    workflow bytea NOT NULL,
     PRIMARY KEY (project, workflow)
 ) WITH (fillfactor = 50);
 CREATE INDEX _run_numbers_pruned ON legwork._run_numbers (project, pruned_run) WHERE pruned_run IS NOT NULL;

@@ -5,6 +5,7 @@ mod claim_bytes;
 mod clock;
 mod complete_many;
 mod damage;
+mod event_filters;
 mod event_pages;
 mod events;
 mod histories;

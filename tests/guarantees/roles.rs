@@ -58,7 +58,8 @@ async fn default_privileges_give_nobody_a_way_in() {
     assert_eq!(beyond(&usable(&conn, false).await, &[STATELESS]), [""; 0]);
 }
 
-const READING: &str = "batches check demand events graph jobs metrics offers past_attempts
+const READING: &str =
+    "batches check demand events events_head graph jobs metrics offers past_attempts
     projects runners owners label_limits runs timeline why";
 
 #[tokio::test]
@@ -78,7 +79,8 @@ async fn an_observer_reads_everything_and_changes_nothing() {
 async fn a_backend_runs_work_but_makes_no_keys() {
     const WORKING: &str = "add_step arm_wakeups cancel cancel_job claim claim_job complete
         complete_many configure disarm_wakeups heartbeat next_in_batch play prune rerun rerun_job
-        seal_run submit submit_steps sweep approve configure_owner drain limit_label resume set_priority";
+        seal_run submit submit_steps sweep approve configure_owner drain limit_label resume set_priority
+        rename_project delete_run delete_project";
     let (_db, conn) = fresh().await;
     let usable = assume(&conn, "backend", Some("grant_backend")).await;
     assert_eq!(beyond(&usable, &[STATELESS, READING, WORKING]), [""; 0]);
@@ -91,7 +93,7 @@ async fn a_backend_runs_work_but_makes_no_keys() {
 #[tokio::test]
 async fn the_service_changes_no_run_without_a_key() {
     const KEYLESS: &str = "arm_wakeups check_clock disarm_wakeups draining_runners key_kind
-        key_revocations metrics offers offers_by_dialect revoked_keys sweep";
+        key_revocations metrics offers offers_by_dialect renamed_runners revoked_keys sweep";
     let (_db, conn) = fresh().await;
     let mut usable = assume(&conn, "service", Some("grant_service")).await;
     usable.retain(|name| !name.starts_with("keyed_"));

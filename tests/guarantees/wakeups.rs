@@ -22,7 +22,8 @@ impl Listener {
                 std::future::poll_fn(|cx| connection.poll_message(cx)).await
             {
                 if let AsyncMessage::Notification(notification) = message {
-                    sender.send(notification.payload().to_owned()).ok();
+                    let other = Some(notification.channel()).filter(|&name| name != "legwork");
+                    sender.send(other.unwrap_or(notification.payload()).to_owned()).ok();
                 }
             }
         });
@@ -33,7 +34,7 @@ impl Listener {
         Self { client, payloads }
     }
 
-    /// The payloads since the last call. They come in order, so one more marks their end.
+    /// The payloads since the last call, or for other channels their names. They come in order, so one more marks their end.
     async fn heard(&mut self) -> Vec<String> {
         self.client.batch_execute("NOTIFY legwork, 'end'").await.unwrap();
         let mut heard = Vec::new();
@@ -95,6 +96,46 @@ async fn one_is_sent_when_a_limit_gets_room_a_runner_resumes_or_a_run_is_approve
     ] {
         conn.run(&format!("SELECT legwork.{call}")).await;
         assert_eq!(listener.heard().await, sent.as_slice(), "{call}");
+    }
+}
+
+#[tokio::test]
+async fn a_listener_stays_armed_when_one_that_armed_before_it_disarms() {
+    let db = Db::new().await;
+    let (first, conn) = (Listener::armed(db.url()).await, db.connect().await);
+    let mut second = Listener::armed(db.url()).await;
+    first.client.batch_execute("SELECT legwork.disarm_wakeups()").await.unwrap();
+    conn.run(SUBMIT).await;
+    second.client.batch_execute(SUBMIT).await.unwrap();
+    assert_eq!(second.heard().await, ["", ""]);
+}
+
+#[tokio::test]
+async fn events_are_announced_only_while_a_listener_has_asked_for_them() {
+    const EVENTS: &str = "legwork_events";
+    let db = Db::new().await;
+    let (mut listener, conn) = (Listener::armed(db.url()).await, db.connect().await);
+    listener.client.batch_execute("LISTEN legwork_events").await.unwrap();
+    for (on_listener, call, sent) in [
+        (false, &SUBMIT["SELECT legwork.".len()..], &[""][..]),
+        (true, "arm_wakeups(events => true)", &[]),
+        (false, &SUBMIT["SELECT legwork.".len()..], &["", EVENTS]),
+        (true, &SUBMIT["SELECT legwork.".len()..], &["", EVENTS]),
+        (false, "claim('r', '{x}')", &[EVENTS]),
+        (false, "claim('r', '{y}')", &[]),
+        (true, "cancel(2)", &[EVENTS]),
+        (false, "rename_project('p', 'q')", &[""]),
+        (false, "delete_run(2)", &[EVENTS]),
+        (true, "arm_wakeups()", &[]),
+        (false, "cancel(3)", &[]),
+        (true, "arm_wakeups(true), legwork.disarm_wakeups()", &[]),
+        (false, "delete_project('q')", &[]),
+    ] {
+        let client: &Client = if on_listener { &listener.client } else { &conn };
+        client.batch_execute(&format!("SELECT legwork.{call}")).await.unwrap();
+        let mut heard = listener.heard().await;
+        heard.sort();
+        assert_eq!(heard, sent, "{call}");
     }
 }
 

@@ -154,7 +154,7 @@ impl Stack {
     /// The `application_name` of the session that holds the lock which turns wake-ups on.
     pub async fn armed_listener(&self) -> Option<String> {
         let sql = "SELECT min(application_name) FROM pg_locks JOIN pg_stat_activity USING (pid)
-            WHERE locktype = 'advisory' AND mode = 'ExclusiveLock' AND granted AND datname = current_database()";
+            WHERE locktype = 'advisory' AND objid = x'6f726b21'::int AND mode = 'ShareLock' AND datname = current_database()";
         self.sql.value(sql, &[]).await
     }
 

@@ -26,6 +26,7 @@ async fn the_openapi_document_describes_what_postgres_answers() {
         ("ListedRun", &stack.read("/v1/runs").await["runs"][0]),
         ("Job", &read["jobs"][0]),
         ("Event", &events["events"][0]),
+        ("Head", &stack.read("/v1/events/head").await),
         ("Demand", &demand["demand"][0]),
     ] {
         assert_eq!(keys(&schemas[name]["properties"]), keys(answer), "{name}");
@@ -68,5 +69,5 @@ async fn schemathesis_finds_no_fault() {
         .current_dir(folder.path());
     let ran = Ran::from(schemathesis.kill_on_drop(true).output().await.unwrap());
     println!("{}{}", ran.stdout, ran.stderr);
-    assert!(ran.code == Some(0) && ran.stdout.contains("Tested: 26"));
+    assert!(ran.code == Some(0) && ran.stdout.contains("Tested: 28"));
 }

@@ -61,7 +61,7 @@ async fn wakeups_are_armed_only_while_a_runner_is_parked() {
 }
 
 #[tokio::test]
-async fn a_copy_arms_wakeups_itself_once_another_copy_no_longer_does() {
+async fn a_copy_stays_armed_when_another_copy_disarms() {
     let mut stack = Stack::start(&[]).await;
     let claim = stack.park(&stack.runner);
     eventually("wake-ups are armed", async || stack.armed_listener().await.is_some()).await;

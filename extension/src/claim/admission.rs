@@ -56,11 +56,7 @@ pub fn around<T>(runner: &Runner, claim: impl FnOnce(Admission) -> (T, bool)) ->
     let admission = decide(passed, record.as_ref().is_some_and(|record| record.is_draining));
     let (answer, got_a_job) = claim(admission);
 
-    // One of a few keys, so that a transaction which claims for many runners holds few locks.
-    let lock = || stored::hash(["sighting"]) ^ (stored::hash([runner.name.as_str()]) & 0xff);
-    if record.as_ref().is_some_and(|it| !it.was_noted)
-        && pg::try_lock(Advisory::UntilCommit, lock())
-    {
+    if record.as_ref().is_some_and(|it| !it.was_noted) && try_lock_sighting(&runner.name) {
         query!("runners/note").write(|wanted| give_runner(runner, wanted));
     }
     // A runner with no job has no attempt to be known by, so its next claim checks its note again.
@@ -70,6 +66,20 @@ pub fn around<T>(runner: &Runner, claim: impl FnOnce(Admission) -> (T, bool)) ->
         false => drop(known.runners.remove(&runner.name)),
     });
     answer
+}
+
+/// Whoever writes a runner's note takes this first, so that no claim waits for the row.
+fn try_lock_sighting(runner: &str) -> bool {
+    // One of a few keys, so that a transaction which claims for many runners holds few locks.
+    let key = stored::hash(["sighting"]) ^ (stored::hash([runner]) & 0xff);
+    pg::try_lock(Advisory::UntilCommit, key)
+}
+
+/// A runner that is being noted just now is left out. Its next claim notes it again.
+pub fn rename_in_sightings(old: &str, new: &str) {
+    let mut runners: Vec<String> = query!("runners/seen_with_project").column(&[&old]);
+    runners.retain(|runner| try_lock_sighting(runner));
+    query!("runners/rename_project").run(&[&runners, &old, &new]);
 }
 
 fn decide(passed_gate: bool, is_draining: bool) -> Admission {

@@ -20,6 +20,7 @@ use std::cell::Cell;
 use legwork_core::engine::state::{Attempt, Time};
 use legwork_core::stored;
 
+pub use admission::rename_in_sightings;
 pub use batch::{in_batch, running_in};
 pub use named::{by_id, locate};
 pub use runner::{Runner, serves};

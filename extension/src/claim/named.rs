@@ -125,12 +125,13 @@ impl Located {
     /// Wherever the ticket is. A piece that is reserved for a batch uses that batch's slot.
     pub(super) fn take_ticket(&self, job: JobId) -> Taken {
         let Self { run, node, place, .. } = *self;
-        let remove_offer = || single::remove_offer((run, node), job);
+        let owner = Account::owner_of(&self.project_name);
+        let remove_offer = || single::remove_offer((run, node), job, owner);
         let remove_either = || {
             remove_offer()
                 || query!("tickets/withdraw_throttled").run(&[&run, &node, &job, &place]) > 0
         };
-        let trade = || query!("claims/trade").run(&[&run, &node, &job, &place]) > 0;
+        let trade = || query!("claims/trade").run(&[&run, &node, &job, &place, &owner]) > 0;
         let (needs_slot, take_ticket): (_, &dyn Fn() -> bool) = match (self.offered_in, self.slots)
         {
             (Some(RESERVED), _) => (None, &remove_offer),
@@ -139,7 +140,6 @@ impl Located {
             (None, Slots::Pooled) if self.can_trade => (None, &trade),
             (None, _) => return Taken::NoSlot,
         };
-        let owner = Account::owner_of(&self.project_name);
         let accounts = Accounts { label_set: self.label_set, owner, project: self.project };
         let mut tally = Tally::default();
         let taken = single::take(&mut tally, accounts, needs_slot, take_ticket);

@@ -2,6 +2,7 @@
 
 use legwork_core::engine::claim_mixed_slot;
 use legwork_core::engine::state::{JobId, NodeKey};
+use legwork_core::stored::Account;
 
 use super::offer::Offer;
 use crate::fleet::limits::Accounts;
@@ -12,7 +13,7 @@ use crate::store::Tables;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Taken {
     Yes,
-    /// Another transaction holds the ticket or the run, or has just moved the ticket.
+    /// Another transaction holds the ticket or the run, or has just moved the ticket or the project.
     Busy,
     /// `max-parallel` has no free slot.
     NoSlot,
@@ -28,11 +29,12 @@ impl From<Option<Refused>> for Taken {
 pub fn take_offer(tally: &mut Tally, offer: &Offer) -> Taken {
     let node = (offer.order.run, offer.node);
     let needs_slot = offer.queue.mixed.then_some(node);
-    take(tally, offer.queue.accounts, needs_slot, || remove_offer(node, offer.order.job))
+    let accounts = offer.queue.accounts;
+    take(tally, accounts, needs_slot, || remove_offer(node, offer.order.job, accounts.owner))
 }
 
-pub fn remove_offer((run, node): NodeKey, job: JobId) -> bool {
-    query!("claims/take_offer").run(&[&run, &node, &job]) > 0
+pub fn remove_offer((run, node): NodeKey, job: JobId, owner: Account) -> bool {
+    query!("claims/take_offer").run(&[&run, &node, &job, &owner]) > 0
 }
 
 /// Calls `take_ticket` if there is room. Every rival writes the rows that are locked here, so a
@@ -48,7 +50,9 @@ pub fn take(
     }
     let taken = match needs_slot {
         None => Some(take_ticket()),
-        Some((run, _)) if query!("claims/try_lock_run").run(&[&run]) == 0 => Some(false),
+        Some((run, _)) if query!("claims/try_lock_run").run(&[&run, &accounts.owner]) == 0 => {
+            Some(false)
+        }
         Some(node) => claim_mixed_slot(&Tables::default(), node, take_ticket),
     };
     if taken != Some(true) {

@@ -75,17 +75,56 @@ pub fn weigh(account: Account, name: &str, weight: Option<i32>) {
     }
 }
 
+/// How the running jobs of each account change, in the order that limits are locked in.
+type Counts = BTreeMap<Account, i32>;
+
 /// Counts out attempts that have ended.
 pub fn count_out(ended: impl IntoIterator<Item = Accounts>) {
-    let mut counts = BTreeMap::<Account, i32>::new();
+    let counts = counts_of_ended(ended);
+    pass_gates(counts.keys().copied());
+    add(&counts);
+}
+
+/// Waits for the project's open claims, and keeps new ones out until commit. On the way it passes
+/// the gates of `others`, which are labels and owners.
+pub fn stop_claims(project: ProjectId, others: impl IntoIterator<Item = Account>) {
+    pass_gates(others);
+    Gate::of(Account::project(project)).shut();
+}
+
+/// Counts running jobs over to another owner, even past its limit. Both gates must have been passed.
+pub fn transfer(from: Account, to: Account, running: i32) {
+    if running > 0 {
+        add(&Counts::from([(from, -running), (to, running)]));
+    }
+}
+
+/// Counts out a deleted project's attempts, and removes its limit and its weight.
+pub fn remove_project(project: ProjectId, ended: Vec<Accounts>) {
+    let (account, mut counts) = (Account::project(project), counts_of_ended(ended));
+    counts.remove(&account);
+    stop_claims(project, counts.keys().copied());
+    add(&counts);
+    CHANGES.announce();
+    query!("limits/remove").run(&[&account]);
+}
+
+fn counts_of_ended(ended: impl IntoIterator<Item = Accounts>) -> Counts {
+    let mut counts = Counts::new();
     for account in ended.into_iter().flat_map(Accounts::list) {
         *counts.entry(account).or_default() -= 1;
     }
+    counts
+}
+
+fn pass_gates(accounts: impl IntoIterator<Item = Account>) {
+    BTreeSet::from_iter(accounts.into_iter().map(Gate::of)).into_iter().for_each(Gate::pass);
+}
+
+fn add(counts: &Counts) {
     if counts.is_empty() {
         return;
     }
-    let gates: BTreeSet<Gate> = counts.keys().copied().map(Gate::of).collect();
-    gates.into_iter().for_each(Gate::pass);
     let settings = Settings::current();
     for (account, change) in counts.iter().filter(|(it, _)| settings.limited.contains(it)) {
         match query!("limits/add").value(&[account, change]) {

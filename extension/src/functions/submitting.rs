@@ -134,11 +134,10 @@ fn superseded(project: ProjectId, branch: Option<&Branch>) -> Vec<RunId> {
 fn approve(run: Option<i64>) {
     pg::require_primary();
     let run = required("run", run);
-    let found = query!("runs/to_approve")
-        .first(&[&run], |row| (row.next::<String>(), row.next::<String>()));
-    let (project, rules) = found.unwrap_or_else(|| raise(not_found("run", run)));
+    let rules = query!("runs/rules").value::<String>(&[&run]);
+    let rules = rules.unwrap_or_else(|| raise(not_found("run", run)));
     // As in a submission, this keeps the project's other submissions out until the commit.
-    let (project, branch) = (projects::enter(&project), Rules::read(&rules).branch);
+    let (project, branch) = (projects::enter_for(run), Rules::read(&rules).branch);
     let mut runs = superseded(project, branch.as_ref());
     runs.retain(|&older| older < run);
     with_engine(|engine| {

@@ -6,6 +6,7 @@ use legwork_core::budget::{SWEEP_BYTES, SWEEP_PROJECT_BYTES};
 use legwork_core::engine::state::{JobId, ProjectId, RunId, Time};
 use legwork_core::engine::{Ended, Engine};
 use legwork_core::error::Result;
+use legwork_core::stored::Account;
 use pgrx::prelude::*;
 
 use super::completing::{MOST_ATTEMPTS, attempts};
@@ -101,7 +102,9 @@ struct Swept {
 
 /// `None` if another transaction holds the run.
 fn sweep_run(engine: &mut Engine, run: RunId, due: &Due, now: Time) -> Result<Option<Swept>> {
-    if !query!("sweeps/try_lock").is_true(&[&run]) {
+    let Some(project) = query!("sweeps/try_lock").value::<String>(&[&run]) else { return Ok(None) };
+    // After a move to another owner, the limits that this sweep has locked are the wrong ones.
+    if due.expired.iter().any(|(_, accounts)| accounts.owner != Account::owner_of(&project)) {
         return Ok(None);
     }
     engine.lock(&[run]);

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 mod arity;
+mod arming;
 mod changes;
 mod columns;
 mod commit;
@@ -21,6 +22,7 @@ use legwork_core::engine::state::Time;
 use pgrx::{IntoDatum, direct_function_call, pg_sys};
 
 pub use arity::Arity;
+pub use arming::Arming;
 pub use changes::Watched;
 pub use columns::{Columns, Row, Wanted};
 pub(crate) use columns::{columns, give};
@@ -95,24 +97,15 @@ pub fn set_sequence(name: &CStr, value: i64) {
 pub enum Advisory {
     UntilCommit,
     SharedUntilCommit,
-    /// Released at once. It only tells whether the lock could be shared.
-    SharedForAnInstant,
-    ForSession,
 }
 
 pub fn try_lock(kind: Advisory, key: i64) -> bool {
     let function = match kind {
         Advisory::UntilCommit => pg_sys::pg_try_advisory_xact_lock_int8,
         Advisory::SharedUntilCommit => pg_sys::pg_try_advisory_xact_lock_shared_int8,
-        Advisory::SharedForAnInstant => pg_sys::pg_try_advisory_lock_shared_int8,
-        Advisory::ForSession => pg_sys::pg_try_advisory_lock_int8,
     };
     // SAFETY: each takes a bigint and gives a boolean.
-    let call =
-        |function| unsafe { direct_function_call(function, &[key.into_datum()]) == Some(true) };
-    call(function)
-        && (!matches!(kind, Advisory::SharedForAnInstant)
-            || call(pg_sys::pg_advisory_unlock_shared_int8))
+    unsafe { direct_function_call(function, &[key.into_datum()]) == Some(true) }
 }
 
 pub fn lock_until_commit(key: i64) {
@@ -126,37 +119,6 @@ pub fn share_until_commit(key: i64) {
     let function = pg_sys::pg_advisory_xact_lock_shared_int8;
     // SAFETY: the function takes a bigint and gives nothing.
     unsafe { pgrx::direct_function_call_as_datum(function, &[key.into_datum()]) };
-}
-
-/// Whether this session has the lock as `Advisory::ForSession` takes it.
-pub fn holds_for_session(key: i64) -> bool {
-    // SAFETY: this is the tag that Postgres makes for a bigint key.
-    unsafe {
-        let tag = pg_sys::LOCKTAG {
-            locktag_field1: pg_sys::MyDatabaseId.to_u32(),
-            locktag_field2: (key >> 32) as u32,
-            locktag_field3: key as u32,
-            locktag_field4: 1,
-            locktag_type: pg_sys::LockTagType::LOCKTAG_ADVISORY as u8,
-            locktag_lockmethodid: pg_sys::USER_LOCKMETHOD as u8,
-        };
-        let mode = pg_sys::ExclusiveLock as pg_sys::LOCKMODE;
-        #[cfg(any(feature = "pg15", feature = "pg16"))]
-        let held = pg_sys::LockHeldByMe(&tag, mode);
-        #[cfg(not(any(feature = "pg15", feature = "pg16")))]
-        let held = pg_sys::LockHeldByMe(&tag, mode, false);
-        held
-    }
-}
-
-/// Releases a session's advisory lock if it holds it, without the warning that Postgres gives if not.
-pub fn unlock_session(key: i64) {
-    if holds_for_session(key) {
-        // SAFETY: the function takes a bigint and gives a boolean.
-        unsafe {
-            direct_function_call::<bool>(pg_sys::pg_advisory_unlock_int8, &[key.into_datum()])
-        };
-    }
 }
 
 /// Runs `work` while no other backend runs any for this relation. The lock does not last until the commit.

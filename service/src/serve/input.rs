@@ -1,6 +1,8 @@
 //! Reads ids, queries and JSON bodies, and refuses wrong ones as problems.
 
+use std::fmt::Display;
 use std::marker::PhantomData;
+use std::str::FromStr;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -171,6 +173,19 @@ impl TryFrom<String> for Text {
         } else {
             Ok(Self(text))
         }
+    }
+}
+
+/// A list in a query, with commas between its items.
+#[derive(Deserialize)]
+#[serde(try_from = "Text", bound = "T: FromStr<Err: Display>")]
+pub struct Commas<T>(pub Vec<T>);
+
+impl<T: FromStr<Err: Display>> TryFrom<Text> for Commas<T> {
+    type Error = T::Err;
+
+    fn try_from(text: Text) -> Result<Self, T::Err> {
+        text.0.split(',').map(str::parse).collect::<Result<_, _>>().map(Self)
     }
 }
 

@@ -48,8 +48,8 @@ pub async fn observe(app: State, request: Request, next: Next) -> Response {
             )
         };
     }
-    let changes_a_run =
-        method == Method::POST && (route.starts_with("/v1/runs") || route.starts_with("/v1/jobs"));
+    let changes_a_run = matches!(method, Method::POST | Method::DELETE)
+        && (route.starts_with("/v1/runs") || route.starts_with("/v1/jobs"));
     if status.is_server_error() {
         log!(Level::ERROR);
     } else if status.is_client_error() || changes_a_run {

@@ -1,5 +1,6 @@
 WITH numbered AS (
-    INSERT INTO legwork._run_numbers AS n (project, workflow, latest) VALUES (:project, coalesce(:workflow, ''), 1)
+    INSERT INTO legwork._run_numbers AS n (project, workflow, latest)
+    VALUES (:project, sha256(convert_to(coalesce(:workflow, ''), 'UTF8')), 1)
     ON CONFLICT (project, workflow) DO UPDATE SET latest = n.latest + 1, pruned_run = NULL
     RETURNING latest
 )

@@ -241,7 +241,12 @@ impl Engine<'_> {
 
     pub(super) fn leave_groups(&mut self, id: JobId) -> Result<()> {
         let heirs = self.store.leave_groups(self.rows.job(id)?);
-        self.tasks.extend(heirs.into_iter().map(|(run, job)| Task::GotGroup(run, job)));
+        self.hand_groups_to(heirs);
         Ok(())
+    }
+
+    /// Moves on jobs that have just become first in their groups. Their project's lock must be held.
+    pub fn hand_groups_to(&mut self, heirs: Vec<(RunId, JobId)>) {
+        self.tasks.extend(heirs.into_iter().map(|(run, job)| Task::GotGroup(run, job)));
     }
 }

@@ -7,10 +7,11 @@
 //! A look lists the kinds of offer, of which one project can make thousands. While there are many
 //! more of them than kinds of waiting runner, one runner of each kind makes a trial claim instead.
 
+use std::collections::HashSet;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use futures_util::TryStreamExt;
 use tokio::time::{Instant, sleep, sleep_until};
@@ -46,6 +47,9 @@ struct Dispatcher {
     revocations: Option<i64>,
     /// A hash of the names of the draining runners.
     draining: Option<i64>,
+    /// The runners in whose keys a project was renamed, each with the time, and a hash of all that.
+    renamed: HashSet<(String, SystemTime)>,
+    renames: Option<i64>,
     next_key_check: Instant,
     kinds_of_offer: Arc<AtomicUsize>,
     counted_at: Instant,
@@ -68,6 +72,8 @@ pub async fn dispatch(
         rest_ends: now,
         revocations: None,
         draining: None,
+        renamed: HashSet::new(),
+        renames: None,
         next_key_check: now,
         kinds_of_offer: Arc::default(),
         counted_at: now,
@@ -184,15 +190,16 @@ impl Dispatcher {
         if Instant::now() < self.next_key_check { Ok(()) } else { self.check_keys().await }
     }
 
-    /// Sets the claims of draining runners aside, and ends those of revoked keys.
+    /// Sets the claims of draining runners aside, ends those of revoked keys, and repeats those of changed ones.
     async fn check_keys(&mut self) -> Result<(), Problem> {
         let (database, caller) = (&self.database, &self.caller);
         self.next_key_check = Instant::now() + SLOW_POLL / 2;
-        let sql = "SELECT legwork.key_revocations(), bit_xor(hashtextextended(name, 0)) \
+        let sql = "SELECT legwork.key_revocations(), bit_xor(hashtextextended(name, 0)), \
+                   (SELECT bit_xor(hashtextextended(r::text, 0)) FROM legwork.renamed_runners() r) \
                    FROM legwork.draining_runners() name";
         let row = database.row(caller, sql, &[]).await?;
-        let (revocations, draining): (Option<i64>, Option<i64>) =
-            (row.try_get(0)?, row.try_get(1)?);
+        let (revocations, draining, renames): (Option<i64>, Option<i64>, Option<i64>) =
+            (row.try_get(0)?, row.try_get(1)?, row.try_get(2)?);
         if draining != self.draining {
             let sql = "SELECT coalesce(array_agg(name), '{}'), bit_xor(hashtextextended(name, 0)) \
                        FROM legwork.draining_runners() name";
@@ -211,6 +218,23 @@ impl Dispatcher {
             self.waiters.dismiss(&revoked.collect());
             self.revocations = revocations;
         }
+        if renames != self.renames {
+            self.follow_renames().await?;
+            self.renames = renames;
+        }
+        Ok(())
+    }
+
+    async fn follow_renames(&mut self) -> Result<(), Problem> {
+        let sql = "SELECT name, renamed_at FROM legwork.renamed_runners()";
+        let mut renamed = HashSet::new();
+        for row in self.database.rows(&self.caller, sql, &[]).await? {
+            renamed.insert((row.try_get(0)?, row.try_get(1)?));
+        }
+        // One that has left the list may have lost its rename in a failover.
+        let changed = self.renamed.symmetric_difference(&renamed);
+        self.waiters.forget_runners(&changed.map(|(name, _)| name.as_str()).collect());
+        self.renamed = renamed;
         Ok(())
     }
 }

@@ -9,28 +9,26 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{sleep, timeout};
 
 use crate::serve::database::{Connection, Database, Endpoint, Failure, text};
 use crate::serve::limits::{Caller, Rank};
 
 const PROBE_CHANNEL: &str = "legwork_probe";
 const TICK: Duration = Duration::from_secs(1);
-/// The lock that arms this session may be another copy's, which lets it go without a word.
-const ARMING_LASTS: Duration = Duration::from_millis(400);
 
 #[derive(Default)]
 pub struct Listener {
     session: Mutex<Option<Arc<Session>>>,
     /// Something was announced, or the session came or went.
     pub heard: Notify,
-    /// A key was revoked, or a runner drained or resumed.
+    /// A key was revoked or changed, or a runner drained or resumed.
     keys_changed: AtomicBool,
 }
 
 pub struct Session {
     client: Connection,
-    armed_at: Mutex<Option<Instant>>,
+    armed: AtomicBool,
     stuck: Notify,
 }
 
@@ -109,8 +107,7 @@ impl Listener {
             .map_err(Failure::Call)?;
 
         database.set_keeps_sessions(own_endpoint.is_none());
-        let session =
-            Arc::new(Session { client, armed_at: Mutex::default(), stuck: Notify::new() });
+        let session = Arc::new(Session { client, armed: false.into(), stuck: Notify::new() });
         *self.session.lock() = Some(session.clone());
         self.heard.notify_one();
         tracing::info!("listening for wake-ups");
@@ -133,14 +130,13 @@ async fn while_open(client: &Connection, event: impl Future<Output = ()>) -> Res
 
 impl Session {
     pub fn is_armed(&self) -> bool {
-        self.armed_at.lock().is_some()
+        self.armed.load(Ordering::Relaxed)
     }
 
     /// While armed, every transaction that offers a job notifies. Arming fails while one is in
     /// flight that will not.
     pub async fn set_armed(&self, wanted: bool) {
-        let armed_at = *self.armed_at.lock();
-        if armed_at.map_or(!wanted, |at| wanted && at.elapsed() < ARMING_LASTS) {
+        if self.is_armed() == wanted {
             return;
         }
         let sql = if wanted {
@@ -149,9 +145,7 @@ impl Session {
             "SELECT false FROM legwork.disarm_wakeups()"
         };
         match timeout(2 * TICK, self.client.query_typed_one(sql, &[])).await {
-            Ok(Ok(row)) => {
-                *self.armed_at.lock() = row.try_get(0).unwrap_or(false).then(Instant::now)
-            }
+            Ok(Ok(row)) => self.armed.store(row.try_get(0).unwrap_or(false), Ordering::Relaxed),
             _ => self.stuck.notify_one(),
         }
     }

@@ -20,7 +20,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use super::limits::Secret;
 pub use dispatcher::dispatch;
 pub use reach::{Reach, Runner};
-pub use waiters::{Turn, Waiters};
+pub use waiters::{Progress, Turn, Waiters};
 
 /// Set once the service has been told to stop.
 #[derive(Default)]

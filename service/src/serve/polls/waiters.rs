@@ -25,7 +25,7 @@ pub(super) struct Found {
 #[derive(Clone, Copy, Default)]
 pub struct Progress {
     looks: u64,
-    revocations: u64,
+    key_changes: u64,
 }
 
 #[derive(Default)]
@@ -48,7 +48,7 @@ struct State {
     set_aside: HashMap<u64, Waiter>,
     arrivals: u64,
     progress: Progress,
-    /// A key's name and reach never change, and every claim checks the key anew.
+    /// A key's reach changes only when a project is renamed, and every claim checks the key anew.
     runners: HashMap<Secret, Arc<Runner>>,
     /// Each turn holds a copy of its offer, so the count of copies is the count of claims under way.
     turns: HashSet<Arc<Offer>>,
@@ -189,16 +189,25 @@ impl Waiters {
         self.state.lock().runners.get(secret).cloned()
     }
 
-    pub fn remember_runner(&self, secret: &Secret, runner: Runner) -> Arc<Runner> {
+    /// What was read before a change of keys may be out of date, and is not kept.
+    pub fn remember_runner(
+        &self,
+        secret: &Secret,
+        runner: Runner,
+        before_reading: Progress,
+    ) -> Arc<Runner> {
         const REMEMBERED: usize = 50_000;
-        let runners = &mut self.state.lock().runners;
+        let State { runners, progress, .. } = &mut *self.state.lock();
+        if progress.key_changes != before_reading.key_changes {
+            return Arc::new(runner);
+        }
         if runners.len() >= REMEMBERED {
             runners.clear();
         }
         runners.entry(secret.clone()).or_insert(Arc::new(runner)).clone()
     }
 
-    /// Ends when it is worth claiming again: with a turn, or without one if the key may be revoked.
+    /// Ends when it is worth claiming again: with a turn, or without one if the key may have changed.
     pub async fn park(
         &self,
         secret: &Secret,
@@ -208,7 +217,7 @@ impl Waiters {
         let (wake, woken) = oneshot::channel();
         let arrival = {
             let mut state = self.state.lock();
-            if state.progress.revocations != before_claim.revocations {
+            if state.progress.key_changes != before_claim.key_changes {
                 return None;
             }
             if state.groups.is_empty() || state.progress.looks != before_claim.looks {
@@ -311,9 +320,17 @@ impl Waiters {
     /// The keys to check, now that one has been revoked.
     pub(super) fn begin_revocation(&self) -> Vec<Secret> {
         let mut state = self.state.lock();
-        state.progress.revocations += 1;
+        state.progress.key_changes += 1;
         let secrets: HashSet<&Secret> = state.all().map(|(_, waiter)| &waiter.secret).collect();
         secrets.into_iter().cloned().collect()
+    }
+
+    /// Makes the runners of these names claim again, and read their keys again before they park.
+    pub(super) fn forget_runners(&self, names: &HashSet<&str>) {
+        let mut state = self.state.lock();
+        state.progress.key_changes += 1;
+        state.runners.retain(|_, runner| !names.contains(runner.name.as_str()));
+        state.remove_all(|waiter| names.contains(waiter.runner.name.as_str()));
     }
 
     pub(super) fn dismiss(&self, revoked: &HashSet<&Secret>) {

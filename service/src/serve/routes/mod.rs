@@ -43,7 +43,7 @@ pub fn router(app: &Arc<App>) -> anyhow::Result<Router> {
         .route_layer(from_fn_with_state((app.clone(), Rank::Runner), guard));
     let for_clients = OpenApiRouter::new()
         .routes(routes!(runs::submit, runs::list))
-        .routes(routes!(runs::read))
+        .routes(routes!(runs::read, runs::delete))
         .routes(routes!(runs::submission))
         .routes(routes!(runs::timeline))
         .routes(routes!(runs::approve))
@@ -59,6 +59,7 @@ pub fn router(app: &Arc<App>) -> anyhow::Result<Router> {
         .routes(routes!(triggers::triggered))
         .routes(routes!(triggers::schedules))
         .routes(routes!(feeds::events))
+        .routes(routes!(feeds::events_head))
         .routes(routes!(feeds::demand))
         .route_layer(from_fn_with_state((app.clone(), Rank::Client), guard));
     let (router, document) = OpenApiRouter::with_openapi(openapi::base())

@@ -38,7 +38,8 @@ pub fn finish(mut document: OpenApi) -> OpenApi {
     document.components.get_or_insert_default().add_security_scheme("key", bearer);
     for (path, item) in &mut document.paths.paths {
         item.post.iter_mut().for_each(|operation| add_problems(operation, path, true));
-        item.get.iter_mut().for_each(|operation| add_problems(operation, path, false));
+        let without_body = item.get.iter_mut().chain(&mut item.delete);
+        without_body.for_each(|operation| add_problems(operation, path, false));
     }
     document
 }
@@ -267,6 +268,11 @@ pub mod shapes {
         job: Option<i64>,
         kind: String,
         data: Value,
+    }
+
+    #[derive(ToSchema)]
+    pub struct Head {
+        cursor: String,
     }
 
     #[derive(ToSchema)]

@@ -16,7 +16,7 @@ use crate::serve::completions::{self, Completion};
 use crate::serve::database::{self, Parameter, sliced, text};
 use crate::serve::input::{Id, List, Object, Text, Wait, Whole};
 use crate::serve::limits::Rank;
-use crate::serve::polls::{Reach, Runner, Turn};
+use crate::serve::polls::{Progress, Reach, Runner, Turn};
 use crate::serve::problem::Problem;
 use crate::serve::{App, State};
 
@@ -57,7 +57,7 @@ pub async fn claim(app: State, key: Key, Object(body): Object<Claim>) -> Answer 
         }
         let parked = async {
             Ok::<_, Problem>(
-                app.waiters.park(&key.secret, &runner(&app, &key).await?, progress).await,
+                app.waiters.park(&key.secret, &runner(&app, &key, progress).await?, progress).await,
             )
         };
         match app.stopping.wait(deadline, parked).await {
@@ -67,7 +67,7 @@ pub async fn claim(app: State, key: Key, Object(body): Object<Claim>) -> Answer 
     }
 }
 
-async fn runner(app: &App, key: &Key) -> Answer<Arc<Runner>> {
+async fn runner(app: &App, key: &Key, progress: Progress) -> Answer<Arc<Runner>> {
     if let Some(runner) = app.waiters.known_runner(&key.secret) {
         return Ok(runner);
     }
@@ -80,7 +80,11 @@ async fn runner(app: &App, key: &Key) -> Answer<Arc<Runner>> {
         dialects: row.try_get("dialects")?,
         requires: row.try_get("requires")?,
     });
-    Ok(app.waiters.remember_runner(&key.secret, Runner { name: row.try_get("name")?, reach }))
+    Ok(app.waiters.remember_runner(
+        &key.secret,
+        Runner { name: row.try_get("name")?, reach },
+        progress,
+    ))
 }
 
 #[derive(Deserialize, ToSchema)]

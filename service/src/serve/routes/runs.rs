@@ -192,6 +192,13 @@ pub async fn cancel(app: State, key: Key, id: Id, _: Object<Nothing>) -> Answer<
     act(&app, "SELECT legwork.keyed_cancel($1, $2)", &key, &id).await
 }
 
+/// Erase a run, and end its attempts
+#[utoipa::path(delete, path = "/v1/runs/{id}", operation_id = "delete_run", tag = "client", params(Id),
+    responses((status = 204, description = "Done")))]
+pub async fn delete(app: State, key: Key, id: Id) -> Answer<StatusCode> {
+    act(&app, "SELECT legwork.keyed_delete_run($1, $2)", &key, &id).await
+}
+
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rerun {

@@ -1,0 +1,1 @@
+SELECT id FROM legwork._runs WHERE id = $1 FOR UPDATE

@@ -1,0 +1,1 @@
+SELECT FROM legwork._remove_runs($1)

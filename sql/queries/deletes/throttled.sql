@@ -1,0 +1,1 @@
+DELETE FROM legwork._throttled WHERE run = ANY ($1)

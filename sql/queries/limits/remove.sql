@@ -1,0 +1,1 @@
+DELETE FROM legwork._accounts WHERE account = $1

@@ -1,0 +1,1 @@
+UPDATE legwork._accounts SET name = $2 WHERE account = $1

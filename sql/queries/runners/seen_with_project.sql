@@ -1,0 +1,1 @@
+SELECT runner FROM legwork._sightings WHERE $1 = ANY (projects)

@@ -1,0 +1,1 @@
+SELECT rules FROM legwork._runs WHERE id = $1

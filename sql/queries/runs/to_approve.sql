@@ -1,1 +1,0 @@
-SELECT project_name, rules FROM legwork._runs WHERE id = $1
