@@ -17,6 +17,7 @@ mod http_openapi;
 mod http_outages;
 mod http_pages;
 mod http_polls;
+mod http_projects;
 mod http_routes;
 mod http_settings;
 mod http_sweeping;
