@@ -13,7 +13,7 @@ use crate::ledger::Ledger;
 use crate::member::Member;
 use crate::session::{Session, Tally};
 use crate::workflows::Generator;
-use crate::{assert_log_is_clean, steward};
+use crate::{assert_log_is_clean, janitor, steward};
 
 /// A process that is killed loses nothing that it gave to the kernel, so fsync would only cost time.
 const SETTINGS: &[&str] = &["fsync=off", "jit=off", "autovacuum_naptime=10", "max_wal_size=128MB"];
@@ -32,6 +32,8 @@ pub struct Crowd {
     pub workflow: Generator,
     /// Whether limits are set, changed and lifted all along, and runners drained and resumed.
     pub limits: bool,
+    /// Whether projects are renamed, and runs and projects deleted, all along.
+    pub renames: bool,
     /// How often `run_on_own_cluster` kills Postgres.
     pub crashes: u64,
 }
@@ -62,11 +64,17 @@ pub struct Board {
 }
 
 #[derive(Clone, Default)]
-pub struct Shared(Arc<Mutex<Board>>);
+pub struct Shared {
+    board: Arc<Mutex<Board>>,
+    /// Read by a call that would create a project under a name that it has just lost.
+    pub names: Arc<tokio::sync::RwLock<()>>,
+    /// Keeps deletions out while results are looked up.
+    pub deleting: Arc<tokio::sync::Mutex<()>>,
+}
 
 impl Shared {
     pub fn board(&self) -> MutexGuard<'_, Board> {
-        self.0.lock().unwrap()
+        self.board.lock().unwrap()
     }
 }
 
@@ -103,7 +111,7 @@ impl Crowd {
     }
 
     async fn gather(self, url: &str, shared: &Shared) -> JoinSet<()> {
-        let open = async |isolation| {
+        let open = async |isolation: &str| {
             let mut session = Session::open(url, isolation).await;
             session.expects_crashes = self.crashes > 0;
             session
@@ -116,6 +124,13 @@ impl Crowd {
             tasks.spawn(
                 Member::new(name, rng.fork(), session, shared.clone(), self.workflow).work(),
             );
+        }
+        if self.renames {
+            let mut sessions = Vec::new();
+            for isolation in &ISOLATION[1..] {
+                sessions.push(open(isolation).await);
+            }
+            tasks.spawn(janitor::run(rng.fork(), sessions, shared.clone()));
         }
         tasks.spawn(steward::run(self, open("read committed").await, shared.clone()));
         tasks

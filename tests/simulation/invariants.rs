@@ -60,6 +60,10 @@ const DAMAGE: &[(&str, &str, &str)] = &[
     ("run_number", "counted only to 0", "UPDATE _run_numbers SET latest = 0"),
     ("orphan", "has no node", "DELETE FROM _nodes"),
     ("orphan", "events have no run", "DELETE FROM _runs"),
+    ("orphan", "and its event", "SELECT delete_run(1); DELETE FROM _events"),
+    ("orphan", "erased events", "SELECT delete_run(1); DELETE FROM _deleted_runs"),
+    ("project", "the run names", "UPDATE _runs SET project_name = 'acme/old'"),
+    ("project", "a setting names", "DELETE FROM _projects"),
 ];
 
 async fn findings(sql: &Conn) -> Vec<String> {

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use crate::limit::Limit;
+use crate::limit::{self, Limit};
 use crate::session::Hold;
 use crate::workflows::{Seat, Workflow};
 
@@ -19,6 +19,11 @@ pub struct Ledger {
     pub epoch: u64,
     /// A run is entered before its approval is sent.
     pub approved: HashSet<i64>,
+    /// A run is entered before its deletion is sent, and its jobs count no more.
+    pub deleted: HashSet<i64>,
+    /// The project that is being renamed. Its jobs count against no owner meanwhile.
+    moving: Option<String>,
+    run_of: HashMap<i64, i64>,
     /// How often a claim took the last place under a cap of the workflow, and under each kind of limit.
     pub filled: u64,
     pub filled_limits: BTreeMap<&'static str, u64>,
@@ -53,11 +58,15 @@ impl Ledger {
     /// Notes an attempt without counting it, as its lease may already have run out.
     pub fn witness(&mut self, hold: &Hold) {
         assert!(self.attempts.insert((hold.job, hold.attempt)), "{hold:?} was handed out twice");
+        self.run_of.insert(hold.job, hold.run);
     }
 
     /// `sent` is the epoch in which the claim was sent.
     pub fn enter(&mut self, hold: &Hold, runner: &str, sent: u64) {
         self.witness(hold);
+        if self.deleted.contains(&hold.run) {
+            return;
+        }
         assert!(!self.is_held(hold.run), "{hold:?} started before its run was approved");
         let seats = self.seats_of(hold.run, &hold.name, hold.batch);
         assert!(self.seats.insert(hold.job, seats.clone()).is_none(), "{hold:?} has two holders");
@@ -70,7 +79,9 @@ impl Ledger {
             self.filled += u64::from(takers.len() == size);
         }
 
-        let limits = Limit::all_over(&self.workflows[&hold.run].project, &hold.labels, runner);
+        let project = &self.workflows[&hold.run].project;
+        let mut limits = Limit::all_over(project, &hold.labels, runner);
+        limits.retain(|it| it.kind() != "owner" || self.moving.as_ref() != Some(project));
         self.under.insert(hold.job, limits.clone());
         for limit in limits {
             let Some(&(size, _)) = self.limits.get(&limit).filter(|(_, since)| *since <= sent)
@@ -94,6 +105,54 @@ impl Ledger {
     pub fn forget(&mut self, hold: &Hold) {
         self.strike(hold.job);
         self.attempts.remove(&(hold.job, hold.attempt));
+    }
+
+    pub fn was_deleted(&self, job: i64) -> bool {
+        self.deleted.contains(&self.run_of[&job])
+    }
+
+    pub fn delete_run(&mut self, run: i64) {
+        self.deleted.insert(run);
+        self.seats.retain(|job, _| self.run_of[job] != run);
+        self.under.retain(|job, _| self.run_of[job] != run);
+    }
+
+    pub fn delete_project(&mut self, project: &str) {
+        let runs = self.workflows.iter().filter(|(_, workflow)| workflow.project == project);
+        Vec::from_iter(runs.map(|(run, _)| *run)).into_iter().for_each(|run| self.delete_run(run));
+        self.set_limit(&Limit::Project(project.to_owned()), None);
+    }
+
+    /// To be called before the rename is sent.
+    pub fn begin_rename(&mut self, old: &str) {
+        let project = Limit::Project(old.to_owned());
+        for limits in self.under.values_mut().filter(|limits| limits.contains(&project)) {
+            limits.retain(|it| it.kind() != "owner");
+        }
+        self.moving = Some(old.to_owned());
+    }
+
+    pub fn end_rename(&mut self, new: &str) {
+        let old = self.moving.take().unwrap();
+        for workflow in self.workflows.values_mut().filter(|it| it.project == old) {
+            new.clone_into(&mut workflow.project);
+        }
+        for seat in self.seats.values_mut().flatten() {
+            if let Some(group) = seat.pool.strip_suffix(&format!(" of {old}")) {
+                seat.pool = format!("{group} of {new}");
+            }
+        }
+        let owner = Limit::Owner(limit::owner(new).to_owned());
+        let (old, new) = (Limit::Project(old), Limit::Project(new.to_owned()));
+        for limits in self.under.values_mut().filter(|limits| limits.contains(&old)) {
+            limits.retain(|it| *it != old);
+            limits.extend([new.clone(), owner.clone()]);
+        }
+        if let Some(cap) = self.limits.remove(&old) {
+            self.limits.insert(new, cap);
+        }
+        // The jobs that came along may have taken the owner past its limit, which then binds only later claims.
+        self.set_limit(&owner, self.limits.get(&owner).map(|(size, _)| *size));
     }
 
     /// To be called with `None` before a limit is changed, and with its new size afterwards.

@@ -36,6 +36,8 @@ struct Simulation {
     /// Tokens that may ask for the next job of their batch, and whether that has a lease.
     between_jobs: Vec<(String, bool)>,
     cursor: Option<String>,
+    /// Runs deleted since the last prune.
+    deleted: usize,
     /// The status of each run and job, by the events alone.
     replayed: BTreeMap<(i64, Option<i64>), String>,
     diary: Vec<String>,
@@ -62,6 +64,7 @@ impl Simulation {
             repeatable: None,
             between_jobs: Vec::new(),
             cursor: None,
+            deleted: 0,
             replayed: BTreeMap::new(),
             diary: Vec::new(),
         };
@@ -86,6 +89,12 @@ impl Simulation {
         let held = Vec::from_iter(self.model.attempts.keys().copied());
         if self.rng.u8(..4) == 0 {
             std::mem::swap(&mut self.session, &mut self.resting);
+        }
+        match self.rng.u8(..200) {
+            0..6 => return self.rename().await,
+            6..8 => return self.delete_run().await,
+            8 => return self.delete_project().await,
+            _ => {}
         }
         match self.rng.u8(..114) {
             0..10 if self.runs(false).len() < 6 => self.submit().await,
@@ -289,12 +298,51 @@ impl Simulation {
         }
     }
 
+    async fn rename(&mut self) {
+        let place = self.rng.usize(..self.projects.len());
+        let owner = pick(&mut self.rng, &["acme", "other"]).unwrap();
+        let (old, new) = (self.projects[place].clone(), format!("{owner}/{}", self.diary.len()));
+        self.diary.push(format!("rename {old} to {new}"));
+        if self.session.change_project("rename_project($1, $2)", &[&old, &new]).await {
+            self.model.ledger.begin_rename(&old);
+            self.model.ledger.end_rename(&new);
+            self.projects[place] = new;
+        }
+    }
+
+    async fn delete_run(&mut self) {
+        let Some(run) = pick(&mut self.rng, &self.model.views.runs) else { return };
+        self.steer("delete_run($1)", vec![run.id]).await;
+        self.model.ledger.delete_run(run.id);
+        self.lose_deleted_attempts().await;
+    }
+
+    async fn delete_project(&mut self) {
+        let project = pick(&mut self.rng, &self.projects).unwrap();
+        self.diary.push(format!("delete {project}"));
+        self.session.change_project("delete_project($1)", &[&project]).await;
+        self.model.ledger.delete_project(&project);
+        self.lose_deleted_attempts().await;
+    }
+
+    async fn lose_deleted_attempts(&mut self) {
+        let deleted = self.model.ledger.deleted.clone();
+        self.deleted +=
+            self.model.views.runs.iter().filter(|run| deleted.contains(&run.id)).count();
+        for (job, attempt) in self.model.attempts.clone() {
+            if deleted.contains(&attempt.hold.run) {
+                assert_eq!(self.session.heartbeat(&attempt.hold.token).await, "lost");
+                self.model.end(job, None);
+            }
+        }
+    }
+
     async fn prune(&mut self) {
         self.replay_events().await;
         self.diary.push("prune".to_owned());
         let ended = self.runs(true);
         let pruned: i32 = self.session.conn.value("SELECT legwork.prune('0')", &[]).await;
-        assert_eq!(pruned as usize, ended.len());
+        assert_eq!(pruned as usize, ended.len() + std::mem::take(&mut self.deleted));
         self.replayed.retain(|(run, _), _| !ended.contains(run));
     }
 
@@ -330,6 +378,8 @@ impl Simulation {
                 self.replayed.insert(subject, status);
             } else if event.get::<_, &str>(3) == "job.replaced" {
                 self.replayed.remove(&subject);
+            } else if event.get::<_, &str>(3) == "run.deleted" {
+                self.replayed.retain(|(run, _), _| *run != subject.0);
             }
         }
         let Views { runs, jobs } = &self.model.views;

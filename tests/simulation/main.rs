@@ -4,6 +4,7 @@ mod chaos;
 mod crowd;
 mod interleavings;
 mod invariants;
+mod janitor;
 mod ledger;
 mod limit;
 mod lockstep;

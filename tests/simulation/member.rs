@@ -82,6 +82,7 @@ impl Member {
     }
 
     async fn submit(&mut self) {
+        let _names = self.shared.names.clone().read_owned().await;
         let project = pick(&mut self.rng, &self.shared.board().projects).unwrap();
         let workflow = (self.workflow)(&mut self.rng, &project);
         let (request, unsealed) = (self.request(), workflow.unsealed);
@@ -112,7 +113,7 @@ impl Member {
             _ if self.held.is_empty() => self.claim().await,
             2..10 => {
                 let hold = pick(&mut self.rng, &self.held).unwrap();
-                assert_ne!(self.session.heartbeat(&hold.token).await, "lost", "{hold:?}");
+                self.heartbeat(&hold).await;
             }
             _ => self.complete().await,
         }
@@ -127,12 +128,18 @@ impl Member {
             (Claim::random(&mut self.rng, &board.projects, &board.queued), board.ledger.epoch)
         };
         claim.request = claim.request.or(self.request());
-        let holds = self.session.claim(&self.name, &claim).await;
+        let mut holds = self.session.claim(&self.name, &claim).await;
         if holds.is_empty() {
             self.shared.board().empty_claims += 1;
             sleep(Duration::from_millis(5)).await;
         } else if claim.request.is_some() && self.rng.u8(..4) == 0 {
-            assert_eq!(self.session.claim(&self.name, &claim).await, holds);
+            let mut again = self.session.claim(&self.name, &claim).await;
+            assert!(
+                again == holds || holds.iter().any(|it| self.was_deleted(it)),
+                "{again:?} after {holds:?}"
+            );
+            again.retain(|hold| holds.iter().all(|it| it.token != hold.token));
+            holds.extend(again);
         }
         for hold in holds {
             self.take(hold, sent).await;
@@ -149,10 +156,20 @@ impl Member {
             self.shared.board().ledger.forget(&hold);
             // A crash may cut off the answer, and the repeated call then finds nothing to release.
             let released = self.session.release(&hold.token).await;
-            return assert!(released || self.session.expects_crashes, "{hold:?}");
+            let is_excused = self.session.expects_crashes || self.was_deleted(&hold);
+            return assert!(released || is_excused, "{hold:?}");
         }
-        assert_ne!(self.session.heartbeat(&hold.token).await, "lost", "{hold:?}");
+        self.heartbeat(&hold).await;
         self.held.push(hold);
+    }
+
+    fn was_deleted(&self, hold: &Hold) -> bool {
+        self.shared.board().ledger.deleted.contains(&hold.run)
+    }
+
+    async fn heartbeat(&mut self, hold: &Hold) {
+        let answer = self.session.heartbeat(&hold.token).await;
+        assert!(answer != "lost" || self.was_deleted(hold), "{hold:?} was lost");
     }
 
     async fn complete(&mut self) {
@@ -163,7 +180,8 @@ impl Member {
         let outputs = workflows::outputs(&mut self.rng);
         for _ in 0..if self.rng.u8(..8) == 0 { 2 } else { 1 } {
             let recorded = self.session.complete(&reports, &outputs).await;
-            assert!(!recorded.contains(&false), "{holds:?} gave {recorded:?}");
+            let all = holds.iter().zip(&recorded).all(|(hold, &it)| it || self.was_deleted(hold));
+            assert!(all, "{holds:?} gave {recorded:?}");
         }
         let mut board = self.shared.board();
         for Hold { job, attempt, token, batch, .. } in holds {

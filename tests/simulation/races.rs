@@ -38,6 +38,7 @@ fn race() -> Crowd {
         operations: setting("LEGWORK_OPERATIONS", 4000),
         workflow: two_matrices,
         limits: false,
+        renames: false,
         crashes: 0,
     }
 }
@@ -64,6 +65,18 @@ async fn random_workflows_keep_their_caps_and_end_while_32_connections_race() {
         crowd.run(Db::new().await.url()).await.ledger.filled > 0,
         "the race never reached a cap"
     );
+}
+
+#[tokio::test]
+async fn caps_and_limits_hold_while_projects_are_renamed_and_deleted_during_a_race() {
+    for workflow in [two_matrices, workflows::random] {
+        let crowd =
+            Crowd { workflow, projects: 4, open_runs: 24, limits: true, renames: true, ..race() };
+        let board = crowd.run(Db::new().await.url()).await;
+        for function in ["rename_project", "delete_run", "delete_project"] {
+            assert!(board.tally.calls.contains_key(function), "the race never called {function}");
+        }
+    }
 }
 
 #[tokio::test]

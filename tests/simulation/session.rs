@@ -305,6 +305,17 @@ impl Session {
         }
     }
 
+    /// Calls a function on a project. False if it has not been used yet, or not since it was deleted.
+    pub async fn change_project(&mut self, call: &str, params: Params<'_>) -> bool {
+        let broken_calls = self.tally.broken_calls;
+        match self.try_call(&format!("SELECT legwork.{call}"), params).await {
+            Ok(_) => true,
+            // A call that a crash cut off may have done it.
+            Err(refusal) if refusal.sqlstate == "P0002" => self.tally.broken_calls > broken_calls,
+            Err(refusal) => panic!("{call} with {params:?}: {refusal:?}"),
+        }
+    }
+
     pub async fn set_limit(&mut self, limit: &Limit, size: Option<usize>) {
         let max_running = size.map_or(-1, |size| size as i32);
         let call = match limit {

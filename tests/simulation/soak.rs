@@ -14,6 +14,7 @@ async fn many_operations() {
         operations: setting("LEGWORK_OPERATIONS", 1_000_000),
         workflow: workflows::random,
         limits: true,
+        renames: true,
         crashes: setting("LEGWORK_KILLS", 100).div_ceil(10),
     };
     crowd.run_on_own_cluster().await;

@@ -28,8 +28,10 @@ pub async fn run(crowd: Crowd, mut session: Session, shared: Shared) {
         session.call("SELECT legwork.sweep()", &[]).await;
         if crowd.limits {
             for _ in 0..3 {
+                let names = shared.names.read().await;
                 let (limit, size) =
                     Limit::random(&mut rng, &shared.board().projects, 2 * crowd.projects);
+                let _names = (limit.kind() == "project").then_some(names);
                 set_limit(&mut session, &shared, &limit, (rng.u8(..3) > 0).then_some(size)).await;
             }
             if let Some(runner) = draining.take() {
@@ -93,12 +95,15 @@ async fn survey(crowd: &Crowd, session: &mut Session, shared: &Shared) -> Vec<i6
 }
 
 async fn audit(session: &mut Session, shared: &Shared) {
-    let results = std::mem::take(&mut shared.board().results);
+    let deleting = shared.deleting.lock().await;
+    let mut results = std::mem::take(&mut shared.board().results);
+    results.retain(|(job, ..)| !shared.board().ledger.was_deleted(*job));
     // A run that ended before this has no result that is yet to be looked up.
     let settled = shared.board().turns.values().copied().min().unwrap();
     let now: SystemTime = session.call("SELECT clock_timestamp()", &[]).await[0].get(0);
     let cutoff = now - settled.elapsed() - KEPT;
     session.assert_recorded(&results).await;
+    drop(deleting);
     session.assert_sound().await;
     shared.board().audits += 1;
     session
