@@ -76,7 +76,7 @@ DECLARE
 BEGIN
     FOR old IN SELECT p.oid, p.proname FROM pg_proc p
                JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = (p.tableoid, p.oid, 'e')
-               WHERE p.pronamespace = 'legwork'::regnamespace AND p.proname = ANY ('{_add_key, _mermaid_scope, _settled_mark, _why_unclaimed, _why_waiting, add_client, add_runner, claim, complete, complete_many, keyed_complete, keyed_submit, keyed_submit_steps, submit, submit_steps}') LOOP
+               WHERE p.pronamespace = 'legwork'::regnamespace AND p.proname = ANY ('{_add_key, _events_after, _mermaid_scope, _settled_mark, _why_unclaimed, _why_waiting, add_client, add_runner, arm_wakeups, claim, complete, complete_many, events, keyed_complete, keyed_events, keyed_submit, keyed_submit_steps, submit, submit_steps}') LOOP
         BEGIN
             EXECUTE format('DROP FUNCTION %s', old.oid::regprocedure);
         EXCEPTION WHEN dependent_objects_still_exist THEN
@@ -158,12 +158,40 @@ CREATE TABLE legwork._draining (
     runner text PRIMARY KEY
 );
 
+CREATE TABLE legwork._deleted_runs (
+    run bigint PRIMARY KEY,
+    project bigint NOT NULL,
+    feed_position bigint NOT NULL,
+    event bigint NOT NULL,
+    size bigint NOT NULL,
+    deleted_at timestamptz NOT NULL,
+    project_name text
+);
+CREATE INDEX _deleted_runs_by_age ON legwork._deleted_runs (deleted_at);
+
+CREATE TABLE legwork._erased_events (
+    feed_position bigint NOT NULL,
+    id bigint NOT NULL,
+    run bigint NOT NULL,
+    PRIMARY KEY (feed_position, id)
+);
+CREATE INDEX _erased_events_by_run ON legwork._erased_events (run);
+
+CREATE TABLE legwork._deleted_projects (
+    id bigint PRIMARY KEY,
+    owner bigint NOT NULL,
+    name_hash bytea NOT NULL
+);
+CREATE INDEX _deleted_projects_by_name ON legwork._deleted_projects (name_hash);
+CREATE INDEX _deleted_projects_by_owner ON legwork._deleted_projects (owner);
+
 ALTER TABLE legwork._runs RENAME last_turn TO last_place;
 ALTER TABLE legwork._jobs RENAME turn TO place;
 ALTER TABLE legwork._throttled RENAME turn TO place;
 ALTER TABLE legwork._ready RENAME turn TO place;
 ALTER TABLE legwork._runs ADD approval text;
-ALTER TABLE legwork._keys ADD owners text[], ADD dialects text[], ADD requires text[];
+ALTER TABLE legwork._keys ADD owners text[], ADD dialects text[], ADD requires text[], ADD renamed_at timestamptz;
+CREATE INDEX _keys_renamed ON legwork._keys (renamed_at) WHERE renamed_at IS NOT NULL;
 ALTER TABLE legwork._sightings ADD owners text[], ADD dialects text[], ADD requires text[];
 -- These are filled once the functions that make accounts exist.
 ALTER TABLE legwork._label_sets ADD accounts bigint[];
@@ -178,7 +206,7 @@ CREATE TABLE legwork._run_numbers (
     project bigint NOT NULL,
     latest bigint NOT NULL,
     pruned_run bigint,
-    workflow text COLLATE "C" NOT NULL,
+    workflow bytea NOT NULL,
     PRIMARY KEY (project, workflow)
 ) WITH (fillfactor = 50);
 CREATE INDEX _run_numbers_pruned ON legwork._run_numbers (project, pruned_run) WHERE pruned_run IS NOT NULL;
@@ -395,6 +423,11 @@ $$;
 CREATE OR REPLACE FUNCTION legwork.key_revocations() RETURNS bigint
 LANGUAGE sql STABLE SECURITY DEFINER AS $$ SELECT count(*) FROM legwork._keys WHERE revoked_at IS NOT NULL $$;
 
+CREATE OR REPLACE FUNCTION legwork.renamed_runners() RETURNS TABLE (name text, renamed_at timestamptz)
+LANGUAGE sql STABLE SECURITY DEFINER AS $$
+    SELECT name, renamed_at FROM legwork._keys WHERE renamed_at IS NOT NULL AND kind = 'runner' AND revoked_at IS NULL
+$$;
+
 -- Steps through the index from one label set, project and dialect to the next, so a backlog costs nothing.
 -- The index is partial, and `project + 0 > 0` lets the planner use it without bounding the scan.
 CREATE OR REPLACE FUNCTION legwork.offers_by_dialect()
@@ -435,58 +468,18 @@ $$;
 CREATE OR REPLACE FUNCTION legwork.draining_runners() RETURNS SETOF text
 LANGUAGE sql STABLE SECURITY DEFINER AS $$ SELECT runner FROM legwork._draining $$;
 
-CREATE OR REPLACE FUNCTION legwork.prune(older_than interval, max_runs int DEFAULT 1000) RETURNS int
-LANGUAGE plpgsql SECURITY DEFINER AS $$
+-- Removes locked runs that have no ticket and are in no group, with all of theirs but the events.
+CREATE OR REPLACE FUNCTION legwork._remove_runs(doomed bigint[]) RETURNS void
+LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE
-    -- A longer interval could leave the range of timestamps.
-    cutoff timestamptz := clock_timestamp() - least(older_than, '1000 years');
-    doomed bigint[] := '{}';
-    candidate record;
-    jobs_left bigint := 100000;
     idle_workflows CONSTANT int := 1000;
 BEGIN
-    max_runs := coalesce(max_runs, 1000);
-    IF older_than IS NULL THEN
-        RAISE 'older_than must not be null' USING ERRCODE = 'null_value_not_allowed';
-    ELSIF max_runs < 0 THEN
-        RAISE 'max_runs is %; expected 0 or more', max_runs USING ERRCODE = 'invalid_parameter_value';
-    END IF;
-    -- A run that is locked is being re-run, or pruned by another call.
-    FOR candidate IN SELECT id, jobs, attempt FROM legwork._runs WHERE finished_at <= cutoff
-                     ORDER BY finished_at LIMIT max_runs FOR UPDATE SKIP LOCKED LOOP
-        doomed := array_append(doomed, candidate.id);
-        -- Each re-run may have left a past attempt and events for every job.
-        jobs_left := jobs_left - candidate.jobs::bigint * candidate.attempt;
-        EXIT WHEN jobs_left <= 0;
-    END LOOP;
-    IF doomed <> '{}' THEN
-        -- Prunes take turns from here, so a reader that sees one horizon sees all with lower serials.
-        LOCK TABLE legwork._horizons IN SHARE ROW EXCLUSIVE MODE;
-    END IF;
-
-    WITH spans AS (
-        SELECT project, min(first_feed_position) AS first_feed_position, max(feed_position) AS last_position
-        FROM legwork._runs WHERE id = ANY (doomed) GROUP BY project
-    ), removed AS (
-        DELETE FROM legwork._events WHERE ctid = ANY (ARRAY(
-            SELECT e.ctid FROM spans s, LATERAL (
-                SELECT ctid, run FROM legwork._events
-                WHERE project = s.project AND feed_position BETWEEN s.first_feed_position AND s.last_position OFFSET 0) e
-            WHERE e.run IN (SELECT unnest(doomed))))
-        RETURNING project, feed_position, id
-    ), reached AS (
-        SELECT DISTINCT ON (project) project, feed_position, id FROM removed ORDER BY project, feed_position DESC, id DESC
-    ), passed AS (
-        DELETE FROM legwork._horizons h USING reached r WHERE h.project = r.project AND (h.feed_position, h.id) < (r.feed_position, r.id)
-    )
-    INSERT INTO legwork._horizons (project, feed_position, id) TABLE reached;
-
     -- A pipeline's name may differ for every run, so a project keeps only so many counts that have outlived their
     -- latest run. A row that is locked is getting a newer run, or is being removed by another call.
     UPDATE legwork._run_numbers n SET pruned_run = last.id
     FROM legwork._runs last, LATERAL (
         SELECT ctid FROM legwork._run_numbers
-        WHERE project = last.project AND workflow = coalesce(last.workflow, '') AND latest = last.number
+        WHERE project = last.project AND workflow = sha256(convert_to(coalesce(last.workflow, ''), 'UTF8')) AND latest = last.number
         FOR UPDATE SKIP LOCKED) free
     WHERE last.id = ANY (doomed) AND n.ctid = ANY (ARRAY[free.ctid]);
     DELETE FROM legwork._run_numbers WHERE ctid = ANY (ARRAY(
@@ -505,10 +498,70 @@ BEGIN
     DELETE FROM legwork._submissions WHERE run = ANY (doomed);
     DELETE FROM legwork._texts WHERE run = ANY (doomed);
     DELETE FROM legwork._runs WHERE id = ANY (doomed);
+END $$;
+
+CREATE OR REPLACE FUNCTION legwork.prune(older_than interval, max_runs int DEFAULT 1000) RETURNS int
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    -- A longer interval could leave the range of timestamps.
+    cutoff timestamptz := clock_timestamp() - least(older_than, '1000 years');
+    doomed bigint[] := '{}';
+    deleted bigint[] := '{}';
+    candidate record;
+    jobs_left bigint := 100000;
+BEGIN
+    max_runs := coalesce(max_runs, 1000);
+    IF older_than IS NULL THEN
+        RAISE 'older_than must not be null' USING ERRCODE = 'null_value_not_allowed';
+    ELSIF max_runs < 0 THEN
+        RAISE 'max_runs is %; expected 0 or more', max_runs USING ERRCODE = 'invalid_parameter_value';
+    END IF;
+    -- A run that is locked is being re-run, renamed or deleted, or pruned by another call.
+    FOR candidate IN SELECT id, jobs, attempt FROM legwork._runs WHERE finished_at <= cutoff
+                     ORDER BY finished_at LIMIT max_runs FOR UPDATE SKIP LOCKED LOOP
+        doomed := array_append(doomed, candidate.id);
+        -- Each re-run may have left a past attempt and events for every job.
+        jobs_left := jobs_left - candidate.jobs::bigint * candidate.attempt;
+        EXIT WHEN jobs_left <= 0;
+    END LOOP;
+    FOR candidate IN SELECT run, size FROM legwork._deleted_runs WHERE deleted_at <= cutoff AND jobs_left > 0
+                     ORDER BY deleted_at LIMIT max_runs - cardinality(doomed) FOR UPDATE SKIP LOCKED LOOP
+        deleted := array_append(deleted, candidate.run);
+        jobs_left := jobs_left - candidate.size;
+        EXIT WHEN jobs_left <= 0;
+    END LOOP;
+    IF doomed <> '{}' OR deleted <> '{}' THEN
+        -- Prunes take turns from here, so a reader that sees one horizon sees all with lower serials.
+        LOCK TABLE legwork._horizons IN SHARE ROW EXCLUSIVE MODE;
+    END IF;
+
+    WITH spans AS (
+        SELECT project, min(first_feed_position) AS first_feed_position, max(feed_position) AS last_position
+        FROM legwork._runs WHERE id = ANY (doomed) GROUP BY project
+    ), forgotten AS (
+        DELETE FROM legwork._deleted_runs WHERE run = ANY (deleted) RETURNING feed_position, event
+    ), removed AS (
+        DELETE FROM legwork._events WHERE ctid = ANY (ARRAY(
+            SELECT e.ctid FROM spans s, LATERAL (
+                SELECT ctid, run FROM legwork._events
+                WHERE project = s.project AND feed_position BETWEEN s.first_feed_position AND s.last_position OFFSET 0) e
+            WHERE e.run IN (SELECT unnest(doomed))
+            UNION ALL
+            SELECT (SELECT ctid FROM legwork._events WHERE feed_position = f.feed_position AND id = f.event) FROM forgotten f))
+        RETURNING project, feed_position, id
+    ), reached AS (
+        SELECT DISTINCT ON (project) project, feed_position, id FROM removed ORDER BY project, feed_position DESC, id DESC
+    ), passed AS (
+        DELETE FROM legwork._horizons h USING reached r WHERE h.project = r.project AND (h.feed_position, h.id) < (r.feed_position, r.id)
+    )
+    INSERT INTO legwork._horizons (project, feed_position, id) TABLE reached;
+    DELETE FROM legwork._erased_events WHERE run = ANY (deleted);
+
+    PERFORM legwork._remove_runs(doomed);
     DELETE FROM legwork._sightings WHERE runner IN (
         SELECT runner FROM legwork._sightings WHERE seen_at < least(cutoff, clock_timestamp() - interval '1 day')
         LIMIT max_runs FOR UPDATE SKIP LOCKED);
-    RETURN cardinality(doomed);
+    RETURN cardinality(doomed) + cardinality(deleted);
 END $$;
 
 -- A view cannot change the planner's settings, and statistics from a quiet spell make it expect empty
@@ -625,12 +678,14 @@ LANGUAGE sql STABLE SECURITY DEFINER AS $$
         GROUP BY 1
     )
     SELECT m.* FROM (SELECT sum(startable) AS startable, sum(held_back) AS held_back, sum(running) AS running,
-                            max(oldest_wait) AS oldest_wait FROM by_labels) d,
+                            max(oldest_wait) AS oldest_wait FROM by_labels) d, legwork._held_back_events() feed,
     LATERAL (VALUES ('jobs_startable', coalesce(d.startable, 0)::float8),
                     ('jobs_held_back', coalesce(d.held_back, 0)),
                     ('jobs_running', coalesce(d.running, 0)),
                     ('oldest_wait_seconds', greatest(extract(epoch FROM d.oldest_wait), 0)),
-                    ('leases_lost_total', coalesce(pg_sequence_last_value('legwork._leases_lost'), 0))) m
+                    ('leases_lost_total', coalesce(pg_sequence_last_value('legwork._leases_lost'), 0)),
+                    ('feed_events_held_back', feed.events),
+                    ('feed_lag_seconds', feed.seconds)) m
     UNION ALL
     (SELECT format('%s{labels="%s"}', m.name, regexp_replace(l.labels, '["\\]', '\\\&', 'g')), m.value
      FROM longest l, LATERAL (VALUES ('label_set_jobs_queued', l.queued::float8),
@@ -640,6 +695,14 @@ $$;
 
 -- The position that readers may read up to. It leaves out the events of transactions that are not
 -- older than every one still open, so a cursor cannot step over a late commit.
+CREATE OR REPLACE FUNCTION legwork._settled_end() RETURNS bigint
+LANGUAGE plpgsql STABLE SET enable_seqscan = off AS $$
+BEGIN
+    RETURN legwork._settled_position(pg_snapshot_xmin(pg_current_snapshot())::text::bigint,
+                                     (SELECT coalesce(max(feed_position), 0) FROM legwork._events));
+END $$;
+
+-- The same, where there is a feed.
 CREATE OR REPLACE FUNCTION legwork._feed_end() RETURNS bigint
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
@@ -648,16 +711,38 @@ BEGIN
         RAISE 'a logical replica has no feed of events; read the publisher''s, or drop the subscription if the move is over'
             USING ERRCODE = 'feature_not_supported';
     END IF;
-    RETURN legwork._settled_position(pg_snapshot_xmin(pg_current_snapshot())::text::bigint,
-                                     (SELECT coalesce(max(feed_position), 0) FROM legwork._events));
+    RETURN legwork._settled_end();
 END $$;
 
--- A cursor names an event that is stored or was pruned. Any other comes from a history that this server lacks.
+-- The committed events that wait for an older transaction to end: how many, up to 10,000, and for how long.
+CREATE OR REPLACE FUNCTION legwork._held_back_events(OUT events float8, OUT seconds float8)
+LANGUAGE plpgsql STABLE SET enable_seqscan = off AS $$
+DECLARE
+    feed_end bigint := legwork._settled_end();
+BEGIN
+    SELECT count(*), greatest(extract(epoch FROM clock_timestamp() - min(at)), 0) INTO events, seconds
+    FROM (SELECT at FROM legwork._events WHERE feed_position >= feed_end ORDER BY feed_position, id LIMIT 10000) held;
+END $$;
+
+-- The cursor of the last event that readers may read. Its serial excuses all that has been pruned so far.
+CREATE OR REPLACE FUNCTION legwork.events_head() RETURNS text
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET enable_seqscan = off AS $$
+DECLARE
+    feed_end bigint := legwork._feed_end();
+    newest legwork._events := (SELECT e FROM legwork._events e WHERE e.feed_position < feed_end
+                               ORDER BY e.feed_position DESC, e.id DESC LIMIT 1);
+BEGIN
+    RETURN concat_ws('-', lpad(to_hex(coalesce(newest.feed_position, 0)), 16, '0'), lpad(to_hex(coalesce(newest.id, 0)), 16, '0'),
+                     (SELECT max(serial) FROM legwork._horizons));
+END $$;
+
+-- A cursor names an event that is stored, or was erased or pruned. Any other comes from a history that this server lacks.
 CREATE OR REPLACE FUNCTION legwork._require_known_cursor(after_position bigint, after_id bigint, feed_end bigint) RETURNS void
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
     IF after_position = 0
        OR EXISTS (SELECT FROM legwork._events WHERE feed_position = after_position AND id = after_id)
+       OR EXISTS (SELECT FROM legwork._erased_events WHERE feed_position = after_position AND id = after_id)
        OR EXISTS (SELECT FROM legwork._horizons WHERE (feed_position, id) >= (after_position, after_id)) THEN
         RETURN;
     ELSIF after_position >= feed_end
@@ -696,11 +781,59 @@ BEGIN
     END LOOP;
 END $$;
 
--- Events after a cursor, of the given projects or of all.
+-- The same for some runs, within the given projects or all. It reads their projects' events from the time that they ran.
+-- Sorting is off, and `project` is compared with an array, so that only the project's own index gives the order.
+CREATE OR REPLACE FUNCTION legwork._page_of_runs(runs bigint[], project_ids bigint[], after_position bigint, after_id bigint, feed_end bigint,
+                                      max_events int, OUT positions bigint[], OUT ids bigint[])
+LANGUAGE plpgsql STABLE SET enable_seqscan = off SET enable_sort = off SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    WITH spans AS (
+        -- Claims do not write runs, so an attempt may know of a later event than its run does.
+        SELECT r.project, unnest(range_agg(int8range(r.first_feed_position, greatest(r.feed_position, (
+                   SELECT max(a.feed_position) FROM legwork._attempts a WHERE a.run = r.id)), '[]'))) AS span
+        FROM unnest(runs) AS wanted (id), LATERAL (SELECT * FROM legwork._runs WHERE id = wanted.id OFFSET 0) r
+        WHERE coalesce(r.project = ANY (project_ids), true) GROUP BY r.project
+    )
+    SELECT array_agg(page.feed_position), array_agg(page.id) INTO positions, ids
+    FROM (SELECT own.* FROM spans s, LATERAL (
+              SELECT e.feed_position, e.id FROM legwork._events e
+              WHERE e.project = ANY (ARRAY[s.project]) AND e.feed_position < least(upper(s.span), feed_end) AND e.run = ANY (runs)
+                AND (e.feed_position, e.id) > (greatest(lower(s.span), after_position),
+                                               CASE WHEN after_position >= lower(s.span) THEN after_id ELSE 0 END)
+              ORDER BY e.project, e.feed_position, e.id LIMIT max_events) own
+          WHERE upper(s.span) > after_position
+          UNION ALL
+          SELECT d.feed_position, d.event FROM legwork._deleted_runs d
+          WHERE d.run = ANY (runs) AND coalesce(d.project = ANY (project_ids), true)
+            AND (d.feed_position, d.event) > (after_position, after_id) AND d.feed_position < feed_end
+          ORDER BY feed_position, id LIMIT max_events) page;
+END $$;
+
+-- The projects that have these names or owners, or had them when they were deleted. Null names mean all projects.
+CREATE OR REPLACE FUNCTION legwork._feed_projects(names text[], owners text[]) RETURNS bigint[]
+LANGUAGE plpgsql STABLE SET enable_seqscan = off AS $$
+BEGIN
+    IF names IS NULL THEN
+        RETURN NULL;
+    END IF;
+    names := ARRAY(SELECT unnest(names));
+    IF array_position(names, NULL) IS NOT NULL THEN
+        RAISE 'an item of projects must not be null' USING ERRCODE = 'null_value_not_allowed';
+    END IF;
+    RETURN ARRAY(
+        SELECT id FROM legwork._projects WHERE name = ANY (names)
+        UNION SELECT id FROM legwork._projects WHERE split_part(name, '/', 1) = ANY (owners) AND strpos(name, '/') > 0
+        UNION SELECT id FROM legwork._deleted_projects
+              WHERE name_hash = ANY (ARRAY(SELECT sha256(convert_to(unnest(names), 'UTF8'))))
+        UNION SELECT id FROM legwork._deleted_projects
+              WHERE owner = ANY (ARRAY(SELECT legwork._owner_account(unnest(owners) || '/'))));
+END $$;
+
+-- Events after a cursor, of the given projects and runs. Null means all.
 --
 -- A cursor is POSITION-ID. A long run's events outlive later ones that were pruned, and a reader that
 -- starts among them has missed nothing, so their cursors add the serial of the newest horizon.
-CREATE OR REPLACE FUNCTION legwork._events_after(after text, max_events int, projects text[])
+CREATE OR REPLACE FUNCTION legwork._events_after(after text, max_events int, project_ids bigint[], runs bigint[], unsettled boolean)
 RETURNS TABLE (cursor text, at timestamptz, project text, run bigint, job bigint, kind text, data jsonb)
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -710,7 +843,6 @@ DECLARE
     after_position bigint := 0;
     after_id bigint := 0;
     known_serial bigint := 0;
-    project_ids bigint[];
     farthest legwork._horizons;
     missed boolean;
     positions bigint[];
@@ -720,6 +852,14 @@ BEGIN
         RAISE 'max_events is %; expected 1 or more', max_events USING ERRCODE = 'invalid_parameter_value';
     END IF;
     max_events := least(max_events, 100000);
+    IF cardinality(runs) > 1000 THEN
+        RAISE 'found % items in runs; the limit is 1000', cardinality(runs) USING ERRCODE = 'program_limit_exceeded';
+    ELSIF runs IS NOT NULL THEN
+        runs := ARRAY(SELECT DISTINCT unnest(runs));
+        IF array_position(runs, NULL) IS NOT NULL THEN
+            RAISE 'an item of runs must not be null' USING ERRCODE = 'null_value_not_allowed';
+        END IF;
+    END IF;
     IF after !~ '^[0-7][0-9a-f]{15}-[0-7][0-9a-f]{15}(-[0-9]{1,18})?$' THEN
         RAISE 'after is not a cursor; expected NULL or a cursor that events() gave'
             USING ERRCODE = 'invalid_parameter_value';
@@ -730,26 +870,41 @@ BEGIN
         PERFORM legwork._require_known_cursor(after_position, after_id, feed_end);
     END IF;
 
-    IF projects IS NULL THEN
+    IF project_ids IS NULL THEN
         SELECT * INTO farthest FROM legwork._horizons h ORDER BY h.feed_position DESC, h.id DESC LIMIT 1;
         missed := after IS NOT NULL AND (farthest.feed_position, farthest.id) > (after_position, after_id) AND EXISTS (
             SELECT FROM legwork._horizons h
             WHERE h.serial > known_serial AND (h.feed_position + 0, h.id) > (after_position, after_id));
-        SELECT array_agg(page.feed_position), array_agg(page.id) INTO positions, ids
-        FROM (SELECT e.feed_position, e.id FROM legwork._events e
-              WHERE (e.feed_position, e.id) > (after_position, after_id) AND e.feed_position < feed_end
-              ORDER BY e.feed_position, e.id LIMIT max_events) page;
     ELSE
-        project_ids := ARRAY(SELECT p.id FROM legwork._projects p WHERE p.name = ANY (projects));
         SELECT h.feed_position, h.id, bool_or(h.serial > known_serial) OVER () INTO farthest.feed_position, farthest.id, missed
         FROM legwork._horizons h
         WHERE h.project = ANY (project_ids) AND (h.feed_position + 0, h.id) > (after_position, after_id)
         ORDER BY h.feed_position + 0 DESC, h.id DESC LIMIT 1;
-        SELECT * INTO positions, ids FROM legwork._page_of_projects(project_ids, after_position, after_id, feed_end, max_events);
+    END IF;
+    IF missed AND runs IS NOT NULL THEN
+        -- A run's events are pruned with the run, so one that is still known has lost none.
+        missed := cardinality(runs) > (
+            SELECT count(*) FROM (SELECT r.project FROM legwork._runs r WHERE r.id = ANY (runs)
+                                  UNION ALL SELECT d.project FROM legwork._deleted_runs d WHERE d.run = ANY (runs)) known
+            WHERE coalesce(known.project = ANY (project_ids), true));
     END IF;
     IF after IS NOT NULL AND missed THEN
         RAISE 'events after this cursor have been pruned; read the views, then start again with no cursor'
             USING ERRCODE = 'object_not_in_prerequisite_state';
+    END IF;
+
+    IF unsettled THEN
+        feed_end := 9223372036854775807;
+    END IF;
+    IF runs IS NOT NULL THEN
+        SELECT * INTO positions, ids FROM legwork._page_of_runs(runs, project_ids, after_position, after_id, feed_end, max_events);
+    ELSIF project_ids IS NOT NULL THEN
+        SELECT * INTO positions, ids FROM legwork._page_of_projects(project_ids, after_position, after_id, feed_end, max_events);
+    ELSE
+        SELECT array_agg(page.feed_position), array_agg(page.id) INTO positions, ids
+        FROM (SELECT e.feed_position, e.id FROM legwork._events e
+              WHERE (e.feed_position, e.id) > (after_position, after_id) AND e.feed_position < feed_end
+              ORDER BY e.feed_position, e.id LIMIT max_events) page;
     END IF;
 
     -- Rows are made as the loop asks for them, so those past the page's bytes cost nothing.
@@ -757,10 +912,11 @@ BEGIN
         SELECT concat_ws('-', lpad(to_hex(e.feed_position), 16, '0'), lpad(to_hex(e.id), 16, '0'),
                          CASE WHEN (e.feed_position, e.id) < (farthest.feed_position, farthest.id)
                               THEN (SELECT max(h.serial) FROM legwork._horizons h) END),
-               e.at, (SELECT p.name FROM legwork._projects p WHERE p.id = e.project), e.run, e.job,
+               e.at, coalesce((SELECT p.name FROM legwork._projects p WHERE p.id = e.project),
+                              (SELECT d.project_name FROM legwork._deleted_runs d WHERE d.run = e.run)), e.run, e.job,
                CASE WHEN e.job IS NULL THEN 'run.' ELSE 'job.' END || e.change,
                jsonb_strip_nulls(jsonb_build_object(
-                   'status', CASE WHEN e.change NOT IN ('cancel_requested', 'retried', 'replaced') THEN e.change END,
+                   'status', CASE WHEN e.change NOT IN ('cancel_requested', 'retried', 'replaced', 'deleted') THEN e.change END,
                    -- 0.1.0 stored names of any length. `substr` unpacks only their start.
                    'key', substr(j.key, 1, longest_text), 'name', substr(j.name, 1, longest_text), 'attempt', e.attempt,
                    'runner', e.runner, CASE WHEN e.job IS NOT NULL AND e.change = 'running' THEN 'runner' ELSE 'reason' END,
@@ -787,10 +943,11 @@ BEGIN
     END LOOP;
 END $$;
 
-CREATE OR REPLACE FUNCTION legwork.events(after text DEFAULT NULL, max_events int DEFAULT 1000)
+CREATE OR REPLACE FUNCTION legwork.events(after text DEFAULT NULL, max_events int DEFAULT 1000, projects text[] DEFAULT NULL,
+                               runs bigint[] DEFAULT NULL, unsettled boolean DEFAULT false)
 RETURNS TABLE (cursor text, at timestamptz, project text, run bigint, job bigint, kind text, data jsonb)
 LANGUAGE sql STABLE SECURITY DEFINER AS $$
-    SELECT * FROM legwork._events_after(after, coalesce(max_events, 1000), NULL)
+    SELECT * FROM legwork._events_after(after, coalesce(max_events, 1000), legwork._feed_projects(projects, NULL), runs, unsettled)
 $$;
 
 -- What the HTTP service calls for clients. Each function checks the bearer secret and the key's
@@ -800,7 +957,9 @@ $$;
 CREATE OR REPLACE FUNCTION legwork._allow(secret text, what text, id text, project text) RETURNS void
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    IF NOT legwork._client_reaches(secret, project) THEN
+    -- `_client_reaches` reads the key in a later snapshot, in which the project may have been renamed.
+    IF NOT legwork._client_reaches(secret, project) AND NOT EXISTS (
+        SELECT FROM legwork._keys k WHERE k.hash = sha256(convert_to(secret, 'UTF8')) AND project = ANY (k.projects)) THEN
         RAISE 'there is no % %', what, id USING ERRCODE = 'no_data_found';
     END IF;
 END $$;
@@ -975,6 +1134,9 @@ $$;
 CREATE OR REPLACE FUNCTION legwork.keyed_cancel(secret text, run bigint) RETURNS void
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork.cancel(legwork._own_run(secret, run)) $$;
 
+CREATE OR REPLACE FUNCTION legwork.keyed_delete_run(secret text, run bigint) RETURNS void
+LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork.delete_run(legwork._own_run(secret, run)) $$;
+
 CREATE OR REPLACE FUNCTION legwork.keyed_approve(secret text, run bigint) RETURNS void
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork.approve(legwork._own_run(secret, run)) $$;
 
@@ -998,10 +1160,30 @@ LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork.play(legwork._own_job(secret,
 CREATE OR REPLACE FUNCTION legwork.keyed_rerun_job(secret text, job bigint) RETURNS void
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork.rerun_job(legwork._own_job(secret, job)) $$;
 
-CREATE OR REPLACE FUNCTION legwork.keyed_events(secret text, after text, max_events int)
+CREATE OR REPLACE FUNCTION legwork.keyed_events(secret text, after text, max_events int, projects text[] DEFAULT NULL, runs bigint[] DEFAULT NULL)
 RETURNS TABLE (cursor text, at timestamptz, project text, run bigint, job bigint, kind text, data jsonb)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET enable_seqscan = off AS $$
+DECLARE
+    -- Read in the page's own snapshot. In a later one, a rename could hide a project while the cursor moves on.
+    key legwork._keys := (SELECT k FROM legwork._keys k WHERE k.hash = sha256(convert_to(secret, 'UTF8')));
+    project_ids bigint[];
+BEGIN
+    PERFORM legwork._client_reaches(secret, NULL);
+    IF key.hash IS NULL THEN
+        RAISE 'the key is unknown or revoked' USING ERRCODE = 'invalid_authorization_specification';
+    ELSIF projects IS NULL THEN
+        project_ids := legwork._feed_projects(key.projects, key.owners);
+    ELSE
+        project_ids := legwork._feed_projects(projects, NULL);
+        PERFORM legwork._own_project(secret, name) FROM unnest(projects) AS name WHERE name <> ALL (key.projects);
+    END IF;
+    RETURN QUERY SELECT * FROM legwork._events_after(after, coalesce(max_events, 1000), project_ids, runs, false);
+END $$;
+
+CREATE OR REPLACE FUNCTION legwork.keyed_events_head(secret text) RETURNS text
 LANGUAGE sql STABLE SECURITY DEFINER AS $$
-    SELECT * FROM legwork._events_after(after, coalesce(max_events, 1000), legwork._client_projects(secret))
+    SELECT legwork._client_reaches(secret, NULL);
+    SELECT legwork.events_head();
 $$;
 
 -- Lists each broken invariant in stored state. It is one statement, so it sees one snapshot and may
@@ -1196,7 +1378,7 @@ WHERE t.job IS NULL OR b.reserved IS NULL
 UNION ALL
 SELECT 'run_number', r.id, NULL, format('it has number %s, but its workflow has counted only to %s', r.number, n.latest)
 FROM (SELECT DISTINCT ON (project, workflow) id, project, workflow, number FROM legwork._runs ORDER BY project, workflow, id DESC) r
-JOIN legwork._run_numbers n ON n.project = r.project AND n.workflow = coalesce(r.workflow, '')
+JOIN legwork._run_numbers n ON n.project = r.project AND n.workflow = sha256(convert_to(coalesce(r.workflow, ''), 'UTF8'))
 WHERE r.number > n.latest AND n.pruned_run IS NULL
 
 UNION ALL
@@ -1216,9 +1398,22 @@ WHERE j.node IS NOT NULL AND NOT EXISTS (SELECT FROM nodes n WHERE n.run = j.run
 UNION ALL
 SELECT 'orphan', o.run, NULL, format('%s have no run', o.what)
 FROM (SELECT 'jobs' AS what, run FROM jobs UNION SELECT 'texts', run FROM legwork._texts UNION SELECT 'batches', run FROM batches
-      UNION SELECT 'past attempts', run FROM legwork._past_attempts UNION SELECT 'events', run FROM legwork._events
+      UNION SELECT 'past attempts', run FROM legwork._past_attempts UNION SELECT 'events', run FROM legwork._events WHERE change <> 'deleted'
       UNION SELECT 'former names', run FROM legwork._former_names UNION SELECT 'submitted texts', run FROM legwork._submissions) o
-WHERE NOT EXISTS (SELECT FROM runs r WHERE r.id = o.run);
+WHERE NOT EXISTS (SELECT FROM runs r WHERE r.id = o.run)
+UNION ALL
+SELECT 'orphan', coalesce(d.run, e.run), NULL, 'a deleted run and its event do not both exist'
+FROM legwork._deleted_runs d FULL JOIN (SELECT run, id FROM legwork._events WHERE change = 'deleted') e ON e.id = d.event
+WHERE d.run IS NULL OR e.run IS NULL
+UNION ALL
+SELECT DISTINCT 'orphan', e.run, NULL::bigint, 'erased events have no deleted run' FROM legwork._erased_events e
+WHERE NOT EXISTS (SELECT FROM legwork._deleted_runs d WHERE d.run = e.run)
+
+UNION ALL
+SELECT 'project', named.run, NULL, format('%s names the project %s, which is %s', named.what, named.name, coalesce(p.name, 'gone'))
+FROM (SELECT 'the run' AS what, id AS run, project, project_name AS name FROM legwork._runs
+      UNION ALL SELECT 'a setting', NULL, account, name FROM legwork._accounts WHERE kind = 'project') named
+LEFT JOIN legwork._projects p ON p.id = named.project WHERE p.name IS DISTINCT FROM named.name;
 END $$;
 
 -- How why() and timeline() put users' text and times into words.
@@ -1618,7 +1813,7 @@ END $$;
 
 CREATE OR REPLACE FUNCTION legwork.grant_observer(role regrole) RETURNS void
 LANGUAGE sql AS $$
-    SELECT legwork._grant(role, '{events, why, timeline, graph, check, metrics, offers}',
+    SELECT legwork._grant(role, '{events, events_head, why, timeline, graph, check, metrics, offers}',
                           '{runs, jobs, past_attempts, batches, demand, runners, projects, owners, label_limits}')
 $$;
 
@@ -1627,13 +1822,14 @@ LANGUAGE sql AS $$
     SELECT legwork.grant_observer(role);
     SELECT legwork._grant(role, '{submit, submit_steps, add_step, seal_run, claim, claim_job, heartbeat, complete,
         complete_many, release, submission, next_in_batch, cancel, cancel_job, play, rerun, rerun_job, sweep, prune, configure,
-        arm_wakeups, disarm_wakeups, approve, set_priority, configure_owner, limit_label, drain, resume}', '{}')
+        arm_wakeups, disarm_wakeups, approve, set_priority, configure_owner, limit_label, drain, resume,
+        rename_project, delete_run, delete_project}', '{}')
 $$;
 
 CREATE OR REPLACE FUNCTION legwork.grant_service(role regrole) RETURNS void
 LANGUAGE sql AS $$
     SELECT legwork._grant(role, '{keyed_%, key_kind, key_revocations, revoked_keys, offers, arm_wakeups,
-        disarm_wakeups, sweep, metrics, offers_by_dialect, draining_runners, check_clock}', '{}')
+        disarm_wakeups, sweep, metrics, offers_by_dialect, draining_runners, renamed_runners, check_clock}', '{}')
 $$;
 
 -- legwork::wakeups::_announce_revocation
@@ -1782,8 +1978,9 @@ LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', 'approve_wrapper';
 
 -- legwork::wakeups::arm_wakeups
-CREATE OR REPLACE FUNCTION "arm_wakeups"() RETURNS bool /* bool */
-STRICT
+CREATE OR REPLACE FUNCTION "arm_wakeups"(
+	"events" bool DEFAULT false /* Option < bool > */
+) RETURNS bool /* bool */
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', 'arm_wakeups_wrapper';
 
@@ -1865,6 +2062,22 @@ CREATE OR REPLACE FUNCTION "configure_owner"(
 SECURITY DEFINER
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', 'configure_owner_wrapper';
+
+-- legwork::functions::deleting::delete_project
+CREATE OR REPLACE FUNCTION "delete_project"(
+	"project" TEXT /* Option < String > */
+) RETURNS void
+SECURITY DEFINER
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', 'delete_project_wrapper';
+
+-- legwork::functions::deleting::delete_run
+CREATE OR REPLACE FUNCTION "delete_run"(
+	"run" bigint /* Option < i64 > */
+) RETURNS void
+SECURITY DEFINER
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', 'delete_run_wrapper';
 
 -- legwork::wakeups::disarm_wakeups
 CREATE OR REPLACE FUNCTION "disarm_wakeups"() RETURNS void
@@ -2123,6 +2336,15 @@ SECURITY DEFINER
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', 'release_wrapper';
 
+-- legwork::functions::renaming::rename_project
+CREATE OR REPLACE FUNCTION "rename_project"(
+	"old" TEXT, /* Option < String > */
+	"new" TEXT /* Option < String > */
+) RETURNS void
+SECURITY DEFINER
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', 'rename_project_wrapper';
+
 -- legwork::functions::control::rerun
 CREATE OR REPLACE FUNCTION "rerun"(
 	"run" bigint, /* Option < i64 > */
@@ -2289,6 +2511,9 @@ AS 'MODULE_PATHNAME', 'version_wrapper';
 --   keyed_release
 --   triggered
 --   schedules
+--   rename_project
+--   delete_run
+--   delete_project
 
 -- The reference that \df+ and \d+ show.
 
@@ -2329,16 +2554,20 @@ COMMENT ON FUNCTION legwork.resume IS 'Lets a draining runner get jobs again.';
 COMMENT ON FUNCTION legwork.set_priority IS 'Changes the priority of a run''s jobs that have not started.';
 COMMENT ON FUNCTION legwork.approve IS 'Starts a run that was submitted with hold.';
 COMMENT ON FUNCTION legwork.sweep IS 'Acts on the leases, timeouts and delays that have run out. Returns how many jobs it moved.';
-COMMENT ON FUNCTION legwork.prune IS 'Removes up to max_runs runs that finished longer ago than older_than, with their events. Returns how many.';
+COMMENT ON FUNCTION legwork.prune IS 'Removes up to max_runs runs that finished longer ago than older_than, with their events, and the events of runs that were deleted that long ago. Returns how many runs.';
+COMMENT ON FUNCTION legwork.rename_project IS 'Gives a project a new name or owner, with its runs, settings, history and place in keys. Its jobs go on running.';
+COMMENT ON FUNCTION legwork.delete_run IS 'Erases a run in any state, and leaves the event run.deleted. Its runners hear lost.';
+COMMENT ON FUNCTION legwork.delete_project IS 'Erases a project''s settings and all its runs, as delete_run does. Keys that name it stay as they are.';
 
-COMMENT ON FUNCTION legwork.events IS 'Changes of state after a cursor, in order. NULL starts at the oldest one kept.';
+COMMENT ON FUNCTION legwork.events IS 'Changes of state after a cursor, in order. NULL starts at the oldest one kept. projects and runs narrow them, and NULL there means all. unsettled is for tests: it also shows what open transactions hold back.';
+COMMENT ON FUNCTION legwork.events_head IS 'The cursor of the end of the feed. Take it before you read the views, and follow events from it.';
 COMMENT ON FUNCTION legwork.why IS 'One sentence: what a job waits for, or why it ended as it did.';
 COMMENT ON FUNCTION legwork.timeline IS 'A bar chart of the waiting and running time of a run''s jobs, with the critical path marked.';
 COMMENT ON FUNCTION legwork.graph IS 'A run as a Mermaid flowchart.';
 COMMENT ON FUNCTION legwork.check IS 'Each broken invariant in stored state. No rows means that all is well.';
-COMMENT ON FUNCTION legwork.metrics IS 'Totals over all projects: jobs startable, held back and running, the oldest wait, and leases lost. Then the queue and the oldest wait of the 50 label sets with the longest queues.';
+COMMENT ON FUNCTION legwork.metrics IS 'Totals over all projects: jobs startable, held back and running, the oldest wait, leases lost, and how far open transactions hold the feed back. Then the queue and the oldest wait of the 50 label sets with the longest queues.';
 COMMENT ON FUNCTION legwork.offers IS 'The projects and label sets that have jobs on offer, counted up to 100. Its cost does not grow with the backlog.';
-COMMENT ON FUNCTION legwork.arm_wakeups IS 'Makes new work send NOTIFY legwork until this session disarms or ends. False means try again.';
+COMMENT ON FUNCTION legwork.arm_wakeups IS 'Makes new work send NOTIFY legwork until this session disarms or ends. With events, new events also send NOTIFY legwork_events. False means try again.';
 COMMENT ON FUNCTION legwork.disarm_wakeups IS 'Undoes arm_wakeups, so that commits no longer queue for NOTIFY.';
 COMMENT ON FUNCTION legwork.new_epoch IS 'Puts later events after all stored ones. A failover or a restore does that by itself.';
 
@@ -2351,6 +2580,7 @@ COMMENT ON FUNCTION legwork.grant_service IS 'Lets a role run legwork serve: it 
 
 COMMENT ON FUNCTION legwork.key_kind IS 'For the service: runner or client, or NULL for a secret that is unknown or revoked.';
 COMMENT ON FUNCTION legwork.key_revocations IS 'For the service: how many keys have been revoked, so that it notices another.';
+COMMENT ON FUNCTION legwork.renamed_runners IS 'For the service: the runners'' keys in which a project was renamed, so that it reads them again.';
 COMMENT ON FUNCTION legwork.revoked_keys IS 'For the service: the places, from 1, of the secrets that are unknown or revoked.';
 COMMENT ON FUNCTION legwork.offers_by_dialect IS 'For the service: offers() for each dialect, with the limits that its jobs are under and the room in each.';
 COMMENT ON FUNCTION legwork.draining_runners IS 'For the service: the names of the runners that get no new job.';
@@ -2380,6 +2610,8 @@ COMMENT ON FUNCTION legwork.keyed_play IS 'For the service: play, within the key
 COMMENT ON FUNCTION legwork.keyed_rerun IS 'For the service: rerun, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_rerun_job IS 'For the service: rerun_job, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_events IS 'For the service: events, within the key''s projects.';
+COMMENT ON FUNCTION legwork.keyed_events_head IS 'For the service: events_head, for any client''s key.';
+COMMENT ON FUNCTION legwork.keyed_delete_run IS 'For the service: delete_run, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_demand IS 'For the service: demand, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_why IS 'For the service: why, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_timeline IS 'For the service: timeline, within the key''s projects.';
@@ -2605,7 +2837,7 @@ UPDATE legwork._nodes n SET needs_of = i.needs_of FROM inherited i WHERE (n.run,
 DROP FUNCTION legwork._json_or_null, legwork._identity_text;
 ALTER TABLE legwork._runs ALTER number SET NOT NULL;
 INSERT INTO legwork._run_numbers (project, workflow, latest)
-SELECT project, coalesce(workflow, ''), max(number) FROM legwork._runs GROUP BY project, workflow;
+SELECT project, sha256(convert_to(coalesce(workflow, ''), 'UTF8')), max(number) FROM legwork._runs GROUP BY project, workflow;
 
 -- 0.1.0 gave a placeholder no data.
 UPDATE legwork._jobs j SET placeholder = true

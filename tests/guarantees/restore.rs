@@ -3,7 +3,7 @@
 use legwork_tests::{Claimed, Cluster, Conn};
 use serde_json::Value;
 
-use crate::{ONE_JOB, assert_sound, feed, fresh, kinds};
+use crate::{ONE_JOB, assert_sound, feed, fresh, kinds, submit_to};
 
 pub async fn run(program: &str, arguments: &[&str]) {
     let output = Cluster::program(program).args(arguments).output().await.unwrap();
@@ -33,6 +33,9 @@ async fn runs_in_flight_carry_on_in_another_cluster() {
     old.submit(&workflow).await;
     let running: Vec<Claimed> = old.rows(CLAIM, &[]).await;
     assert_eq!(running.len(), 3);
+    let deleted = submit_to(&old, "gone", ONE_JOB).await;
+    let erased = feed(&old, None).await.pop();
+    old.run("SELECT legwork.delete_project('gone')").await;
     let before = feed(&old, None).await;
 
     let cluster = Cluster::start(&["fsync=off"]).await;
@@ -54,6 +57,8 @@ async fn runs_in_flight_carry_on_in_another_cluster() {
         new.run("SET ROLE restored").await;
         assert_eq!(jobs(&new).await, jobs(&old).await);
         assert_eq!(feed(&new, None).await, before);
+        let last = feed(&new, erased.as_ref()).await;
+        assert_eq!((kinds(&last), last[0].run), (vec!["run.deleted"], deleted));
         assert_eq!(new.rows::<Claimed>(CLAIM, &[]).await, running);
         assert_eq!(new.claim_all().await, []);
         for job in &running {
