@@ -6,8 +6,7 @@ use legwork_tests::Conn;
 
 use crate::{ONE_JOB, fresh};
 
-const STATELESS: &str =
-    "evaluate expand_matrix needed_files plan plan_batches schedules triggered version";
+const STATELESS: &str = "evaluate expand_matrix needed_files plan plan_batches plan_details schedules triggered version";
 
 /// Takes on a new role that `grant` was called for, and returns all that it may use.
 async fn assume(conn: &Conn, role: &str, grant: Option<&str>) -> BTreeSet<String> {
@@ -80,7 +79,7 @@ async fn a_backend_runs_work_but_makes_no_keys() {
     const WORKING: &str = "add_step arm_wakeups cancel cancel_job claim claim_job complete
         complete_many configure disarm_wakeups heartbeat next_in_batch play prune rerun rerun_job
         seal_run submit submit_steps sweep approve configure_owner drain limit_label resume set_priority
-        rename_project delete_run delete_project";
+        rename_project delete_run delete_project release submission";
     let (_db, conn) = fresh().await;
     let usable = assume(&conn, "backend", Some("grant_backend")).await;
     assert_eq!(beyond(&usable, &[STATELESS, READING, WORKING]), [""; 0]);

@@ -403,6 +403,7 @@ impl Simulation {
                 self.set_limit(limit, size).await;
             }
         }
+        self.observe().await;
         for round in 0.. {
             if self.runs(false).is_empty() {
                 break;
