@@ -76,7 +76,7 @@ DECLARE
 BEGIN
     FOR old IN SELECT p.oid, p.proname FROM pg_proc p
                JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = (p.tableoid, p.oid, 'e')
-               WHERE p.pronamespace = 'legwork'::regnamespace AND p.proname = ANY ('{_add_key, _events_after, _mermaid_scope, _settled_mark, _why_unclaimed, _why_waiting, add_client, add_runner, arm_wakeups, claim, complete, complete_many, events, keyed_complete, keyed_events, keyed_submit, keyed_submit_steps, submit, submit_steps}') LOOP
+               WHERE p.pronamespace = 'legwork'::regnamespace AND p.proname = ANY ('{_add_key, _events_after, _mermaid_scope, _settled_mark, _why_unclaimed, _why_waiting, add_client, add_runner, arm_wakeups, claim, complete, complete_many, events, keyed_complete, keyed_events, keyed_play, keyed_submit, keyed_submit_steps, play, submit, submit_steps}') LOOP
         BEGIN
             EXECUTE format('DROP FUNCTION %s', old.oid::regprocedure);
         EXCEPTION WHEN dependent_objects_still_exist THEN
@@ -1154,8 +1154,8 @@ LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork.seal_run(legwork._own_run(sec
 CREATE OR REPLACE FUNCTION legwork.keyed_cancel_job(secret text, job bigint) RETURNS void
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork.cancel_job(legwork._own_job(secret, job)) $$;
 
-CREATE OR REPLACE FUNCTION legwork.keyed_play(secret text, job bigint) RETURNS void
-LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork.play(legwork._own_job(secret, job)) $$;
+CREATE OR REPLACE FUNCTION legwork.keyed_play(secret text, job bigint, variables json DEFAULT NULL) RETURNS void
+LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork.play(legwork._own_job(secret, job), variables) $$;
 
 CREATE OR REPLACE FUNCTION legwork.keyed_rerun_job(secret text, job bigint) RETURNS void
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork.rerun_job(legwork._own_job(secret, job)) $$;
@@ -2322,7 +2322,8 @@ AS 'MODULE_PATHNAME', 'plan_details_wrapper';
 
 -- legwork::functions::control::play
 CREATE OR REPLACE FUNCTION "play"(
-	"job" bigint /* Option < i64 > */
+	"job" bigint, /* Option < i64 > */
+	"variables" json DEFAULT NULL /* Option < Json > */
 ) RETURNS void
 SECURITY DEFINER
 LANGUAGE c /* Rust */
@@ -2543,7 +2544,7 @@ COMMENT ON FUNCTION legwork.next_in_batch IS 'Given the token of a completed job
 
 COMMENT ON FUNCTION legwork.cancel IS 'Cancels a run. Running jobs are told to stop, and jobs that ask to run on a cancel still do.';
 COMMENT ON FUNCTION legwork.cancel_job IS 'Cancels one job, or rejects one that waits for approval.';
-COMMENT ON FUNCTION legwork.play IS 'Approves or starts a manual job, or starts a delayed one early.';
+COMMENT ON FUNCTION legwork.play IS 'Approves or starts a manual job, or starts a delayed one early. A manual GitLab job may be given variables.';
 COMMENT ON FUNCTION legwork.rerun IS 'Runs the failed jobs of a run again, or all of them. A full re-run may take new files.';
 COMMENT ON FUNCTION legwork.rerun_job IS 'Runs one job again, with the jobs that depend on it.';
 COMMENT ON FUNCTION legwork.configure IS 'Sets a project''s cap (0 pauses it, -1 lifts it) and its weight in fair share. NULL leaves a setting as it is.';
@@ -2808,6 +2809,18 @@ FROM (SELECT *, row_number() OVER (PARTITION BY project, workflow ORDER BY id) A
         OFFSET 0) texts
     OFFSET 0) known) f
 WHERE f.id = r.id;
+
+-- 0.1.0 filed a merge request's pipeline under its source branch. These are the names of gitlab/source.rs.
+UPDATE legwork._runs r
+SET rules = jsonb_set(r.rules::jsonb, '{line, name}', to_jsonb(m.name))::text,
+    branch = CASE WHEN r.branch IS NOT NULL THEN encode(sha256(convert_to(m.name, 'UTF8')), 'hex') END
+FROM (SELECT r.id, 'merge request ' || coalesce(request.id, concat(v ->> 'CI_MERGE_REQUEST_SOURCE_PROJECT_PATH', ':', v ->> 'CI_COMMIT_REF_NAME')) AS name
+      FROM legwork._runs r,
+           LATERAL (SELECT legwork._json_or_null(body) -> 'variables' AS v FROM legwork._texts WHERE run = r.id AND id = 0 OFFSET 0) context,
+           LATERAL (SELECT coalesce(nullif(v ->> 'CI_MERGE_REQUEST_IID', ''), nullif(v ->> 'CI_MERGE_REQUEST_REF_PATH', ''),
+                                    nullif(v ->> 'CI_MERGE_REQUEST_ID', '')) AS id) request
+      WHERE r.event IN ('merge_request_event', 'parent_pipeline') AND (r.event = 'merge_request_event' OR request.id IS NOT NULL)) m
+WHERE m.id = r.id AND legwork._json_or_null(r.rules) #>> '{line, name}' IS NOT NULL;
 
 -- A job's stage and environment are in its definition: on the first line for GitLab, and on the fifth for GitHub.
 -- The stages are numbered in the order of their jobs. An environment that had to be worked out is not known.

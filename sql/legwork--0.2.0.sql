@@ -1425,8 +1425,8 @@ LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork.seal_run(legwork._own_run(sec
 CREATE FUNCTION legwork.keyed_cancel_job(secret text, job bigint) RETURNS void
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork.cancel_job(legwork._own_job(secret, job)) $$;
 
-CREATE FUNCTION legwork.keyed_play(secret text, job bigint) RETURNS void
-LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork.play(legwork._own_job(secret, job)) $$;
+CREATE FUNCTION legwork.keyed_play(secret text, job bigint, variables json DEFAULT NULL) RETURNS void
+LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork.play(legwork._own_job(secret, job), variables) $$;
 
 CREATE FUNCTION legwork.keyed_rerun_job(secret text, job bigint) RETURNS void
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork.rerun_job(legwork._own_job(secret, job)) $$;
@@ -2593,7 +2593,8 @@ AS 'MODULE_PATHNAME', 'plan_details_wrapper';
 
 -- legwork::functions::control::play
 CREATE  FUNCTION "play"(
-	"job" bigint /* Option < i64 > */
+	"job" bigint, /* Option < i64 > */
+	"variables" json DEFAULT NULL /* Option < Json > */
 ) RETURNS void
 SECURITY DEFINER
 LANGUAGE c /* Rust */
@@ -2814,7 +2815,7 @@ COMMENT ON FUNCTION legwork.next_in_batch IS 'Given the token of a completed job
 
 COMMENT ON FUNCTION legwork.cancel IS 'Cancels a run. Running jobs are told to stop, and jobs that ask to run on a cancel still do.';
 COMMENT ON FUNCTION legwork.cancel_job IS 'Cancels one job, or rejects one that waits for approval.';
-COMMENT ON FUNCTION legwork.play IS 'Approves or starts a manual job, or starts a delayed one early.';
+COMMENT ON FUNCTION legwork.play IS 'Approves or starts a manual job, or starts a delayed one early. A manual GitLab job may be given variables.';
 COMMENT ON FUNCTION legwork.rerun IS 'Runs the failed jobs of a run again, or all of them. A full re-run may take new files.';
 COMMENT ON FUNCTION legwork.rerun_job IS 'Runs one job again, with the jobs that depend on it.';
 COMMENT ON FUNCTION legwork.configure IS 'Sets a project''s cap (0 pauses it, -1 lifts it) and its weight in fair share. NULL leaves a setting as it is.';

@@ -77,9 +77,10 @@ enum Command {
   legwork rerun --job 317")]
     Rerun(steer::Rerun),
     /// Start a manual job
-    #[command(after_help = "Example:
-  legwork play 317")]
-    Play(steer::OnJob),
+    #[command(after_help = "Examples:
+  legwork play 317
+  legwork play 317 --var VERSION=1.4.2")]
+    Play(steer::Play),
     /// Let a held run start
     #[command(after_help = "Example:
   legwork approve 42")]

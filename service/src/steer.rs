@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::client::{self, Client};
 use crate::run::{self, Run};
+use crate::source::assignment;
 
 #[derive(clap::Args)]
 pub struct OnRun {
@@ -17,9 +18,12 @@ pub struct OnRun {
 }
 
 #[derive(clap::Args)]
-pub struct OnJob {
+pub struct Play {
     /// The job's id, as watch and why show it
     job: i64,
+    /// A variable for a manual GitLab job; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    var: Vec<(String, String)>,
     #[command(flatten)]
     service: client::Args,
 }
@@ -76,8 +80,9 @@ pub async fn approve(args: OnRun) -> anyhow::Result<()> {
     act(&args.service, &format!("runs/{}/approve", args.run), json!({})).await
 }
 
-pub async fn play(args: OnJob) -> anyhow::Result<()> {
-    act(&args.service, &format!("jobs/{}/play", args.job), json!({})).await
+pub async fn play(Play { job, var, service }: Play) -> anyhow::Result<()> {
+    let body = if var.is_empty() { json!({}) } else { json!({"variables": Value::from_iter(var)}) };
+    act(&service, &format!("jobs/{job}/play"), body).await
 }
 
 pub async fn cancel(args: OnEither) -> anyhow::Result<()> {

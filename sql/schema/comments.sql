@@ -26,7 +26,7 @@ COMMENT ON FUNCTION legwork.next_in_batch IS 'Given the token of a completed job
 
 COMMENT ON FUNCTION legwork.cancel IS 'Cancels a run. Running jobs are told to stop, and jobs that ask to run on a cancel still do.';
 COMMENT ON FUNCTION legwork.cancel_job IS 'Cancels one job, or rejects one that waits for approval.';
-COMMENT ON FUNCTION legwork.play IS 'Approves or starts a manual job, or starts a delayed one early.';
+COMMENT ON FUNCTION legwork.play IS 'Approves or starts a manual job, or starts a delayed one early. A manual GitLab job may be given variables.';
 COMMENT ON FUNCTION legwork.rerun IS 'Runs the failed jobs of a run again, or all of them. A full re-run may take new files.';
 COMMENT ON FUNCTION legwork.rerun_job IS 'Runs one job again, with the jobs that depend on it.';
 COMMENT ON FUNCTION legwork.configure IS 'Sets a project''s cap (0 pauses it, -1 lifts it) and its weight in fair share. NULL leaves a setting as it is.';

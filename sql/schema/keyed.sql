@@ -202,8 +202,8 @@ LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork.seal_run(legwork._own_run(sec
 CREATE FUNCTION legwork.keyed_cancel_job(secret text, job bigint) RETURNS void
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork.cancel_job(legwork._own_job(secret, job)) $$;
 
-CREATE FUNCTION legwork.keyed_play(secret text, job bigint) RETURNS void
-LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork.play(legwork._own_job(secret, job)) $$;
+CREATE FUNCTION legwork.keyed_play(secret text, job bigint, variables json DEFAULT NULL) RETURNS void
+LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork.play(legwork._own_job(secret, job), variables) $$;
 
 CREATE FUNCTION legwork.keyed_rerun_job(secret text, job bigint) RETURNS void
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT legwork.rerun_job(legwork._own_job(secret, job)) $$;

@@ -50,6 +50,18 @@ FROM (SELECT *, row_number() OVER (PARTITION BY project, workflow ORDER BY id) A
     OFFSET 0) known) f
 WHERE f.id = r.id;
 
+-- 0.1.0 filed a merge request's pipeline under its source branch. These are the names of gitlab/source.rs.
+UPDATE legwork._runs r
+SET rules = jsonb_set(r.rules::jsonb, '{line, name}', to_jsonb(m.name))::text,
+    branch = CASE WHEN r.branch IS NOT NULL THEN encode(sha256(convert_to(m.name, 'UTF8')), 'hex') END
+FROM (SELECT r.id, 'merge request ' || coalesce(request.id, concat(v ->> 'CI_MERGE_REQUEST_SOURCE_PROJECT_PATH', ':', v ->> 'CI_COMMIT_REF_NAME')) AS name
+      FROM legwork._runs r,
+           LATERAL (SELECT legwork._json_or_null(body) -> 'variables' AS v FROM legwork._texts WHERE run = r.id AND id = 0 OFFSET 0) context,
+           LATERAL (SELECT coalesce(nullif(v ->> 'CI_MERGE_REQUEST_IID', ''), nullif(v ->> 'CI_MERGE_REQUEST_REF_PATH', ''),
+                                    nullif(v ->> 'CI_MERGE_REQUEST_ID', '')) AS id) request
+      WHERE r.event IN ('merge_request_event', 'parent_pipeline') AND (r.event = 'merge_request_event' OR request.id IS NOT NULL)) m
+WHERE m.id = r.id AND legwork._json_or_null(r.rules) #>> '{line, name}' IS NOT NULL;
+
 -- A job's stage and environment are in its definition: on the first line for GitLab, and on the fifth for GitHub.
 -- The stages are numbered in the order of their jobs. An environment that had to be worked out is not known.
 UPDATE legwork._jobs j SET (stage, stage_index, needs, environment) = (f.stage, f.stage_index, f.needs, f.environment)

@@ -169,3 +169,75 @@ tidy: {script: x, stage: deploy, when: always}";
     assert_eq!(ci.state(run).await, "failure: failure failure cancelled cancelled");
     ci.assert_sound().await;
 }
+
+const ALWAYS: &str = "a: {script: x, rules: [{when: on_success}]}";
+
+/// A pipeline for a branch called `main`.
+fn on_main(source: &str, sha: &str, mut variables: Value) -> Value {
+    variables["CI_PIPELINE_SOURCE"] = source.into();
+    json!({"predefined": variables, "variables": commit("main", sha)["variables"]})
+}
+
+#[tokio::test]
+async fn a_merge_request_supersedes_only_its_own_pipelines() {
+    let ci = Ci::new().await;
+    let mut contexts = vec![("push", none()), ("merge_request_event", none())];
+    for (name, ids) in [
+        ("CI_MERGE_REQUEST_IID", ["7", "8"]),
+        ("CI_MERGE_REQUEST_ID", ["107", "108"]),
+        ("CI_MERGE_REQUEST_REF_PATH", ["refs/merge-requests/1/head", "refs/merge-requests/2/head"]),
+        ("CI_MERGE_REQUEST_SOURCE_PROJECT_PATH", ["ada/fork", "bob/fork"]),
+    ] {
+        contexts.extend(ids.map(|id| ("merge_request_event", json!({name: id}))));
+    }
+    let mut older = Vec::new();
+    for (sha, (source, variables)) in contexts.iter().enumerate() {
+        let context = on_main(source, &sha.to_string(), variables.clone());
+        older.push(ci.submit_with(ALWAYS, "gitlab", &context).await);
+    }
+    for (older, (source, variables)) in older.into_iter().zip(contexts) {
+        assert_eq!(ci.run_status(older).await, "queued", "{variables}");
+        ci.submit_with(ALWAYS, "gitlab", &on_main(source, "new", variables)).await;
+        assert_eq!(ci.run_status(older).await, "cancelled");
+    }
+    ci.assert_sound().await;
+}
+
+#[tokio::test]
+async fn a_child_supersedes_nothing_and_yields_to_a_newer_commit_of_its_parent() {
+    let ci = Ci::new().await;
+    let submit = async |source, sha, variables: &Value| {
+        ci.submit_with(ALWAYS, "gitlab", &on_main(source, sha, variables.clone())).await
+    };
+    let request = json!({"CI_MERGE_REQUEST_IID": "7"});
+    let newest = submit("push", "new", &none()).await;
+    let child = submit("parent_pipeline", "old", &none()).await;
+    let child_of_request = submit("parent_pipeline", "old", &request).await;
+    assert_eq!(ci.run_status(newest).await, "queued");
+    submit("push", "newer", &none()).await;
+    assert_eq!(ci.run_status(child).await, "cancelled");
+    assert_eq!(ci.run_status(child_of_request).await, "queued");
+    submit("merge_request_event", "newer", &request).await;
+    assert_eq!(ci.run_status(child_of_request).await, "cancelled");
+
+    let sql = "SELECT legwork.submit($1, $2, 'gitlab', $3::text::json, hold => true)";
+    let context = on_main("push", "held", none()).to_string();
+    let held: i64 = ci.value(sql, &[&legwork_tests::PROJECT, &ALWAYS, &context]).await;
+    submit("parent_pipeline", "old", &none()).await;
+    ci.run(&format!("SELECT legwork.approve({held})")).await;
+    assert_eq!(ci.run_status(held).await, "queued");
+    ci.assert_sound().await;
+}
+
+#[tokio::test]
+async fn the_child_of_a_merge_request_is_no_branch_pipeline() {
+    let ci = Ci::new().await;
+    let file = "
+plain: {script: x}
+named: {script: x, only: [main, branches, merge_requests]}
+child: {script: x, only: [parent_pipelines]}
+ruled: {script: x, rules: [{if: $CI_MERGE_REQUEST_ID}]}";
+    let child = |variables| on_main("parent_pipeline", "1", variables);
+    assert_eq!(ci.names(file, &child(json!({"CI_MERGE_REQUEST_ID": "40"}))).await, "child|ruled");
+    assert_eq!(ci.names(file, &child(none())).await, "plain|named|child");
+}

@@ -90,6 +90,13 @@ impl Ci {
         self.run(&format!("SELECT legwork.{function}({job})")).await;
     }
 
+    /// `variables` is JSON text.
+    pub async fn play_with(&self, run: i64, name: &str, variables: &str) -> Result<(), Refusal> {
+        let job = self.job(run, name).await.id;
+        let sql = "SELECT legwork.play($1, $2::text::json)";
+        self.execute(sql, &[&job, &variables]).await.map(drop).map_err(Refusal::from)
+    }
+
     pub async fn rerun(&self, run: i64, only_failed: bool) {
         self.run(&format!("SELECT legwork.rerun({run}, {only_failed})")).await;
     }

@@ -33,6 +33,8 @@ test:
         json!({
             "CI_JOB_NAME": "test: [lite] 1/2", "CI_JOB_GROUP_NAME": "test", "CI_JOB_STAGE": "test",
             "CI_NODE_INDEX": "3", "CI_NODE_TOTAL": "4", "CI_COUNT_INDEX": "1", "CI_COUNT_TOTAL": "2",
+            "CI_JOB_NAME_SLUG": "test---lite--1-2", "CI_JOB_TAGS": "[]", "CI_ENVIRONMENT_SLUG": "review",
+            "CI_ENVIRONMENT_ACTION": "start", "CI_ENVIRONMENT_TIER": "development",
             "CI_ENVIRONMENT_NAME": "review", "RAW": "$WHO", "DB": "lite", "RULE": "$DB", "WHO": "me",
         })
     );

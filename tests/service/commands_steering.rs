@@ -43,6 +43,18 @@ async fn watch_and_why_give_the_commands_that_take_a_held_run_to_its_end() {
 }
 
 #[tokio::test]
+async fn play_gives_a_job_its_variables() {
+    let stack = Stack::start(&[]).await;
+    let run = stack.sql.submit_with("a: {script: x, when: manual}", "gitlab", &json!({})).await;
+    let job = stack.sql.jobs(run).await[0].id.to_string();
+    let refused = stack.client_command(checkout(), &["play", &job, "--var", "A-B=1"]).await;
+    assert!(refused.code == Some(1) && refused.stderr.contains("\"A-B\""), "{refused:?}");
+    stack.printed(&format!("play {job} --var A=x=y --var B=")).await;
+    let variables = &stack.sql.drain().await[0].payload["variables"];
+    assert_eq!([&variables["A"], &variables["B"]], ["x=y", ""]);
+}
+
+#[tokio::test]
 async fn runs_and_single_jobs_are_cancelled_and_run_again() {
     let stack = Stack::start(&[]).await;
     let run = stack.submit(&matrix_of(3, "fail-fast: false")).await;

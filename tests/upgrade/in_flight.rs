@@ -106,6 +106,37 @@ async fn they_get_what_can_be_known_of_their_identity() {
 }
 
 #[tokio::test]
+async fn a_merge_request_among_them_yields_only_to_that_merge_request() {
+    let cluster = quiet_cluster().await;
+    let conn = Conn::open(&restore_previous(&cluster).await).await;
+    let request = r#""CI_PIPELINE_SOURCE": "merge_request_event", "CI_MERGE_REQUEST_IID": "7","#;
+    let context = |more: &str, sha: &str| {
+        format!(
+            r#"{{"variables": {{{more} "CI_COMMIT_REF_NAME": "main", "CI_COMMIT_SHA": "{sha}"}}}}"#
+        )
+    };
+    let older =
+        "(SELECT id FROM legwork.runs WHERE project = 'gitlab superseded' AND request = 'first')";
+    let stored = context(request, "1");
+    conn.run(&format!(
+        "UPDATE legwork._texts SET body = '{stored}' WHERE id = 0 AND run = {older}"
+    ))
+    .await;
+    conn.run(UPDATE).await;
+    let cancelled =
+        format!("SELECT bool_or(cancel_requested) FROM legwork.jobs WHERE run = {older}");
+    for more in ["", request] {
+        let (file, context) = ("a: {script: x, rules: [{when: always}]}", context(more, "2"));
+        conn.run(&format!(
+            "SELECT legwork.submit('gitlab superseded', '{file}', 'gitlab', '{context}')"
+        ))
+        .await;
+        assert_eq!(conn.value::<bool>(&cancelled, &[]).await, more == request);
+    }
+    assert_sound(&conn).await;
+}
+
+#[tokio::test]
 async fn they_get_their_stages_needs_and_environments() {
     let cluster = quiet_cluster().await;
     let conn = Conn::open(&restore_previous(&cluster).await).await;

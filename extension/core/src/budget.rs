@@ -29,6 +29,10 @@ pub const JOB_OUTPUT_BYTES: usize = MIB;
 pub const RUN_OUTPUT_BYTES: usize = 50 * MIB;
 /// Named outputs that the legs of one job have together, and that one job reads from its needs.
 pub const OUTPUT_NAMES: usize = 200_000;
+/// Bytes of the outputs that one job takes as variables.
+pub const INHERITED_BYTES: usize = 4 * MIB;
+/// Bytes of the variables that one job is played with.
+pub const PLAYED_BYTES: usize = 256 << 10;
 /// Bytes of all outputs in one call that completes several jobs.
 pub const CALL_OUTPUT_BYTES: usize = 64 * MIB;
 /// Characters that are kept of the name of a job or a run.

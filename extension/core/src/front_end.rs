@@ -52,7 +52,7 @@ pub struct Upstream {
 }
 
 /// A node, as the front end planned it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Subject<'a> {
     pub key: &'a str,
     /// `Scope::data`.
@@ -60,6 +60,18 @@ pub struct Subject<'a> {
     pub definition: &'a str,
     /// One for each of `Node::reads`, in that order.
     pub reads: &'a [Outcome],
+    /// Only with a question about one job: its labels, and the outputs of each of its dependencies
+    /// that `gives_variables`, in the order of the run's nodes.
+    pub labels: &'a [String],
+    pub inherited: &'a [Outputs],
+}
+
+/// A node that a job takes files or values from.
+#[derive(Clone, Copy, Debug)]
+pub struct Dependency {
+    /// An index into the run's own scope.
+    pub node: usize,
+    pub gives_variables: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -107,10 +119,21 @@ pub trait FrontEnd {
     /// A piece is asked with only its `leg`.
     fn payload(&self, node: Subject, leg: &str, matrix: Option<&str>) -> Result<String>;
 
-    /// The nodes whose jobs the payload's `dependencies` names, in that order, as indexes into the
-    /// run's own scope.
-    fn dependencies(&self, _node: Subject, _leg: &str) -> Result<Vec<usize>> {
+    /// The nodes whose jobs the payload's `dependencies` names, in that order.
+    fn dependencies(&self, _node: Subject, _leg: &str) -> Result<Vec<Dependency>> {
         Ok(Vec::new())
+    }
+
+    /// A leg's data once it is played with these variables, if that differs. They are a JSON object,
+    /// and replace those of an earlier play.
+    fn played(
+        &self,
+        _node: Subject,
+        _leg: &str,
+        variables: Option<&str>,
+    ) -> Result<Option<String>> {
+        let refusal = || Error::invalid("only a manual job of a GitLab pipeline takes variables");
+        variables.map_or(Ok(None), |_| Err(refusal()))
     }
 
     /// Whether a `late` node is expanded again when only some of its legs are re-run. It must then

@@ -75,8 +75,12 @@ fn the_largest_step_is_planned_and_cut_on_one_budget() {
     let step = json!({"kind": "plan", "ref": "r", "workspaces": workspaces(100_000)});
     let spec = json!({"batch_runs": {"enabled": true}, "steps": [step]});
     let scope = plan(&spec.to_string(), &budget).unwrap().scope;
-    let subject =
-        Subject { key: "", scope: &scope.data, definition: &scope.definitions[0], reads: &[] };
+    let subject = Subject {
+        key: "",
+        scope: &scope.data,
+        definition: &scope.definitions[0],
+        ..Subject::default()
+    };
     let legs = open().expand(subject, &|| Ok(Default::default()), &budget).unwrap().legs;
     assert_eq!(legs.len(), 100_000);
 }

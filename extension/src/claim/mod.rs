@@ -23,6 +23,7 @@ use legwork_core::stored;
 pub use admission::rename_in_sightings;
 pub use batch::{in_batch, running_in};
 pub use named::{by_id, locate};
+pub use payload::ask_about;
 pub use runner::{Runner, serves};
 pub use start::{Claimed, ClaimedRow};
 

@@ -4,15 +4,16 @@ use std::collections::HashMap;
 use std::ops::ControlFlow::{Break, Continue};
 use std::rc::Rc;
 
-use legwork_core::budget::CLAIM_BYTES;
+use legwork_core::budget::{self, CLAIM_BYTES, INHERITED_BYTES};
 use legwork_core::dialect::Dialect;
 use legwork_core::engine::state::*;
 use legwork_core::error::{Error, Kind, Result};
-use legwork_core::front_end::{Outcome, Outputs, Subject};
+use legwork_core::front_end::{Dependency, FrontEnd, Outcome, Outputs, Subject};
 use legwork_core::payload::{DependencyJob, JobKeys};
 use legwork_core::stored::Policy;
 
 use crate::pg::{columns, query};
+use crate::refusal::not_found;
 
 /// A job as a claim needs to know it.
 pub struct Described {
@@ -78,10 +79,33 @@ pub struct Handout {
     /// Jobs that could not be read back, each with the reason.
     pub damaged: Vec<(Described, String)>,
     bytes: usize,
-    /// The legs of one node read the same outcomes.
-    last_reads: Option<(NodeKey, Vec<Outcome>)>,
+    loader: Loader,
     /// The jobs of one stage mostly depend on the same nodes of their run.
     last_dependencies: (RunId, Vec<NodeId>, Vec<DependencyJob>),
+}
+
+/// One job with all that its front end may want to know of it.
+pub struct Loaded<'a> {
+    pub front_end: Box<dyn FrontEnd>,
+    pub node: Subject<'a>,
+    pub leg: &'a str,
+    pub matrix: Option<&'a str>,
+    pub job: &'a Described,
+    dependencies: Vec<Dependency>,
+}
+
+/// Loads the outputs that jobs read. It keeps the last, as neighbours mostly read the same.
+#[derive(Default)]
+struct Loader {
+    reads: Option<(NodeKey, Vec<Outcome>)>,
+    inherited: (RunId, Vec<NodeId>, Vec<Outputs>),
+}
+
+/// Loads one job as a claim would, for a question to its front end.
+pub fn ask_about<T>(job: JobId, question: impl FnOnce(Loaded) -> Result<T>) -> Result<T> {
+    let sources: Option<Sources> = query!("claims/describe").load(&[&&[job][..]]).pop();
+    let mut sources = sources.ok_or_else(|| not_found("job", job))?;
+    question(Loader::default().load(&mut sources)?)
 }
 
 impl Handout {
@@ -129,26 +153,10 @@ impl Handout {
     }
 
     fn payload(&mut self, sources: &mut Sources) -> Result<String> {
-        let job = &sources.job;
-        if let Some(damage) = &job.policy.damage {
-            return Err(Error::new(Kind::Damaged, damage));
-        }
-        let (Some(context), Some(scope), Some(definition)) =
-            (sources.context.take(), &sources.scope, &sources.definition)
-        else {
-            return Err(Error::damaged("a text is missing"));
-        };
-        let key = (job.run, job.node);
-        if self.last_reads.take_if(|(node, _)| *node != key).is_some() || self.last_reads.is_none()
-        {
-            self.last_reads = Some((key, outcomes(job.run, &sources.reads)?));
-        }
-        let reads = self.last_reads.as_ref().map(|(_, reads)| &reads[..]).unwrap_or_default();
-        let node = Subject { key: &job.key, scope, definition, reads };
-        let front_end = Dialect::stored(&sources.dialect, sources.format)?.open(context);
-        let payload = front_end.payload(node, &sources.data, sources.matrix.as_deref())?;
-        let nodes = front_end.dependencies(node, &sources.data)?;
-        let nodes = Vec::from_iter(nodes.into_iter().map(|index| index as NodeId));
+        let Loaded { front_end, node, leg, matrix, job, dependencies } =
+            self.loader.load(sources)?;
+        let payload = front_end.payload(node, leg, matrix)?;
+        let nodes = Vec::from_iter(dependencies.iter().map(|it| it.node as NodeId));
         let (last_run, last_nodes, dependency_jobs) = &mut self.last_dependencies;
         if nodes.is_empty() {
             last_nodes.clear();
@@ -157,9 +165,60 @@ impl Handout {
             *dependency_jobs = query!("claims/dependency_jobs").load(&[&job.run, &nodes]);
             (*last_run, *last_nodes) = (job.run, nodes);
         }
-        JobKeys { labels: &sources.labels, timeout_seconds: job.policy.timeout, dependency_jobs }
+        JobKeys { labels: node.labels, timeout_seconds: job.policy.timeout, dependency_jobs }
             .add_to(payload)
     }
+}
+
+impl Loader {
+    fn load<'a>(&'a mut self, sources: &'a mut Sources) -> Result<Loaded<'a>> {
+        let context = sources.context.take();
+        let Sources { job, labels, data: leg, matrix, .. } = &*sources;
+        if let Some(damage) = &job.policy.damage {
+            return Err(Error::new(Kind::Damaged, damage));
+        }
+        let (Some(context), Some(scope), Some(definition)) =
+            (context, &sources.scope, &sources.definition)
+        else {
+            return Err(Error::damaged("a text is missing"));
+        };
+        let key = (job.run, job.node);
+        if self.reads.take_if(|(node, _)| *node != key).is_some() || self.reads.is_none() {
+            self.reads = Some((key, outcomes(job.run, &sources.reads)?));
+        }
+        let reads = self.reads.as_ref().map(|(_, reads)| &reads[..]).unwrap_or_default();
+        let node = Subject { key: &job.key, scope, definition, reads, labels, inherited: &[] };
+        let front_end = Dialect::stored(&sources.dialect, sources.format)?.open(context);
+        let dependencies = front_end.dependencies(node, leg)?;
+
+        let givers = dependencies.iter().filter(|it| it.gives_variables);
+        let mut givers = Vec::from_iter(givers.map(|it| it.node as NodeId));
+        givers.sort_unstable();
+        if (self.inherited.0, &self.inherited.1) != (job.run, &givers) {
+            let outputs = inherited(job.run, &givers)?;
+            self.inherited = (job.run, givers, outputs);
+        }
+        let node = Subject { inherited: &self.inherited.2, ..node };
+        Ok(Loaded { front_end, node, leg, matrix: matrix.as_deref(), job, dependencies })
+    }
+}
+
+fn inherited(run: RunId, nodes: &[NodeId]) -> Result<Vec<Outputs>> {
+    struct Reported {
+        outputs: String,
+    }
+    columns!(Reported { outputs });
+
+    let (mut texts, mut bytes) = (Vec::new(), 0);
+    if !nodes.is_empty() {
+        query!("nodes/outputs").visit(&[&run, &nodes], |Reported { outputs }| {
+            bytes += outputs.len();
+            texts.push(outputs);
+            if bytes > INHERITED_BYTES { Break(()) } else { Continue(()) }
+        });
+    }
+    budget::within("or more bytes of outputs to take as variables", bytes, INHERITED_BYTES)?;
+    texts.into_iter().map(Outputs::stored).collect()
 }
 
 fn outcomes(run: RunId, nodes: &[NodeId]) -> Result<Vec<Outcome>> {

@@ -1,11 +1,12 @@
 //! Functions that steer a run from outside.
 
-use legwork_core::budget::Budget;
+use legwork_core::budget::{self, Budget};
 use legwork_core::engine::Rerun;
 use legwork_core::engine::state::{JobId, RunId};
-use legwork_core::error::Error;
+use legwork_core::error::{Error, Result, quote};
 use legwork_core::submission;
 use pgrx::prelude::*;
+use serde_json::Value;
 
 use crate::claim;
 use crate::pg::{self, Json, query};
@@ -39,10 +40,36 @@ fn cancel_job(job: Option<i64>) {
 }
 
 #[pg_extern(security_definer)]
-fn play(job: Option<i64>) {
+fn play(_arity: pg::Arity<2>, job: Option<i64>, variables: default!(Option<Json>, "NULL")) {
     let (run, job) = locate(job);
+    let variables = variables.as_ref().and_then(|json| played_variables(&json.0).or_raise());
+    let was_rerun =
+        with_engine(|engine| engine.play(run, job).and_then(|()| engine.was_rerun(run)));
+    // Only after a re-run can the job have the variables of an earlier play.
+    if variables.is_none() && !was_rerun {
+        return;
+    }
+    let played = claim::ask_about(job, |it| {
+        it.front_end.played(it.node, it.leg, variables).map_err(|error| error.in_job(&it.job.name))
+    });
+    // A job that cannot be loaded fails at its claim, so it may still be played.
+    let played = if variables.is_some() { played.or_raise() } else { played.unwrap_or_default() };
+    if let Some(data) = played {
+        query!("jobs/set_data").run(&[&job, &data]);
+    }
+}
 
-    with_engine(|engine| engine.play(run, job));
+/// The JSON object, unless it gives no variable.
+fn played_variables(json: &str) -> Result<Option<&str>> {
+    budget::within("bytes in variables", json.len(), budget::PLAYED_BYTES)?;
+    match submission::json("variables", json, &Budget::new(pg::interrupt))? {
+        Value::Null => Ok(None),
+        Value::Object(entries) => Ok(entries.values().any(|it| !it.is_null()).then_some(json)),
+        _ => Err(Error::invalid(format!(
+            "variables must be a JSON object of names and values; found {}",
+            quote(json)
+        ))),
+    }
 }
 
 #[pg_extern(security_definer)]

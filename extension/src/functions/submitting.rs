@@ -127,7 +127,7 @@ fn checked_request(request: Option<String>) -> Option<String> {
 /// The unfinished runs that a run of this branch supersedes.
 fn superseded(project: ProjectId, branch: Option<&Branch>) -> Vec<RunId> {
     let find = |it: &Branch| query!("runs/superseded").column(&[&project, &it.name, &it.commit]);
-    branch.map(find).unwrap_or_default()
+    branch.filter(|branch| !branch.only_yields).map(find).unwrap_or_default()
 }
 
 #[pg_extern(security_definer)]

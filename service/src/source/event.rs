@@ -33,7 +33,7 @@ pub struct Args {
     pub from_checkout: bool,
 }
 
-fn assignment(text: &str) -> Result<(String, String), &'static str> {
+pub fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) =
         text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("expected NAME=VALUE")?;
     Ok((name.to_owned(), value.to_owned()))
@@ -143,7 +143,8 @@ impl Facts<'_> {
     }
 
     fn for_gitlab(&self, context: &Map<String, Value>) -> Entries {
-        let known = context.get("variables").and_then(|all| all.get("CI_PIPELINE_SOURCE"));
+        let source = |key| context.get(key)?.get("CI_PIPELINE_SOURCE");
+        let known = source("variables").or_else(|| source("predefined"));
         let mut event = self.event(known, None);
         if event.as_deref() == Some("pull_request") {
             event = Some("merge_request_event".to_owned());

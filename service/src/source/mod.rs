@@ -17,6 +17,7 @@ use legwork_core::submission::{self, Files};
 use legwork_core::{github, steps, yaml};
 use serde_json::{Map, Value};
 
+pub use event::assignment;
 use repository::Repository;
 
 #[derive(clap::Args)]

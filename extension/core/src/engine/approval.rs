@@ -20,7 +20,7 @@ pub struct Successor {
 
 impl Successor {
     fn supersedes(&self, branch: &Branch) -> bool {
-        self.rules.branch.as_ref().is_some_and(|own| {
+        self.rules.branch.as_ref().filter(|own| !own.only_yields).is_some_and(|own| {
             own.name == branch.name && (own.commit.is_none() || own.commit != branch.commit)
         })
     }

@@ -75,7 +75,13 @@ impl Engine<'_> {
         let session = self.rows.session(key.0)?;
         question(
             &*session.front_end,
-            Subject { key: &node.key, scope: &scope, definition: &definition, reads: &reads },
+            Subject {
+                key: &node.key,
+                scope: &scope,
+                definition: &definition,
+                reads: &reads,
+                ..Subject::default()
+            },
             &session.budget,
         )
     }

@@ -57,6 +57,10 @@ impl Engine<'_> {
         }
     }
 
+    pub fn was_rerun(&mut self, run: RunId) -> Result<bool> {
+        Ok(self.rows.run(run)?.attempt > 1)
+    }
+
     pub fn rerun(&mut self, run: RunId, what: Rerun) -> Result<()> {
         self.check_rerun(run)?;
         let nodes = self.load_run(run)?;

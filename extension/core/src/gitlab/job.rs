@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 use super::config::{Config, DEFAULTS};
+use super::environment::Environment;
 use super::limits;
 use super::needs::Needs;
 use super::only::Filter;
@@ -112,9 +113,20 @@ impl Job {
         })
     }
 
-    pub fn environment(&self) -> Option<&Rc<str>> {
-        let environment = self.merged.get("environment")?;
-        environment.get("name").unwrap_or(environment).as_text()
+    pub fn environment(&self) -> Option<Environment<'_>> {
+        let written = self.merged.get("environment")?;
+        let text = |key| written.get(key)?.as_text().map(|text| &**text);
+        Some(Environment {
+            name: written.get("name").unwrap_or(written).as_text()?,
+            action: text("action"),
+            tier: text("deployment_tier"),
+            url: text("url"),
+        })
+    }
+
+    pub fn reports_dotenv(&self) -> bool {
+        let path = ["artifacts", "reports", "dotenv"];
+        path.into_iter().try_fold(&self.merged, |value, key| value.get(key)).is_some()
     }
 }
 

@@ -18,6 +18,8 @@ pub const NAME_CHARS: usize = 255;
 pub const NEEDS: usize = 50;
 /// Tags of one job.
 pub const TAGS: usize = 49;
+/// Variables that one job takes from dotenv reports.
+pub const DOTENV_VARIABLES: usize = 50_000;
 /// Tokens in one `if`.
 pub const EXPRESSION_TOKENS: usize = 99;
 /// Automatic retries of one job.

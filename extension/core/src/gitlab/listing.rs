@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::generated;
 use super::nodes;
 use super::pipeline::{Member, Pipeline};
 use super::variables::Layers;
@@ -29,9 +30,13 @@ fn row(
     variables: &Layers,
     definitions: Definitions,
 ) -> Result<Listed> {
-    pipeline.request.budget.build(size_of::<Listed>() + variables.bytes())?;
     // The result is not listed. It is worked out so that `plan` refuses what `submit` would.
     pipeline.resource_group(member, variables)?;
+    let labels = pipeline.labels(member, variables)?;
+    let mut generated = variables.generated.cloned().unwrap_or_default();
+    generated::add_for_runner(&mut generated, &labels);
+    let variables = Layers { generated: Some(&generated), ..*variables };
+    pipeline.request.budget.build(size_of::<Listed>() + variables.bytes())?;
     let needs = pipeline.needs_of(member).unwrap_or_default().iter().map(|needed| &needed.members);
     Ok(Listed {
         key: member.instance.job.key.to_string(),
@@ -42,7 +47,7 @@ fn row(
             .into_iter()
             .map(|(name, variable)| (name.to_owned(), variable.value.to_string()))
             .collect(),
-        labels: pipeline.labels(member, variables)?,
+        labels,
         needs: names(pipeline, needs)?,
         dependencies: names(pipeline, member.dependencies.as_deref().unwrap_or_default().iter())?,
         details: details(pipeline, member, definitions)?,

@@ -6,12 +6,15 @@
 mod config;
 mod cycles;
 mod duration;
+mod environment;
 mod expression;
 mod extends;
+mod generated;
 mod include;
 mod inputs;
 mod instances;
 mod job;
+mod late_variables;
 mod limits;
 mod listing;
 mod load;
@@ -28,6 +31,8 @@ mod request;
 mod rules;
 mod runtime;
 mod settings;
+mod source;
+mod stored_job;
 mod value;
 mod variables;
 mod waits;
@@ -43,7 +48,7 @@ use request::Request;
 pub use settings::failure_reason;
 
 pub const CONTEXT_KEYS: &[&str] =
-    &["variables", "inputs", "changes", "paths", "needs_limit", "path"];
+    &["variables", "predefined", "inputs", "changes", "paths", "needs_limit", "path"];
 
 /// What `submit` stores.
 pub fn plan(workflow: &str, context: &Context, budget: &Budget) -> Result<Plan> {

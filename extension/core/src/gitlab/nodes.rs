@@ -3,13 +3,14 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
+use super::generated::ENVIRONMENT_NAME;
 use super::listing::matrix_json;
 use super::needs::Needs;
 use super::pipeline::{Member, Pipeline};
 use super::rules::OVERRIDES;
 use super::settings;
 use super::value::Value;
-use super::variables::{Expansion, Layers};
+use super::variables::Layers;
 use super::waits;
 use crate::budget;
 use crate::error::Result;
@@ -34,6 +35,7 @@ pub fn plan(pipeline: &Pipeline) -> Result<Plan> {
     let data = ScopeData {
         workflow: Workflow { name: pipeline.name.clone() },
         variables: pipeline.variables.clone(),
+        dotenv: dotenv_nodes(pipeline),
         job_names: &names.text,
     };
     Ok(Plan {
@@ -49,6 +51,16 @@ pub fn plan(pipeline: &Pipeline) -> Result<Plan> {
     })
 }
 
+fn dotenv_nodes(pipeline: &Pipeline) -> Vec<(usize, usize)> {
+    let mut ranges: Vec<(usize, usize)> = Vec::new();
+    let members = pipeline.members.iter().enumerate();
+    for (index, _) in members.filter(|(_, member)| member.instance.job.reports_dotenv()) {
+        let adjacent = ranges.pop_if(|(_, end)| *end == index);
+        ranges.push((adjacent.map_or(index, |(start, _)| start), index + 1));
+    }
+    ranges
+}
+
 fn identity(Pipeline { name, request, .. }: &Pipeline) -> Identity {
     let keys = ["CI_COMMIT_REF_NAME", "CI_COMMIT_SHA", "CI_PIPELINE_SOURCE", "GITLAB_USER_LOGIN"];
     Identity::new(name.as_deref(), request.context, keys, |key| request.variable(key))
@@ -56,10 +68,10 @@ fn identity(Pipeline { name, request, .. }: &Pipeline) -> Identity {
 
 fn rules(pipeline: &Pipeline) -> Rules {
     // A run with no jobs is no pipeline, and so supersedes nothing.
-    let name =
-        pipeline.request.variable("CI_COMMIT_REF_NAME").filter(|_| !pipeline.members.is_empty());
+    let name = pipeline.request.branch().filter(|_| !pipeline.members.is_empty());
     let branch = name.map(|name| Branch {
-        name: name.to_owned(),
+        name,
+        only_yields: pipeline.request.is_child(),
         commit: pipeline.request.variable("CI_COMMIT_SHA").map(str::to_owned),
         on_new_commit: pipeline.auto_cancel.on_new_commit.unwrap_or(OnNewCommit::CancelRun),
     });
@@ -110,8 +122,8 @@ impl Writer<'_> {
         let (pipeline, instance) = (self.pipeline, &member.instance);
         let settings = |variables: &Layers| -> Result<_> {
             let labels = pipeline.labels(member, variables)?;
-            let expand = |name| variables.expand(name, Expansion::NAME, pipeline.request.budget);
-            let environment = instance.job.environment().map(|name| expand(name)).transpose()?;
+            let environment = variables.generated.and_then(|all| all.get(ENVIRONMENT_NAME));
+            let environment = environment.map(|name| name.value.to_string());
             Ok((labels, self.policy(member, variables, environment.as_ref())?, environment))
         };
         let (labels, policy, environment) =
@@ -121,7 +133,8 @@ impl Writer<'_> {
             .into_iter()
             .map(|members| self.names.span(members))
             .collect();
-        let data = stored::write(&LegData { identity: instance.identity.clone(), dependencies });
+        let identity = instance.identity.clone();
+        let data = stored::write(&LegData { identity, dependencies, ..LegData::default() });
         let matrix = instance.matrix().map(|matrix| stored::write(&matrix_json(matrix)));
         let texts =
             data.len() + matrix.as_ref().map_or(0, String::len) + 3 * instance.identity.name.len();
@@ -131,7 +144,7 @@ impl Writer<'_> {
             name: instance.identity.name.to_string(),
             matrix,
             labels,
-            environment: environment.filter(|name| !name.is_empty()),
+            environment,
             stage: Some(stage(pipeline, member)?),
             policy,
             data,
@@ -240,7 +253,7 @@ impl Writer<'_> {
             when: when(member),
             has_needs: member.needs.is_some(),
             stage: job.stage_name.clone(),
-            environment: job.environment().cloned(),
+            environment: job.environment().map(|environment| environment.name.into()),
             inherit: job.inherited_variables.clone(),
             variables: job.variables.clone(),
             rule_variables: rule.map(|rule| rule.variables.clone()).unwrap_or_default(),

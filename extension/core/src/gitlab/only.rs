@@ -87,22 +87,18 @@ fn conditions(policy: &Value, what: &str, request: &Request) -> Result<Vec<Condi
     Ok([policy.read("refs", refs)?, variables, changes].into_iter().flatten().collect())
 }
 
-fn source<'a>(request: &'a Request) -> &'a str {
-    request.variable("CI_PIPELINE_SOURCE").unwrap_or("push")
-}
-
-/// `None` in a merge request pipeline.
+/// `None` in a merge request pipeline, and in its children.
 fn ref_kind(request: &Request) -> Option<&'static str> {
     match request.variable("CI_COMMIT_TAG") {
         Some(_) => Some("tags"),
-        None => (source(request) != "merge_request_event").then_some("branches"),
+        None => (!request.is_for_merge_request()).then_some("branches"),
     }
 }
 
 fn ref_holds(item: &str, request: &Request) -> Result<bool> {
     let (word, project) =
         item.split_once('@').map_or((item, None), |(word, project)| (word, Some(project)));
-    let source = source(request).trim_end_matches("_event");
+    let source = request.source().trim_end_matches("_event");
     let plural = if source == "push" { "es" } else { "s" };
     let names_source =
         word.strip_prefix(source).is_some_and(|ending| ending.is_empty() || ending == plural);

@@ -8,6 +8,7 @@ use indexmap::IndexSet;
 
 use super::config::{AutoCancel, Config};
 use super::cycles;
+use super::generated::Facts;
 use super::instances::{Instance, Instances, Targets};
 use super::limits;
 use super::need_lists::Lists;
@@ -164,19 +165,25 @@ impl<'a> Pipeline<'a> {
         &self,
         instance: &Instance,
         rule: Option<(usize, &Rule)>,
-        read: impl FnOnce(&Layers) -> T,
-    ) -> T {
+        read: impl FnOnce(&Layers) -> Result<T>,
+    ) -> Result<T> {
         let job = instance.job;
-        let generated = instance.identity.variables(&job.key, &job.stage_name, job.environment());
-        read(&Layers {
-            generated: Some(&generated),
+        let layers = Layers {
             global: Some(&self.variables),
             inherit: Some(&job.inherited_variables),
             job: Some(&job.variables),
             matrix: instance.matrix(),
             rule: rule.map(|(_, rule)| &rule.variables),
-            context: Some(&self.request.variables),
-        })
+            ..Layers::of(&self.request.variables)
+        };
+        let facts = Facts {
+            identity: &instance.identity,
+            stage: &job.stage_name,
+            when: rule.and_then(|(_, rule)| rule.when).unwrap_or(job.when),
+            environment: job.environment(),
+        };
+        let generated = facts.variables(layers, self.request.budget)?;
+        read(&Layers { generated: Some(&generated), ..layers })
     }
 
     pub fn needs_of(&self, member: &Member) -> Option<&[Needed]> {

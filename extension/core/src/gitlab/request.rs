@@ -10,6 +10,7 @@ use super::expression::Expression;
 use super::limits;
 use super::patterns::{Paths, Patterns};
 use super::value::{Data, Origin, Value};
+use super::variables::{Layers, Submitted};
 use crate::budget::Budget;
 use crate::error::{Error, Result};
 use crate::stored::gitlab::{Variable, Variables};
@@ -18,7 +19,7 @@ use crate::submission::Context;
 pub struct Request<'a> {
     pub context: &'a Context,
     pub budget: &'a Budget,
-    pub variables: Variables,
+    pub variables: Submitted,
     pub inputs: Option<Value>,
     /// `None` when there is no diff.
     pub changed: Option<Paths<'a>>,
@@ -30,8 +31,12 @@ pub struct Request<'a> {
 
 impl<'a> Request<'a> {
     pub fn new(context: &'a Context, budget: &'a Budget) -> Result<Self> {
-        let variables: Option<indexmap::IndexMap<&str, &str>> =
-            field(context, "variables", "map names to strings")?;
+        let variables = |key| -> Result<Variables> {
+            let texts: Option<indexmap::IndexMap<&str, &str>> =
+                field(context, key, "map names to strings")?;
+            let texts = texts.into_iter().flatten();
+            Ok(texts.map(|(name, value)| (name.into(), Variable::new(value))).collect())
+        };
         field::<&str>(context, "path", "be text")?;
         let paths = |key| field::<Vec<&str>>(context, key, "be a list of paths");
         let existing =
@@ -39,11 +44,10 @@ impl<'a> Request<'a> {
         Ok(Self {
             context,
             budget,
-            variables: variables
-                .into_iter()
-                .flatten()
-                .map(|(name, value)| (name.into(), Variable::new(value)))
-                .collect(),
+            variables: Submitted {
+                predefined: variables("predefined")?,
+                variables: variables("variables")?,
+            },
             inputs: context.values.get("inputs").map(from_json),
             changed: paths("changes")?.map(Paths::new),
             existing: Paths::new(existing),
@@ -56,7 +60,8 @@ impl<'a> Request<'a> {
 
     /// A variable of the context, if it is set and not empty.
     pub fn variable(&self, name: &str) -> Option<&str> {
-        self.variables.get(name).map(|variable| &*variable.value).filter(|value| !value.is_empty())
+        let found = Layers::of(&self.variables).get(name);
+        found.map(|variable| &*variable.value).filter(|value| !value.is_empty())
     }
 
     /// Parses an `if`, once however many jobs inherit it.

@@ -1,28 +1,27 @@
 //! Answers the engine from what a run stored. Nothing here judges the file again.
 
 use std::cell::OnceCell;
-use std::rc::Rc;
 
 use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::variables::Layers;
+use super::late_variables;
+use super::stored_job::StoredJob;
+use super::variables::{Submitted, from_texts};
 use crate::budget::Budget;
 use crate::dialect::Dialect;
 use crate::error::{Error, Result};
-use crate::front_end::{Ending, FrontEnd, Outcome, Subject, Upstream, Verdict};
+use crate::front_end::{Dependency, Ending, FrontEnd, Outcome, Subject, Upstream, Verdict};
 use crate::outputs::Named;
 use crate::payload::{Payload, Strategy, raw};
 use crate::stored;
-use crate::stored::gitlab::{
-    self, Admission, Definition, LegData, ScopeData, Variable, Variables, When,
-};
+use crate::stored::gitlab::{self, Admission, LegData, ScopeData, When};
 use crate::submission::to_json;
 
 pub struct Runtime {
     context: String,
-    variables: OnceCell<Result<Variables>>,
+    variables: OnceCell<Result<Submitted>>,
 }
 
 impl Runtime {
@@ -30,12 +29,18 @@ impl Runtime {
         Self { context, variables: OnceCell::new() }
     }
 
-    fn context_variables(&self) -> Result<&Variables> {
+    pub fn job<'a>(
+        &'a self,
+        node: Subject<'a>,
+        leg: &str,
+        matrix: Option<&str>,
+    ) -> Result<StoredJob<'a>> {
         let parse = || {
-            stored::read(&self.context)
-                .map(|context: gitlab::Context| from_texts(context.variables))
+            let gitlab::Context { predefined, variables } = stored::read(&self.context)?;
+            Ok(Submitted { predefined: from_texts(predefined), variables: from_texts(variables) })
         };
-        self.variables.get_or_init(parse).as_ref().map_err(Error::clone)
+        let submitted = self.variables.get_or_init(parse).as_ref().map_err(Error::clone)?;
+        StoredJob::read(submitted, node, leg, matrix)
     }
 }
 
@@ -64,25 +69,13 @@ impl FrontEnd for Runtime {
     }
 
     fn payload(&self, node: Subject, leg: &str, matrix: Option<&str>) -> Result<String> {
-        let (job, scope) = (Definition::read(node.definition)?, ScopeData::read(node.scope)?);
-        let leg: LegData = stored::read(leg)?;
-        let generated = leg.identity.variables(node.key, &job.stage, job.environment.as_ref());
-        let permutation = matrix.map(stored::read).transpose()?.map(from_texts);
-        let layers = Layers {
-            generated: Some(&generated),
-            global: Some(&scope.variables),
-            inherit: Some(&job.inherit),
-            job: Some(&job.variables),
-            matrix: permutation.as_ref(),
-            rule: Some(&job.rule_variables),
-            context: Some(self.context_variables()?),
-        };
-        let all = layers.flatten();
+        let job = self.job(node, leg, matrix)?;
+        let (StoredJob { definition, scope, leg, .. }, all) = (&job, job.layers().flatten());
         let (index, total) = leg.identity.node.unwrap_or((1, 1));
         let (workflow, needs) = (raw(&scope.workflow), raw(&needs(node.reads)?));
         let dependencies = name_list(&leg.dependencies, scope.job_names)?;
 
-        let mut payload = Payload::new(Dialect::Gitlab, stored::read_object(job.body)?);
+        let mut payload = Payload::new(Dialect::Gitlab, stored::read_object(definition.body)?);
         payload.workflow = Some(&workflow);
         payload.matrix = matrix.map(stored::read).transpose()?;
         payload.strategy = Some(Strategy {
@@ -100,11 +93,12 @@ impl FrontEnd for Runtime {
         Ok(to_json(&payload))
     }
 
-    fn dependencies(&self, node: Subject, leg: &str) -> Result<Vec<usize>> {
+    fn dependencies(&self, node: Subject, leg: &str) -> Result<Vec<Dependency>> {
         let LegData { dependencies: spans, .. } = stored::read(leg)?;
         let Some(end) = spans.iter().map(|&(_, end)| end).max() else { return Ok(Vec::new()) };
+        let ScopeData { dotenv, job_names, .. } = ScopeData::read(node.scope)?;
         // The names stand in the order of the nodes, so a span's place among them gives its nodes.
-        let names = name_list(&[(0, end)], ScopeData::read(node.scope)?.job_names)?;
+        let names = name_list(&[(0, end)], job_names)?;
         let names: Vec<&RawValue> = stored::read(names.get())?;
         let ends = names.iter().scan(0, |end, name| {
             *end += name.get().len() + ",".len();
@@ -112,12 +106,26 @@ impl FrontEnd for Runtime {
         });
         let ends = Vec::from_iter(ends);
         let index = |offset| ends.partition_point(|&end| end <= offset);
-        Ok(spans.into_iter().flat_map(|(start, end)| index(start)..index(end)).collect())
+        let dependency = |node| {
+            let range = dotenv.get(dotenv.partition_point(|&(_, end)| end <= node));
+            Dependency { node, gives_variables: range.is_some_and(|&(start, _)| start <= node) }
+        };
+        let nodes = spans.into_iter().flat_map(|(start, end)| index(start)..index(end));
+        Ok(nodes.map(dependency).collect())
     }
-}
 
-fn from_texts(texts: IndexMap<Rc<str>, Rc<str>>) -> Variables {
-    texts.into_iter().map(|(name, value)| (name, Variable::new(value))).collect()
+    fn played(&self, node: Subject, leg: &str, variables: Option<&str>) -> Result<Option<String>> {
+        // After a re-run, a delayed job would start by itself with the variables of the last play.
+        if variables.is_some() && Admission::read(node.definition)?.when != When::Manual {
+            return Err(Error::invalid(
+                "only a manual job takes variables, and this one is delayed",
+            ));
+        }
+        let played = variables.map(late_variables::played).transpose()?.unwrap_or_default();
+        let leg: LegData = stored::read(leg)?;
+        let differs = !played.is_empty() || !leg.played.is_empty();
+        Ok(differs.then(|| stored::write(&LegData { played, ..leg })))
+    }
 }
 
 /// The names in these spans of `ScopeData::job_names`, as a JSON list.

@@ -7,12 +7,16 @@ use indexmap::IndexMap;
 use super::value::{ENTRY_BYTES, Value, bare};
 use crate::budget::{self, Budget};
 use crate::error::{Result, quote};
-use crate::stored::gitlab::{Identity, Inherit, Variable, Variables};
+use crate::stored::gitlab::{Inherit, Variable, Variables};
 
 impl Variable {
     pub(super) fn new(value: impl Into<Rc<str>>) -> Self {
         Self { value: value.into(), raw: false }
     }
+}
+
+pub fn from_texts(texts: IndexMap<Rc<str>, Rc<str>>) -> Variables {
+    texts.into_iter().map(|(name, value)| (name, Variable::new(value))).collect()
 }
 
 /// The keys of a variable's long form, at the top level and elsewhere.
@@ -58,9 +62,17 @@ impl Inherit {
     }
 }
 
+/// The context's `predefined` and `variables`.
+pub struct Submitted {
+    pub predefined: Variables,
+    pub variables: Variables,
+}
+
 /// Every source of a job's variables, from the lowest rank to the highest.
 #[derive(Clone, Copy, Default)]
 pub struct Layers<'a> {
+    /// The context's `predefined`.
+    pub predefined: Option<&'a Variables>,
     pub generated: Option<&'a Variables>,
     /// The top-level variables, under those of the matching workflow rule.
     pub global: Option<&'a Variables>,
@@ -69,7 +81,10 @@ pub struct Layers<'a> {
     pub job: Option<&'a Variables>,
     pub matrix: Option<&'a Variables>,
     pub rule: Option<&'a Variables>,
+    pub dotenv: Option<&'a Variables>,
+    /// The context's `variables`.
     pub context: Option<&'a Variables>,
+    pub played: Option<&'a Variables>,
 }
 
 /// How `$NAME` is expanded: whether inside other variables' values too, and whether an unknown name stays.
@@ -87,18 +102,21 @@ impl Expansion {
 }
 
 impl<'a> Layers<'a> {
-    pub fn of(context: &'a Variables) -> Self {
-        Self { context: Some(context), ..Self::default() }
+    pub fn of(Submitted { predefined, variables }: &'a Submitted) -> Self {
+        Self { predefined: Some(predefined), context: Some(variables), ..Self::default() }
     }
 
     fn ranked(&self) -> impl DoubleEndedIterator<Item = (&'a Variables, Option<&'a Inherit>)> {
         let all = [
+            (self.predefined, None),
             (self.generated, None),
             (self.global, self.inherit),
             (self.job, None),
             (self.matrix, None),
             (self.rule, None),
+            (self.dotenv, None),
             (self.context, None),
+            (self.played, None),
         ];
         all.into_iter().filter_map(|(layer, inherit)| Some((layer?, inherit)))
     }
@@ -186,47 +204,4 @@ fn mention(text: &str) -> Option<(&str, usize)> {
 /// Cuts a text after its leading letters, digits and underscores.
 pub fn split_word(text: &str) -> (&str, &str) {
     text.split_at(text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len()))
-}
-
-impl Identity {
-    pub(super) fn variables(
-        &self,
-        key: &str,
-        stage: &str,
-        environment: Option<&Rc<str>>,
-    ) -> Variables {
-        let names = [
-            ("CI_JOB_NAME", &*self.name),
-            ("CI_JOB_GROUP_NAME", group_name(key)),
-            ("CI_JOB_STAGE", stage),
-        ];
-        let numbers = [
-            ("CI_NODE_INDEX", self.node.map(|(index, _)| index)),
-            ("CI_NODE_TOTAL", Some(self.node.map_or(1, |(_, total)| total))),
-            ("CI_COUNT_INDEX", self.count.map(|(index, _)| index)),
-            ("CI_COUNT_TOTAL", self.count.map(|(_, total)| total)),
-        ];
-        let names = names.into_iter().map(|(name, value)| (name.into(), Variable::new(value)));
-        names
-            .chain(
-                environment.map(|name| ("CI_ENVIRONMENT_NAME".into(), Variable::new(name.clone()))),
-            )
-            .chain(numbers.into_iter().filter_map(|(name, number)| {
-                Some((name.into(), Variable::new(number?.to_string())))
-            }))
-            .collect()
-    }
-}
-
-/// People also write the suffixes of parallel jobs by hand, to have their jobs grouped.
-fn group_name(key: &str) -> &str {
-    let is_fraction = |text: &str| {
-        text.split_once('/')
-            .is_some_and(|(x, y)| x.parse::<u32>().is_ok() && y.parse::<u32>().is_ok())
-    };
-    let key = key
-        .rsplit_once(' ')
-        .filter(|(_, suffix)| is_fraction(suffix))
-        .map_or(key, |(group, _)| group);
-    key.split_once(": [").filter(|_| key.ends_with(']')).map_or(key, |(group, _)| group)
 }

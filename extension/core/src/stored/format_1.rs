@@ -50,7 +50,8 @@ pub fn github_leg(text: &str) -> Option<Result<github::LegData>> {
 pub fn gitlab_scope(text: &str) -> Option<Result<gitlab::ScopeData<'_>>> {
     text.split_once('\n')?.1.starts_with('{').then(|| {
         let [workflow, variables, job_names] = lines(text)?;
-        Ok(gitlab::ScopeData { workflow: read(workflow)?, variables: read(variables)?, job_names })
+        let (workflow, variables) = (read(workflow)?, read(variables)?);
+        Ok(gitlab::ScopeData { workflow, variables, dotenv: Vec::new(), job_names })
     })
 }
 

@@ -13,6 +13,7 @@ use crate::error::Result;
 #[serde(default)]
 pub struct Context {
     pub variables: IndexMap<Rc<str>, Rc<str>>,
+    pub predefined: IndexMap<Rc<str>, Rc<str>>,
 }
 
 /// What all jobs of the pipeline have in common.
@@ -22,6 +23,9 @@ pub struct ScopeData<'a> {
     pub workflow: Workflow,
     #[serde(skip_serializing_if = "Variables::is_empty")]
     pub variables: Variables,
+    /// The nodes whose outputs are a dotenv report, as rising ranges.
+    #[serde(skip_serializing_if = "is_default")]
+    pub dotenv: Vec<(usize, usize)>,
     /// `"name",` for every job. It is the text's second line, from which a claim cuts what it needs.
     #[serde(skip)]
     pub job_names: &'a str,
@@ -100,6 +104,9 @@ pub struct LegData {
     /// The jobs whose artifacts it takes, as ranges of bytes in `ScopeData::job_names`.
     #[serde(skip_serializing_if = "is_default")]
     pub dependencies: Vec<(usize, usize)>,
+    /// What it was last played with.
+    #[serde(skip_serializing_if = "Variables::is_empty")]
+    pub played: Variables,
 }
 
 /// What tells one generated job from the others of its key.

@@ -59,6 +59,9 @@ pub struct Branch {
     /// `None` differs from every commit.
     pub commit: Option<String>,
     pub on_new_commit: OnNewCommit,
+    /// It supersedes nothing itself: it may start long after its commit was the newest.
+    #[serde(skip_serializing_if = "super::is_default")]
+    pub only_yields: bool,
 }
 
 impl Branch {

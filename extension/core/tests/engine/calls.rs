@@ -67,7 +67,9 @@ impl Memory {
             let branches = older.rules.branch.as_ref().zip(run.rules.branch.as_ref());
             !older.is_held()
                 && branches.is_some_and(|(old, new)| {
-                    old.name == new.name && (old.commit.is_none() || old.commit != new.commit)
+                    !new.only_yields
+                        && old.name == new.name
+                        && (old.commit.is_none() || old.commit != new.commit)
                 })
         };
         let tables = self.0.borrow();
@@ -185,7 +187,7 @@ impl Memory {
 
         let text = |id| &*tables.texts[&(job.run, id)];
         let (scope, definition) = (text(node.scope_text), text(node.definition.unwrap()));
-        let subject = Subject { key: &node.key, scope, definition, reads: &[] };
+        let subject = Subject { key: &node.key, scope, definition, ..Subject::default() };
         let front_end = tables.dialect(job.run).open(text(CONTEXT).to_owned());
         front_end.payload(subject, &listing.data, listing.matrix.as_deref()).unwrap();
         Claimed { run: job.run, key: node.key, name: listing.name.clone(), attempt }

@@ -28,7 +28,7 @@ fn expand(key: &str, job: Value, context: Value) -> Result<Legs> {
     let definition = format!("{}\n{body}", json!({"strategy": strategy}));
     let files = context.as_object_mut().unwrap().remove("files").unwrap_or(json!({}));
     let files: Files = serde_json::from_value(files).unwrap();
-    let node = Subject { key, scope: "{}", definition: &definition, reads: &[] };
+    let node = Subject { key, scope: "{}", definition: &definition, ..Subject::default() };
     Dialect::Github.open(context.to_string()).expand(
         node,
         &|| Ok(files.clone()),
@@ -73,7 +73,7 @@ fn a_stored_condition_is_evaluated() {
     let workflow = json!({"on": "push", "jobs": {"j": {"runs-on": "a", "if": condition}}});
     assert_refused(Dialect::Github, &workflow, &json!({}));
     let definition = format!("{}\n{{}}", json!({"condition": condition}));
-    let node = Subject { key: "j", scope: "{}", definition: &definition, reads: &[] };
+    let node = Subject { key: "j", scope: "{}", definition: &definition, ..Subject::default() };
     let front_end = Dialect::Github.open("{}".into());
     assert_eq!(
         front_end.admit(node, Upstream::default(), false, &Budget::default()),
@@ -121,7 +121,7 @@ fn called_files_may_nest_deeper_than_today() {
 #[test]
 fn the_new_files_of_a_rerun_are_judged() {
     let definition = format!("{{}}\n{}", json!({"uses": format!("./{FILE}")}));
-    let node = Subject { key: "j", scope: "{}", definition: &definition, reads: &[] };
+    let node = Subject { key: "j", scope: "{}", definition: &definition, ..Subject::default() };
     let files = Files::from([(FILE.to_owned(), lenient_file().to_string())]);
     let refusal = Dialect::Github.open("{}".into()).uses_files(node, &files, &Budget::default());
     assert_eq!(refusal.unwrap_err().kind, Kind::Invalid);
@@ -152,7 +152,8 @@ fn a_stored_step_is_cut_as_it_was_accepted() {
     let step = json!({"kind": "apply", "ref": "main", "retry": 5, "retired": true, "workspaces": [workspace, workspace]});
     assert_refused(Dialect::Steps, &json!({"steps": [step]}), &json!({}));
     let definition = json!({"number": 1, "step": step}).to_string();
-    let node = Subject { key: "1-apply", scope: "{}", definition: &definition, reads: &[] };
+    let node =
+        Subject { key: "1-apply", scope: "{}", definition: &definition, ..Subject::default() };
     let legs = Dialect::Steps
         .open("{}".into())
         .expand(node, &|| Ok(Files::new()), &Budget::default())

@@ -77,7 +77,8 @@ fn front_ends_report_spoiled_texts_as_damage() {
 
 fn errors(dialect: &str, [context, scope, definition, leg]: &[String; 4]) -> Vec<Error> {
     let front_end = dialect.parse::<Dialect>().unwrap().open(context.clone());
-    let (node, budget) = (Subject { key: "job", scope, definition, reads: &[] }, Budget::default());
+    let (node, budget) =
+        (Subject { key: "job", scope, definition, ..Subject::default() }, Budget::default());
     let expands = dialect != "gitlab";
     let errors = [
         front_end.admit(node, Upstream::default(), false, &budget).err(),

@@ -91,8 +91,13 @@ impl Walk<'_> {
             let path = format!("{path}/{}", node.key.rsplit('/').next().unwrap());
             let definition = self.notes.store("definition", &path, &scope.definitions[definition]);
             let reads = Vec::from_iter(node.reads.iter().map(|&index| outcomes[index].clone()));
-            let subject =
-                Subject { key: &node.key, scope: &data, definition: &definition, reads: &reads };
+            let subject = Subject {
+                key: &node.key,
+                scope: &data,
+                definition: &definition,
+                reads: &reads,
+                ..Subject::default()
+            };
             self.admit(&path, subject);
             if !node.late {
                 self.legs(&path, subject, &node.legs);

@@ -90,14 +90,29 @@ fn every_format_reads_to_the_values_of_today() {
     }
 }
 
+/// Answers without the variables that 0.1.0 did not set, and with the others in order.
+fn as_in_the_first_release(mut answers: Texts) -> Texts {
+    const JOB: [&str; 3] = ["CI_JOB_NAME_SLUG", "CI_JOB_MANUAL", "CI_JOB_TAGS"];
+    const ENVIRONMENT: [&str; 3] =
+        ["CI_ENVIRONMENT_SLUG", "CI_ENVIRONMENT_ACTION", "CI_ENVIRONMENT_TIER"];
+    for (_, text) in answers.iter_mut().filter(|(label, _)| shape(label) == ("payload", "gitlab")) {
+        let mut payload: Value = read(text).unwrap();
+        let variables = payload["variables"].as_object_mut().unwrap();
+        variables.retain(|name, _| !JOB.contains(&&**name) && !ENVIRONMENT.contains(&&**name));
+        variables.sort_keys();
+        *text = payload.to_string();
+    }
+    answers
+}
+
 #[test]
 fn every_format_gives_the_same_payloads_and_answers() {
-    let answers = from_snapshot(include_str!("answers.txt"));
+    let answers = as_in_the_first_release(from_snapshot(include_str!("answers.txt")));
     for mut texts in formats() {
-        assert_same(&record(&texts).answers, &answers);
+        assert_same(&as_in_the_first_release(record(&texts).answers), &answers);
         // A run that was stored in this format, and whose late jobs are expanded today.
         texts.retain(|label, _| !label.contains("/late/"));
-        assert_same(&record(&texts).answers, &answers);
+        assert_same(&as_in_the_first_release(record(&texts).answers), &answers);
     }
 }
 
@@ -163,6 +178,8 @@ fn missing_fields_take_their_defaults() {
         ("definition gitlab", "{\"variables\":{\"A\":{}}}\n{}", "{\"stage\":\"\",\"variables\":{\"A\":{\"value\":\"\"}}}\n{}".into()),
         ("leg gitlab", "{}", r#"{"identity":{"name":""}}"#.into()),
         ("leg gitlab", r#"{"identity":{}}"#, r#"{"identity":{"name":""}}"#.into()),
+        ("leg gitlab", r#"{"played":{"A":{}}}"#, r#"{"identity":{"name":""},"played":{"A":{"value":""}}}"#.into()),
+        ("scope gitlab", "{\"dotenv\":[[0,2]]}\n", "{\"workflow\":{},\"dotenv\":[[0,2]]}\n".into()),
         ("scope steps", r#"{"own":{}}"#, format!(
             r#"{{"own":{no_cap},"generated":{no_cap},"merge":"setup","linger":null,"max_concurrent_batches":null}}"#)),
         ("definition steps", r#"{"step":{}}"#, r#"{"number":0,"step":{}}"#.into()),

@@ -1,12 +1,15 @@
 //! Reading and steering single jobs, with a client key.
 
 use axum::http::StatusCode;
+use serde::Deserialize;
+use utoipa::ToSchema;
 
 use super::openapi::shapes;
+use super::runs::send_json;
 use super::{Answer, Key, act, show};
 use crate::serve::State;
-use crate::serve::database::sliced;
-use crate::serve::input::{Id, Nothing, Object};
+use crate::serve::database::{sliced, text};
+use crate::serve::input::{Id, Nothing, Object, Raw};
 
 /// Read a job and its attempts
 #[utoipa::path(get, path = "/v1/jobs/{id}", operation_id = "read_job", tag = "client", params(Id),
@@ -30,11 +33,21 @@ pub async fn cancel_job(app: State, key: Key, id: Id, _: Object<Nothing>) -> Ans
     act(&app, "SELECT legwork.keyed_cancel_job($1, $2)", &key, &id).await
 }
 
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Play {
+    /// Names and values, for a manual GitLab job.
+    variables: Option<Raw>,
+}
+
 /// Start or approve a manual job
-#[utoipa::path(post, path = "/v1/jobs/{id}/play", tag = "client", params(Id),
+#[utoipa::path(post, path = "/v1/jobs/{id}/play", tag = "client", params(Id), request_body = Option<Play>,
     responses((status = 204, description = "Done")))]
-pub async fn play(app: State, key: Key, id: Id, _: Object<Nothing>) -> Answer<StatusCode> {
-    act(&app, "SELECT legwork.keyed_play($1, $2)", &key, &id).await
+pub async fn play(app: State, key: Key, id: Id, Object(body): Object<Play>) -> Answer<StatusCode> {
+    let sql = "SELECT legwork.keyed_play($1, $2, $3::json)";
+    let variables = body.variables.as_ref().map(Raw::as_str);
+    send_json(&app, &key, sql, &[text(&key.expose()), id.parameter(), text(&variables)]).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// Run one job again

@@ -104,7 +104,7 @@ pub async fn submit(app: State, key: Key, Object(body): Object<Submission>) -> A
 }
 
 /// A call that casts a part of the request to JSON.
-async fn send_json(
+pub(super) async fn send_json(
     app: &App,
     key: &Key,
     sql: &'static str,
