@@ -14,6 +14,10 @@ async fn an_allowed_failure_counts_as_a_success() {
         ("allow_failure: {exit_codes: 3}", 3, true),
         ("allow_failure: {exit_codes: [3, 4]}", 4, true),
         ("allow_failure: {exit_codes: [3, 4]}", 1, false),
+        ("allow_failure: {exit_codes: 3221225477}", -1073741819, true),
+        ("allow_failure: {exit_codes: 0xC0000005}", -1073741819, true),
+        ("allow_failure: {exit_codes: -1073741819}", -1073741819, true),
+        ("allow_failure: {exit_codes: 3221225477}", 5, false),
         ("allow_failure: {exit_codes: 3}, rules: [{allow_failure: false}]", 3, false),
         ("allow_failure: false, rules: [{allow_failure: true}]", 1, true),
     ] {
@@ -47,15 +51,16 @@ async fn fail(ci: &Ci, run: i64, how: &str) {
 async fn a_failure_is_retried_if_its_reason_or_its_exit_code_is_listed() {
     let ci = Ci::new().await;
     for (retry, retried) in [
-        ("1", "1 3 timeout lost"),
+        ("1", "1 3 -1 timeout lost"),
         ("{when: always}", ""),
-        ("{max: 1, when: script_failure}", "1 3"),
+        ("{max: 1, when: script_failure}", "1 3 -1"),
         ("{max: 1, when: [job_execution_timeout]}", "timeout"),
         ("{max: 1, exit_codes: 3}", "3"),
+        ("{max: 1, exit_codes: 4294967295}", "-1"),
         ("{max: 1, when: runner_system_failure, exit_codes: [3]}", "3 lost"),
     ] {
         let mut found = Vec::new();
-        for how in ["1", "3", "timeout", "lost"] {
+        for how in ["1", "3", "-1", "timeout", "lost"] {
             let run = ci.start(&before_another(&format!("retry: {retry}"))).await;
             fail(&ci, run, how).await;
             match &*ci.state(run).await {

@@ -169,6 +169,8 @@ async fn mistakes_are_refused_in_gitlabs_words() {
         ("timeout: 32 days", "should not exceed the limit"),
         ("retry: {max: 1, when: mondays}", "unknown value"),
         ("allow_failure: {exit_codes: a}", "array of integers"),
+        ("allow_failure: {exit_codes: 4294967296}", "from -2147483648 to 4294967295"),
+        ("retry: {exit_codes: [1, -2147483649]}", "found the number -2147483649"),
         ("trigger: g/p", "unknown keys: script"),
         ("script: null", "should implement the script"),
     ] {

@@ -9,6 +9,7 @@ pub mod budget;
 pub mod dialect;
 pub mod engine;
 pub mod error;
+pub mod exit_code;
 pub mod front_end;
 pub mod github;
 pub mod gitlab;

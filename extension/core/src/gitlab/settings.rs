@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::value::{Data, Value};
 use super::{duration, limits};
 use crate::error::{Error, Result};
+use crate::exit_code;
 use crate::stored::gitlab::When;
 use crate::stored::{Allow, Cause, Retry};
 
@@ -55,7 +56,8 @@ pub fn allow_failure(value: &Value, is_trigger: bool) -> Result<Allow> {
 
 fn exit_codes(value: &Value) -> Result<Vec<i32>> {
     let code = |code: &Value| match code.data {
-        Data::Int(number) if let Ok(number) = i32::try_from(number) => Ok(number),
+        Data::Int(number) => exit_code::signed(number)
+            .ok_or_else(|| code.expected("each of exit_codes", exit_code::EXPECTED)),
         _ => Err(code.expected("exit_codes", "an array of integers or an integer")),
     };
     value.one_or_many().iter().map(code).collect()
