@@ -51,16 +51,16 @@ impl Key {
         let hash = Sha256::digest(secret.unwrap_or_default());
         match query!("key").load::<Self>(&[&&hash[..]]).pop() {
             Some(key) if key.kind == wanted => Ok(key),
-            Some(Self { kind, .. }) => Err(Refusal {
-                code: ERRCODE_INSUFFICIENT_PRIVILEGE,
-                message: format!(
+            Some(Self { kind, .. }) => Err(Refusal::new(
+                ERRCODE_INSUFFICIENT_PRIVILEGE,
+                format!(
                     "the key is of the wrong kind: it is a {kind} key, and this call needs a {wanted} key"
                 ),
-            }),
-            None => Err(Refusal {
-                code: ERRCODE_INVALID_AUTHORIZATION_SPECIFICATION,
-                message: "the key is unknown or revoked".to_owned(),
-            }),
+            )),
+            None => Err(Refusal::new(
+                ERRCODE_INVALID_AUTHORIZATION_SPECIFICATION,
+                "the key is unknown or revoked".to_owned(),
+            )),
         }
     }
 }

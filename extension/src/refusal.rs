@@ -1,12 +1,15 @@
 //! Errors that a caller can act on, and their SQLSTATEs.
 
 use legwork_core::error::{Error, Kind};
+use legwork_core::mistakes;
 use pgrx::PgSqlErrorCode::{self, *};
 
 #[derive(Clone)]
 pub struct Refusal {
     pub code: PgSqlErrorCode,
     pub message: String,
+    /// The JSON for DETAIL, if a file is to blame.
+    pub mistakes: Option<String>,
 }
 
 impl From<Error> for Refusal {
@@ -18,28 +21,34 @@ impl From<Error> for Refusal {
             Kind::Conflict => ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
             Kind::Damaged => ERRCODE_DATA_CORRUPTED,
         };
-        Self { code, message: error.to_string() }
+        Self { code, message: error.to_string(), mistakes: mistakes::of(&error) }
     }
 }
 
 impl Refusal {
+    pub fn new(code: PgSqlErrorCode, message: String) -> Self {
+        Self { code, message, mistakes: None }
+    }
+
     pub fn null(argument: &str) -> Self {
-        Self {
-            code: ERRCODE_NULL_VALUE_NOT_ALLOWED,
-            message: format!("{argument} must not be null"),
-        }
+        Self::new(ERRCODE_NULL_VALUE_NOT_ALLOWED, format!("{argument} must not be null"))
+    }
+
+    /// Says which part of the call this is about.
+    pub fn about(self, part: &str) -> Self {
+        Self { message: format!("{part}: {}", self.message), ..self }
     }
 
     /// The library is of one version, and the extension's tables and functions of another.
     pub fn needs_update(installed: &str) -> Self {
         let library = env!("CARGO_PKG_VERSION");
-        Self {
-            code: ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-            message: format!(
+        Self::new(
+            ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+            format!(
                 "the extension legwork is at version {installed}, and this connection has the library \
                  of {library}; as a superuser, run ALTER EXTENSION legwork UPDATE, then connect again"
             ),
-        }
+        )
     }
 
     /// Postgres packs the five characters into six bits each.
@@ -51,7 +60,10 @@ impl Refusal {
 }
 
 pub fn raise(refusal: impl Into<Refusal>) -> ! {
-    let Refusal { code, message } = refusal.into();
+    let Refusal { code, message, mistakes } = refusal.into();
+    if let Some(mistakes) = mistakes {
+        pgrx::ereport!(ERROR, code, message, mistakes);
+    }
     pgrx::ereport!(ERROR, code, message);
 }
 

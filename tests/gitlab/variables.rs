@@ -165,3 +165,23 @@ branch: {script: x, only: [branches]}";
     assert_eq!(runs, ["cancelled v1 v1 1 web ada", "queued v1 v1 2 web ada"]);
     ci.assert_refused(file, &json!({"predefined": {"A": []}}), "predefined").await;
 }
+
+#[tokio::test]
+async fn the_context_may_give_a_variable_as_a_number_a_boolean_or_null() {
+    let ci = Ci::new().await;
+    let file = "
+variables: {KEPT: file}
+a: {script: x, rules: [{if: '$CI_PIPELINE_ID == \"5\" && $ON == \"true\" && $GONE == null'}]}";
+    let context = r#"{"predefined": {"CI_PIPELINE_ID": 5, "PYTHON": 3.10}, "variables": {"ON": true, "GONE": null,
+        "KEPT": null, "LONG": 123456789012345678901234, "CI_COMMIT_REF_NAME": 42}}"#;
+    let sql = "SELECT legwork.submit('p', $1, 'gitlab', $2::text::json)";
+    let run: i64 = ci.value(sql, &[&file, &context]).await;
+    let payload = ci.take(run, "a").await.payload;
+    let names = ["CI_PIPELINE_ID", "ON", "GONE", "KEPT", "PYTHON", "LONG"];
+    assert_eq!(
+        json!(names.map(|name| payload["variables"].get(name))),
+        json!(["5", "true", null, "file", "3.10", "123456789012345678901234"])
+    );
+    assert_eq!(ci.value::<String>("SELECT ref FROM legwork.runs", &[]).await, "42");
+    ci.assert_sound().await;
+}

@@ -15,6 +15,7 @@ mod interface;
 mod keys;
 mod leases;
 mod limits;
+mod mistakes;
 mod prune;
 mod reports;
 mod requests;

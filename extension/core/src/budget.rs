@@ -43,6 +43,8 @@ pub const IDENTITY_CHARS: usize = 512;
 pub const SHORT_NAME_CHARS: usize = 1024;
 /// Characters that are kept of a job's error, reason or message.
 pub const MESSAGE_CHARS: usize = 2048;
+/// Bytes of the JSON that lists the mistakes of a refused file.
+pub const MISTAKES_BYTES: usize = 64 << 10;
 /// Labels of one job.
 pub const LABELS: usize = 1024;
 /// Characters in all labels of one job.

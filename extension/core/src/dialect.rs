@@ -59,7 +59,11 @@ impl Dialect {
             Self::Gitlab => gitlab::CONTEXT_KEYS,
             Self::Steps => &[],
         };
-        Context::parse(text, keys, budget)
+        let mut context = Context::parse(text, keys, budget)?;
+        if self == Self::Gitlab {
+            gitlab::variables_to_text(&mut context, text);
+        }
+        Ok(context)
     }
 
     /// What `submit` stores. The context gains what the file adds to it, such as inputs' defaults.
@@ -72,6 +76,7 @@ impl Dialect {
                 steps::plan(&steps::spec_from_yaml(workflow, budget)?, budget)
             }
         }
+        .map_err(Error::of_file)
     }
 
     /// Like `plan`, for a run that will be stored, and so has numbers that its file may read.
@@ -86,6 +91,7 @@ impl Dialect {
             Self::Github => github::plan(workflow, context, numbering, budget),
             Self::Gitlab | Self::Steps => self.plan(workflow, context, budget),
         }
+        .map_err(Error::of_file)
     }
 
     /// Puts a run's numbers into the context that it stores, if the dialect has a place for them.
@@ -121,8 +127,11 @@ impl Dialect {
         match self {
             Self::Github => github::list(workflow, &mut context, definitions, budget),
             Self::Gitlab => gitlab::list(workflow, &context, definitions, budget),
-            Self::Steps => Err(Error::invalid("a list of steps is planned with plan_batches")),
+            Self::Steps => {
+                Err(Error::invalid("a list of steps is planned with plan_batches").of_caller())
+            }
         }
+        .map_err(Error::of_file)
     }
 
     /// The called or included files that the context still lacks.
@@ -138,6 +147,7 @@ impl Dialect {
             Self::Gitlab => gitlab::needed_files(workflow, &context, budget),
             Self::Steps => Ok(Vec::new()),
         }
+        .map_err(Error::of_file)
     }
 
     /// The front end of a stored run, on that run's context.

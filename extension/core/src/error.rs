@@ -26,6 +26,15 @@ pub struct Position {
     pub column: u32,
 }
 
+/// Who has to put a problem right.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Blame {
+    /// The author of a workflow, of a file that it calls or includes, or of a spec of steps.
+    File,
+    /// Whoever gave the other arguments, such as the context.
+    Caller,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
     /// The name in the context's `files`; `None` is the submitted file.
@@ -34,6 +43,7 @@ pub struct Problem {
     pub job: Option<String>,
     /// What was found and what would do.
     pub message: String,
+    pub blame: Option<Blame>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -45,7 +55,8 @@ pub struct Error {
 
 impl Error {
     pub fn new(kind: Kind, message: impl Into<String>) -> Self {
-        let problem = Problem { file: None, at: None, job: None, message: message.into() };
+        let problem =
+            Problem { file: None, at: None, job: None, message: message.into(), blame: None };
         Self { kind, problems: vec![problem] }
     }
 
@@ -80,6 +91,23 @@ impl Error {
     pub fn in_file(mut self, file: &str) -> Self {
         for problem in &mut self.problems {
             problem.file.get_or_insert_with(|| file.to_owned());
+        }
+        self
+    }
+
+    /// Blames the file for all that came up while it was read, except what `of_caller` has marked.
+    pub fn of_file(self) -> Self {
+        self.blaming(Blame::File)
+    }
+
+    /// For a fault of the context that is found while a file is read.
+    pub fn of_caller(self) -> Self {
+        self.blaming(Blame::Caller)
+    }
+
+    fn blaming(mut self, blame: Blame) -> Self {
+        for problem in &mut self.problems {
+            problem.blame.get_or_insert(blame);
         }
         self
     }

@@ -1,5 +1,7 @@
 //! The context that comes with a workflow: read, bounded, and split from its `files`.
 
+use std::ops::RangeInclusive;
+
 use indexmap::IndexMap;
 use serde_json::Value;
 
@@ -7,6 +9,7 @@ use crate::budget::{self, Budget};
 use crate::error::{Error, Result, quote, suggest};
 use crate::stored;
 pub use crate::stored::Files;
+use crate::wording::{self, describe};
 
 #[derive(Debug, Default)]
 pub struct Context {
@@ -20,9 +23,7 @@ pub struct Context {
 impl Context {
     /// `keys` are those that the dialect reads, besides `files` and `pack`.
     pub fn parse(text: &str, keys: &[&str], budget: &Budget) -> Result<Self> {
-        let Value::Object(mut values) = json("the context", text, budget)? else {
-            return Err(Error::invalid("the context must be a JSON object"));
-        };
+        let mut values = object("the context", text, budget)?;
         let known = || keys.iter().copied().chain(["files", "pack"]);
         if let Some(key) = values.keys().find(|key| !known().any(|known| known == *key)) {
             return Err(Error::invalid(format!(
@@ -33,7 +34,7 @@ impl Context {
         }
         values.retain(|_, value| !value.is_null());
         let files = values.shift_remove("files").map(files).transpose()?.unwrap_or_default();
-        let pack = values.get("pack").map(pack).transpose()?.unwrap_or_default();
+        let pack = numbers_by_job(&values, "pack", 1..=u32::MAX)?;
         Ok(Self { values, files, pack })
     }
 
@@ -56,34 +57,97 @@ impl Context {
                 "the context's {setting} names the unknown job {}; {}",
                 quote(key),
                 suggest(key, keys)
-            ))),
+            ))
+            .of_caller()),
             None => Ok(()),
         }
     }
 }
 
 pub fn files(value: Value) -> Result<Files> {
-    serde_json::from_value(value).map_err(|error| {
-        Error::invalid(format!("files must map each name to the file's text: {error}"))
-    })
-}
-
-fn pack(value: &Value) -> Result<IndexMap<String, u32>> {
-    let entries = value
-        .as_object()
-        .ok_or_else(|| Error::invalid("the context's pack must map job keys to numbers"))?;
-    let size = |(key, size): (&String, &Value)| match size
-        .as_u64()
-        .and_then(|size| u32::try_from(size).ok())
-    {
-        Some(size) if size >= 1 => Ok((key.clone(), size)),
-        _ => Err(Error::invalid(format!(
-            "the context's pack gives {} for {}; expected a whole number from 1",
-            quote(&size.to_string()),
-            quote(key)
+    let Value::Object(entries) = value else {
+        return Err(Error::invalid(format!(
+            "files must be a JSON object with each file's text under its name; found {}",
+            describe(&value)
+        )));
+    };
+    let file = |(name, text): (String, Value)| match text {
+        Value::String(text) => Ok((name, text)),
+        other => Err(Error::invalid(format!(
+            "files gives {} for {}; expected the file's text",
+            describe(&other),
+            quote(&name)
         ))),
     };
-    entries.iter().map(size).collect()
+    entries.into_iter().map(file).collect()
+}
+
+/// The context's value for a key, which `read` must be able to take.
+pub fn setting<'a, T>(
+    context: &'a stored::Context,
+    key: &str,
+    expected: &str,
+    read: impl FnOnce(&'a Value) -> Option<T>,
+) -> Result<Option<T>> {
+    let read = |value| read(value).ok_or_else(|| wrong_setting(key, expected, &describe(value)));
+    context.get(key).map(read).transpose()
+}
+
+/// A setting that is a list of texts.
+pub fn texts<'a>(
+    context: &'a stored::Context,
+    key: &str,
+    expected: &str,
+) -> Result<Option<Vec<&'a str>>> {
+    let text = |(item, number): (&'a Value, usize)| {
+        let found = || format!("{} as item {number}", describe(item));
+        item.as_str().ok_or_else(|| wrong_setting(key, expected, &found()))
+    };
+    let items = setting(context, key, expected, Value::as_array)?;
+    items.map(|items| items.iter().zip(1..).map(text).collect()).transpose()
+}
+
+/// A setting that gives a number for each of some job keys.
+pub fn numbers_by_job(
+    context: &stored::Context,
+    key: &str,
+    allowed: RangeInclusive<u32>,
+) -> Result<IndexMap<String, u32>> {
+    let number = |(job, value): (&String, &Value)| match value
+        .as_u64()
+        .and_then(|number| u32::try_from(number).ok())
+    {
+        Some(number) if allowed.contains(&number) => Ok((job.clone(), number)),
+        _ => {
+            let (least, most) = (allowed.start(), allowed.end());
+            let expected = format!("a whole number from {least} to {most}");
+            Err(wrong_entry(key, job, value, &expected))
+        }
+    };
+    let expected = "a JSON object that maps job keys to numbers";
+    setting(context, key, expected, Value::as_object)?.into_iter().flatten().map(number).collect()
+}
+
+fn wrong_setting(key: &str, expected: &str, found: &str) -> Error {
+    Error::invalid(format!("the context's {} must be {expected}; found {found}", quote(key)))
+        .of_caller()
+}
+
+/// Refuses what a setting has under one name.
+pub fn wrong_entry(key: &str, name: &str, found: &Value, expected: &str) -> Error {
+    let (found, name) = (describe(found), quote(name));
+    Error::invalid(format!("the context's {key} gives {found} for {name}; expected {expected}"))
+        .of_caller()
+}
+
+/// Like `json`, for what has to be an object.
+pub fn object(what: &str, text: &str, budget: &Budget) -> Result<stored::Context> {
+    match json(what, text, budget)? {
+        Value::Object(entries) => Ok(entries),
+        other => {
+            Err(Error::invalid(format!("{what} must be a JSON object; found {}", describe(&other))))
+        }
+    }
 }
 
 /// Reads JSON that a caller gave, within the budget. `what` names it in messages.
@@ -92,8 +156,9 @@ pub fn json(what: &str, text: &str, budget: &Budget) -> Result<Value> {
     let (values, depth) = measure(text);
     budget::within(&format!("levels of nesting in {what}"), depth, budget::DEPTH)?;
     budget.build(text.len() + values * 2 * size_of::<Value>())?;
-    let value = serde_json::from_str(text.trim_start_matches('\u{feff}'))
-        .map_err(|error| Error::invalid(format!("{what} is not valid JSON: {error}")))?;
+    let value = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
+        Error::invalid(format!("{what} is not valid JSON: {}", wording::syntax(&error)))
+    })?;
     if text.contains("\\u0000") && holds_nul(&value) {
         return Err(Error::invalid(format!(
             "{what} holds the character \\u0000, which Postgres cannot store"

@@ -139,5 +139,5 @@ fn add(counts: &Counts) {
 pub(super) fn snapshot_is_too_old() -> ! {
     CHANGES.forget();
     let message = "a limit was set after this transaction began; try again".to_owned();
-    raise(Refusal { code: ERRCODE_T_R_SERIALIZATION_FAILURE, message })
+    raise(Refusal::new(ERRCODE_T_R_SERIALIZATION_FAILURE, message))
 }

@@ -8,7 +8,7 @@ use legwork_core::engine::state::{Attempt, Time};
 use legwork_core::engine::{Ended, Report};
 use legwork_core::error::{Error, Kind, quote};
 use legwork_core::front_end::Ending;
-use legwork_core::{gitlab, submission};
+use legwork_core::{gitlab, submission, wording};
 use pgrx::prelude::*;
 
 use crate::fleet::limits::{self, Accounts};
@@ -109,7 +109,7 @@ fn checked_outputs(text: String) -> Result<Option<String>, Error> {
         }
         other => Err(Error::invalid(format!(
             "outputs is {}; expected a JSON object",
-            quote(&other.to_string())
+            wording::describe(&other)
         ))),
     }
 }
@@ -229,12 +229,14 @@ fn complete_many<'a>(
     let mut reason = beside("reasons", reasons.as_ref().map(Array::iter), count);
     let mut message = beside("messages", messages.as_ref().map(Array::iter), count);
     let mut total = 0;
-    let completion = |token| {
+    let completion = |(token, number): (_, usize)| {
         let outputs = outputs().map(|outputs| outputs.0);
         count_outputs(&mut total, outputs.as_deref()).or_raise();
-        Completion::new(token, result(), outputs, exit_code(), reason(), message()).or_raise()
+        Completion::new(token, result(), outputs, exit_code(), reason(), message())
+            .map_err(|refusal| refusal.about(&format!("item {number}")))
+            .or_raise()
     };
-    let completions: Vec<Completion> = tokens.into_iter().map(completion).collect();
+    let completions: Vec<Completion> = tokens.into_iter().zip(1..).map(completion).collect();
     record(&completions.iter().collect::<Vec<_>>())
 }
 
@@ -273,9 +275,8 @@ fn keyed_complete<'a>(
             .or_insert_with_key(|secret| Key::runner(secret.as_deref()))
             .clone()?;
         // The item is not at fault, and may be sent again.
-        count_outputs(&mut total, outputs).map_err(|error| Refusal {
-            code: PgSqlErrorCode::ERRCODE_INSUFFICIENT_RESOURCES,
-            message: error.to_string(),
+        count_outputs(&mut total, outputs).map_err(|error| {
+            Refusal::new(PgSqlErrorCode::ERRCODE_INSUFFICIENT_RESOURCES, error.to_string())
         })?;
         let outputs = outputs.map(str::to_owned);
         let completion = Completion::new(token, result, outputs, exit_code, reason, message)?;

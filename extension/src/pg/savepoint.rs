@@ -30,8 +30,7 @@ pub fn contain_damage<T>(work: impl FnOnce() -> T) -> Result<T, String> {
             let (CaughtError::PostgresError(report)
             | CaughtError::ErrorReport(report)
             | CaughtError::RustPanic { ereport: report, .. }) = *error;
-            let refusal =
-                Refusal { code: report.sql_error_code(), message: report.message().to_owned() };
+            let refusal = Refusal::new(report.sql_error_code(), report.message().to_owned());
             if !DAMAGE.iter().any(|class| refusal.sqlstate().starts_with(class)) {
                 crate::refusal::raise(refusal);
             }

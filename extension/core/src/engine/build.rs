@@ -159,11 +159,11 @@ impl Engine<'_> {
     fn supplies(&mut self, run: RunId, legs: &[&Leg], replaced: usize) -> Result<Supplies> {
         let run = self.rows.run(run)?;
         let jobs = (run.jobs as usize + legs.len()).saturating_sub(replaced);
-        budget::within("jobs in the run", jobs, budget::RUN_JOBS)?;
+        budget::within("jobs in the run", jobs, budget::RUN_JOBS).map_err(Error::of_file)?;
         let labels: HashSet<&Vec<String>> = legs.iter().map(|leg| &leg.labels).collect();
         // Runs of format 1 were accepted before labels had limits.
         if run.format > 1 {
-            check_labels(&labels)?;
+            check_labels(&labels).map_err(Error::of_file)?;
         }
         run.jobs = jobs as i32;
         run.has_batches |= legs.iter().any(|leg| leg.policy.pack.is_some() || leg.is_piece());

@@ -129,7 +129,8 @@ impl FrontEnd for Run {
     fn uses_files(&self, node: Subject, files: &Files, budget: &Budget) -> Result<bool> {
         let (job, frame) = self.restore(node, budget)?;
         // These files are new, so they are judged, and so are the arguments that the job gives them.
-        Reader::run(budget, |reader| called_by(&job, &frame, files, reader))?;
+        Reader::run(budget, |reader| called_by(&job, &frame, files, reader))
+            .map_err(Error::of_file)?;
         Ok(job.uses.is_some())
     }
 

@@ -5,14 +5,15 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value as Json;
 
 use super::expression::{Value, caseless};
-use crate::error::{Error, Result, quote};
+use crate::error::Result;
 use crate::front_end::Outcome;
 use crate::outputs::{Named, as_text};
 use crate::stored::Context;
 use crate::stored::{Cause, Pack, Retry};
+use crate::submission;
 
 /// The most times that the context's `retry` may try a job again.
-const MOST_RETRIES: u64 = 10;
+const MOST_RETRIES: u32 = 10;
 
 pub struct Settings {
     github: Value,
@@ -26,28 +27,13 @@ pub struct Settings {
 
 /// Refuses a submission whose context has a value of the wrong type.
 pub fn check(context: &Context) -> Result<()> {
-    let expect = |key: &str, expected: &str, fits: fn(&Json) -> bool| match context.get(key) {
-        Some(value) if !fits(value) => {
-            Err(Error::invalid(format!("the context's {} must be {expected}", quote(key))))
-        }
-        _ => Ok(()),
-    };
     for key in ["github", "inputs", "vars"] {
-        expect(key, "a JSON object", Json::is_object)?;
+        submission::setting(context, key, "a JSON object", Json::as_object)?;
     }
-    expect("retry", "a JSON object that maps job keys to numbers", Json::is_object)?;
-    let mut retries = context.get("retry").and_then(Json::as_object).into_iter().flatten();
-    if let Some((key, times)) = retries.find(|(_, n)| n.as_u64().is_none_or(|n| n > MOST_RETRIES)) {
-        return Err(Error::invalid(format!(
-            "the context's retry gives {} for {}; expected a whole number from 0 to {MOST_RETRIES}",
-            quote(&times.to_string()),
-            quote(key)
-        )));
-    }
-    let is_texts = |list: &Json| list.as_array().is_some_and(|all| all.iter().all(Json::is_string));
-    expect("protected_environments", "a list of names", is_texts)?;
-    expect("changes", "a list of paths", is_texts)?;
-    expect("path", "text", Json::is_string)
+    submission::numbers_by_job(context, "retry", 0..=MOST_RETRIES)?;
+    submission::texts(context, "protected_environments", "a list of names")?;
+    submission::texts(context, "changes", "a list of paths")?;
+    submission::setting(context, "path", "text", Json::as_str).map(drop)
 }
 
 /// Fills in `github.workflow`, which is what keeps the concurrency groups of two files apart.

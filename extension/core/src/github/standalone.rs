@@ -13,6 +13,7 @@ use crate::budget::Budget;
 use crate::error::{Error, Result};
 use crate::submission::{self, to_json};
 
+const CONTEXTS: &str = "the contexts argument";
 const STEP_CONTEXTS: &[&str] = &[
     "github", "inputs", "vars", "needs", "strategy", "matrix", "env", "secrets", "steps", "job",
     "runner",
@@ -20,8 +21,12 @@ const STEP_CONTEXTS: &[&str] = &[
 
 /// The value of an expression, with or without `${{ }}`, as JSON. Only the given contexts exist.
 pub fn evaluate(expression: &str, contexts: &str, budget: &Budget) -> Result<String> {
-    let given = object(contexts, budget)?;
-    let (names, values) = split(&given, &[]);
+    let given = submission::object(CONTEXTS, contexts, budget)?;
+    value_of(expression, &given, budget).map_err(Error::of_file)
+}
+
+fn value_of(expression: &str, given: &Map<String, Json>, budget: &Budget) -> Result<String> {
+    let (names, values) = split(given, &[]);
     let (source, grammar, mentions) =
         (expression.trim(), Grammar::of(&names), &mut Mentions::default());
     if source.is_empty() {
@@ -40,8 +45,16 @@ pub fn expand_matrix(
     contexts: &str,
     budget: &Budget,
 ) -> Result<Vec<Option<String>>> {
-    let given = object(contexts, budget)?;
-    let (names, values) = split(&given, field::JOB.contexts);
+    let given = submission::object(CONTEXTS, contexts, budget)?;
+    legs_of(strategy, &given, budget).map_err(Error::of_file)
+}
+
+fn legs_of(
+    strategy: &str,
+    given: &Map<String, Json>,
+    budget: &Budget,
+) -> Result<Vec<Option<String>>> {
+    let (names, values) = split(given, field::JOB.contexts);
     let field = Reader::run(budget, |reader| {
         let root = document::read(strategy, reader)?;
         Field::read("strategy", &root, &shape::STRATEGY, Grammar::of(&names), reader)
@@ -74,13 +87,6 @@ pub fn step_condition(
     let ((names, values), budget) = (split(contexts, STEP_CONTEXTS), Budget::default());
     let status = Status { unsuccessful: failed, failed, cancelled, jobs: &[] };
     Condition::parse(condition, Grammar::of(&names), &budget)?.holds(status, || Ok(values), &budget)
-}
-
-fn object(contexts: &str, budget: &Budget) -> Result<Map<String, Json>> {
-    match submission::json("the contexts argument", contexts, budget)? {
-        Json::Object(contexts) => Ok(contexts),
-        _ => Err(Error::invalid("the contexts must be a JSON object")),
-    }
 }
 
 /// The names and values of the given contexts, then of the `implied` ones that are not among them.

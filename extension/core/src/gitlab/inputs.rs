@@ -7,6 +7,9 @@ use super::{limits, load, placeholders};
 use crate::error::{Error, Result, quote, suggest};
 use crate::submission::to_json;
 
+/// Blames whoever gave an input its value.
+type OfGiver = fn(Error) -> Error;
+
 /// A file's content, with the `given` inputs substituted. `file` is `None` for the submitted one.
 pub fn document(
     text: &str,
@@ -26,12 +29,18 @@ pub fn document(
             "found another YAML document; a file has one, after an optional `spec:` header",
         ));
     }
+    // The submitted file's inputs come from the context, and an included file's from another file.
+    let of_giver: OfGiver = if file.is_none() { Error::of_caller } else { Error::of_file };
     let document = match body {
         Some(body) => {
             first.check_keys("the header", &["spec"])?;
             first.read("spec", |spec| spec.check_keys("spec", &["inputs", "description"]))?;
-            let inputs =
-                bind(first.get("spec").and_then(|spec| spec.get("inputs")), given, request)?;
+            let inputs = bind(
+                first.get("spec").and_then(|spec| spec.get("inputs")),
+                given,
+                of_giver,
+                request,
+            )?;
             placeholders::replace(
                 &body,
                 &|expression| evaluate(expression, &inputs, request),
@@ -39,7 +48,7 @@ pub fn document(
             )?
         }
         None => {
-            bind(None, given, request)?;
+            bind(None, given, of_giver, request)?;
             first
         }
     };
@@ -48,16 +57,21 @@ pub fn document(
 }
 
 /// The value of every declared input.
-fn bind(declared: Option<&Value>, given: Option<&Value>, request: &Request) -> Result<Map> {
+fn bind(
+    declared: Option<&Value>,
+    given: Option<&Value>,
+    of_giver: OfGiver,
+    request: &Request,
+) -> Result<Map> {
     let none = Map::new();
     let declared = declared.map_or(Ok(&none), |declared| declared.map("spec:inputs"))?;
     let given = given.map_or(Ok(&none), |given| given.map("inputs"))?;
     if let Some((name, value)) = given.iter().find(|(name, _)| !declared.contains_key(*name)) {
         let advice = suggest(name, declared.keys().map(|name| &**name));
-        return Err(value.error(format!(
+        return Err(of_giver(value.error(format!(
             "unknown input arguments: {} is not defined in the file's `spec:inputs`; {advice}",
             bare(name)
-        )));
+        ))));
     }
     let mut bound = Map::new();
     for (name, spec) in declared {
@@ -66,20 +80,30 @@ fn bind(declared: Option<&Value>, given: Option<&Value>, request: &Request) -> R
             spec.check_keys(&what, &["default", "type", "options", "regex", "description"])?;
         }
         spec.read("default", |default| {
-            check(default, &format!("{what}: default value"), spec, request)
+            check(default, &format!("{what}: default value"), spec, Error::of_file, request)
         })?;
         let provided = given.get(name).filter(|value| !value.is_null());
         provided
-            .map(|value| check(value, &format!("{what}: provided value"), spec, request))
+            .map(|value| check(value, &format!("{what}: provided value"), spec, of_giver, request))
             .transpose()?;
         let value = provided.or_else(|| spec.as_map()?.get("default"));
-        let value = value.ok_or_else(|| spec.error(format!("{what}: required value has not been provided; pass it in `inputs`, or give it a default")))?;
+        let value = value.ok_or_else(|| {
+            of_giver(spec.error(format!(
+                "{what}: required value has not been provided; pass it in `inputs`, or give it a default"
+            )))
+        })?;
         bound.insert(name.clone(), value.clone());
     }
     Ok(bound)
 }
 
-fn check(value: &Value, what: &str, spec: &Value, request: &Request) -> Result<()> {
+fn check(
+    value: &Value,
+    what: &str,
+    spec: &Value,
+    of_giver: OfGiver,
+    request: &Request,
+) -> Result<()> {
     const TYPES: [(&str, &str); 4] = [
         ("string", "a string"),
         ("number", "a number"),
@@ -96,8 +120,9 @@ fn check(value: &Value, what: &str, spec: &Value, request: &Request) -> Result<(
         Data::List(_) => "an array",
         _ => "",
     };
+    let refuse = |message: String| of_giver(value.error(message));
     if found != declared {
-        return Err(value.error(format!("{what} is not {declared}; found {}", value.describe())));
+        return Err(refuse(format!("{what} is not {declared}; found {}", value.describe())));
     }
     if let Some(options) = spec.get("options") {
         options.charge(0, request.budget)?;
@@ -108,7 +133,9 @@ fn check(value: &Value, what: &str, spec: &Value, request: &Request) -> Result<(
             value.one_or_many().iter().find(|item| !allowed.contains(&to_json(item)))
         {
             let (other, options) = (other.describe(), bare(&to_json(options)));
-            return Err(value.error(format!("{what}, {other}, cannot be used because it is not in the list of allowed options {options}")));
+            return Err(refuse(format!(
+                "{what}, {other}, cannot be used because it is not in the list of allowed options {options}"
+            )));
         }
     }
     if let Some(regex) = spec.get("regex") {
@@ -119,7 +146,7 @@ fn check(value: &Value, what: &str, spec: &Value, request: &Request) -> Result<(
         let pattern =
             request.patterns.regex(source, "").map_err(|error| regex.origin.locate(error))?;
         if !pattern.finds(text, request.budget)? {
-            return Err(value.error(format!(
+            return Err(refuse(format!(
                 "{what} does not match required RegEx pattern {}; found {}",
                 quote(source),
                 quote(text)

@@ -45,6 +45,7 @@ use crate::submission::Context;
 use config::Config;
 use pipeline::Pipeline;
 use request::Request;
+pub use request::variables_to_text;
 pub use settings::failure_reason;
 
 pub const CONTEXT_KEYS: &[&str] =

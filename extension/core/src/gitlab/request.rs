@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use serde_json::Value as Json;
+use serde_json::value::RawValue;
 
 use super::expression::Expression;
 use super::limits;
@@ -12,9 +13,9 @@ use super::patterns::{Paths, Patterns};
 use super::value::{Data, Origin, Value};
 use super::variables::{Layers, Submitted};
 use crate::budget::Budget;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::stored::gitlab::{Variable, Variables};
-use crate::submission::Context;
+use crate::submission::{self, Context, setting, wrong_entry};
 
 pub struct Request<'a> {
     pub context: &'a Context,
@@ -31,16 +32,21 @@ pub struct Request<'a> {
 
 impl<'a> Request<'a> {
     pub fn new(context: &'a Context, budget: &'a Budget) -> Result<Self> {
+        let values = &context.values;
         let variables = |key| -> Result<Variables> {
-            let texts: Option<indexmap::IndexMap<&str, &str>> =
-                field(context, key, "map names to strings")?;
-            let texts = texts.into_iter().flatten();
-            Ok(texts.map(|(name, value)| (name.into(), Variable::new(value))).collect())
+            let variable = |(name, value): (&String, &Json)| match value.as_str() {
+                Some(text) => Ok((name.as_str().into(), Variable::new(text))),
+                None => Err(wrong_entry(key, name, value, "text, a number, true or false")),
+            };
+            let given = setting(values, key, "a JSON object", Json::as_object)?;
+            given.into_iter().flatten().map(variable).collect()
         };
-        field::<&str>(context, "path", "be text")?;
-        let paths = |key| field::<Vec<&str>>(context, key, "be a list of paths");
+        setting(values, "path", "text", Json::as_str)?;
+        setting(values, "inputs", "a JSON object", Json::as_object)?;
+        let paths = |key| submission::texts(values, key, "a list of paths");
         let existing =
             paths("paths")?.unwrap_or_else(|| context.files.keys().map(String::as_str).collect());
+        let count = |value: &Json| usize::try_from(value.as_u64()?).ok();
         Ok(Self {
             context,
             budget,
@@ -48,10 +54,10 @@ impl<'a> Request<'a> {
                 predefined: variables("predefined")?,
                 variables: variables("variables")?,
             },
-            inputs: context.values.get("inputs").map(from_json),
+            inputs: values.get("inputs").map(from_json),
             changed: paths("changes")?.map(Paths::new),
             existing: Paths::new(existing),
-            needs_limit: field(context, "needs_limit", "be a whole number")?
+            needs_limit: setting(values, "needs_limit", "a whole number from 0", count)?
                 .unwrap_or(limits::NEEDS),
             patterns: Patterns::new(budget),
             expressions: RefCell::default(),
@@ -82,18 +88,29 @@ impl<'a> Request<'a> {
     }
 }
 
-fn field<'a, T: serde::Deserialize<'a>>(
-    context: &'a Context,
-    key: &str,
-    shape: &str,
-) -> Result<Option<T>> {
-    let parsed = context.values.get(key).map(T::deserialize).transpose();
-    parsed.map_err(|error| {
-        Error::invalid(format!(
-            "the context's {key} must {shape}: {}",
-            super::value::bare(&error.to_string())
-        ))
-    })
+/// Takes a number or a boolean among the context's variables as its text, and a null as absent.
+/// `written` is the context as it came.
+pub fn variables_to_text(context: &mut Context, written: &str) {
+    for key in ["predefined", "variables"] {
+        let Some(Json::Object(variables)) = context.values.get_mut(key) else { continue };
+        variables.retain(|_, value| !value.is_null());
+        // Parsing has made 3.1 of 3.10, and rounded long numbers.
+        let spellings = variables
+            .values()
+            .any(Json::is_f64)
+            .then(|| members(members(written.trim_start_matches('\u{feff}'))?.get(key)?.get()));
+        let spellings = spellings.flatten().unwrap_or_default();
+        for (name, value) in
+            variables.iter_mut().filter(|(_, it)| it.is_number() || it.is_boolean())
+        {
+            let spelling = spellings.get(name).map(|spelling| spelling.get().to_owned());
+            *value = spelling.unwrap_or_else(|| value.to_string()).into();
+        }
+    }
+}
+
+fn members(object: &str) -> Option<HashMap<String, &RawValue>> {
+    serde_json::from_str(object).ok()
 }
 
 fn from_json(json: &Json) -> Value {

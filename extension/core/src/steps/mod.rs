@@ -16,7 +16,7 @@ use step::Step;
 
 use crate::batching;
 use crate::budget::{self, Budget};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::front_end::FrontEnd;
 use crate::plan::{LastDefined, Leg, Legs, Node, Opaque, Plan, Scope, Tail};
 use crate::stored::steps::{CapKeys, Kind, Settings};
@@ -53,7 +53,8 @@ pub fn plan_batches(spec: &str, budget: &Budget) -> Result<Vec<PlannedPiece>> {
             rows.push((step.number, step.kind.name(), workspaces));
         }
         cut::within_job_limit(pieces.len())
-    })?;
+    })
+    .map_err(Error::of_file)?;
     let placed = batching::place(&mut Vec::new(), &pieces).into_iter().zip(rows);
     let row = |(placed, (step, kind, workspaces)): (batching::Placement, _)| PlannedPiece {
         batch: placed.batch as u32 + 1,
@@ -78,7 +79,8 @@ pub fn plan(spec: &str, budget: &Budget) -> Result<Plan> {
         scope.nodes.push(node);
         scope.definitions.extend(definition);
         Ok(())
-    })?;
+    })
+    .map_err(Error::of_file)?;
     scope.data = to_json(&settings);
     let rules = Rules {
         linger: settings.linger(),
@@ -91,6 +93,10 @@ pub fn plan(spec: &str, budget: &Budget) -> Result<Plan> {
 
 /// The node that follows those of a run's `tail`, and the definition that it refers to as 0.
 pub fn append(step: &str, tail: Tail, budget: &Budget) -> Result<(Node, Option<Opaque>)> {
+    next_node(step, tail, budget).map_err(Error::of_file)
+}
+
+fn next_node(step: &str, tail: Tail, budget: &Budget) -> Result<(Node, Option<Opaque>)> {
     let number = step_number(tail.nodes)?;
     let json = Json::parse(step, step_path(number), budget)?;
     let mut earlier = Earlier::default();

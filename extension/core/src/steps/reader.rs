@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 
 use crate::budget::{self, Budget};
 use crate::error::{Error, Result, quote, suggest};
+use crate::wording::syntax;
 
 #[derive(Clone, Copy)]
 pub enum Path<'a> {
@@ -39,8 +40,10 @@ pub struct Json<'a> {
 impl<'a> Json<'a> {
     pub fn parse(text: &'a str, path: Path<'a>, budget: &'a Budget) -> Result<Self> {
         budget::within(&format!("bytes in {path}"), text.len(), budget::CONTEXT_BYTES)?;
-        let raw: &RawValue = serde_json::from_str(text.trim_start_matches('\u{feff}'))
-            .map_err(|error| Error::invalid(format!("{path} is not valid JSON: {error}")))?;
+        let raw: &RawValue =
+            serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
+                Error::invalid(format!("{path} is not valid JSON: {}", syntax(&error)))
+            })?;
         Ok(Self { text: raw.get(), path, budget })
     }
 
@@ -80,6 +83,9 @@ impl<'a> Json<'a> {
     pub fn string(&self) -> Result<String> {
         self.budget.build(self.text.len() + size_of::<String>())?;
         match serde_json::from_str::<String>(self.text) {
+            Err(_) if self.text.starts_with('"') => {
+                Err(self.error("expected whole characters, found half a surrogate pair"))
+            }
             Err(_) => Err(self.expected("a string")),
             Ok(text) if text.is_empty() => {
                 Err(self.error("expected some text, found an empty string"))
@@ -167,7 +173,7 @@ impl<'a> Json<'a> {
         });
         let walked = serde_json::Deserializer::from_str(self.text).deserialize_any(members);
         outcome?;
-        walked.map_err(|error| self.error(error))
+        walked.map_err(|error| self.error(syntax(&error)))
     }
 }
 

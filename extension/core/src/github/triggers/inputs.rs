@@ -140,7 +140,8 @@ impl Input {
         let Some(value) = given.or(self.default.as_ref()) else {
             return match self.kind {
                 _ if self.required => {
-                    Err(refuse("is required; add it to the context's inputs".to_owned()))
+                    Err(refuse("is required; add it to the context's inputs".to_owned())
+                        .of_caller())
                 }
                 Kind::Boolean => Ok(false.into()),
                 Kind::Number => Ok(0.into()),
@@ -150,7 +151,8 @@ impl Input {
         self.kind.convert(value).ok_or_else(|| {
             let verb = if given.is_some() { "is" } else { "has as its default" };
             let found = Value::from(value).describe();
-            refuse(format!("{verb} {found}; expected {}", self.kind.describe()))
+            let error = refuse(format!("{verb} {found}; expected {}", self.kind.describe()));
+            if given.is_some() { error.of_caller() } else { error }
         })
     }
 }

@@ -32,6 +32,7 @@ pub fn judge(triggers: &[Trigger], context: &Context, budget: &Budget) -> Result
     let github = context.get("github").unwrap_or(&Json::Null);
     let event = text(github, "event_name").ok_or_else(|| {
         Error::invalid("the context has no github.event_name; expected text such as \"push\"")
+            .of_caller()
     })?;
     let listed = |name: &str| triggers.iter().find(|trigger| trigger.event == name);
     let Some(trigger) = listed(event).or_else(|| listed(events::github_name(event))) else {

@@ -12,7 +12,7 @@ mod schedule;
 
 use super::{CONTEXT_KEYS, settings};
 use crate::budget::Budget;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::submission::Context;
 
 /// Whether an event starts a workflow.
@@ -36,13 +36,15 @@ pub struct Due {
 pub fn triggered(workflow: &str, context: &str, budget: &Budget) -> Result<Verdict> {
     let context = Context::parse(context, CONTEXT_KEYS, budget)?;
     settings::check(&context.values)?;
-    matching::judge(&on::read(workflow, budget)?, &context.values, budget)
+    on::read(workflow, budget)
+        .and_then(|triggers| matching::judge(&triggers, &context.values, budget))
+        .map_err(Error::of_file)
 }
 
 /// Each entry's first time later than `after`, which is in seconds since 1970.
 pub fn schedules(workflow: &str, after: i64, budget: &Budget) -> Result<Vec<Due>> {
     let after = schedule::start(after)?;
-    let triggers = on::read(workflow, budget)?;
+    let triggers = on::read(workflow, budget).map_err(Error::of_file)?;
     let entries = triggers.iter().flat_map(|trigger| &trigger.schedules);
-    entries.map(|schedule| schedule.next(after, budget)).collect()
+    entries.map(|schedule| schedule.next(after, budget).map_err(Error::of_file)).collect()
 }
