@@ -140,7 +140,7 @@ async fn wrong_input_is_refused_with_the_reason_and_stores_nothing() {
         ("/v1/claim", r#"{"wait": -1}"#, 422, "0 to 60"),
         ("/v1/claim", r#"{"max_jobs": -1}"#, 422, "max_jobs"),
         ("/v1/claim", r#"{"max_jobs": 1.5}"#, 422, "max_jobs: found 1.5"),
-        ("/v1/claim", r#"{"request": 7}"#, 422, "request: invalid type"),
+        ("/v1/claim", r#"{"request": 7}"#, 422, "request: found 7"),
         ("/v1/claim", r#"{"request": "a\u0000"}"#, 422, "u0000"),
         ("/v1/heartbeat", "", 422, "token"),
         ("/v1/complete", r#"{"token": "\u0000", "result": "success"}"#, 422, "u0000"),

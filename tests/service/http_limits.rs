@@ -187,7 +187,7 @@ async fn an_answer_that_can_never_fit_names_the_setting() {
 async fn a_refusal_quotes_little_of_a_large_body() {
     let stack = Stack::start(&[]).await;
     let reply = stack.as_runner("/v1/claim", json!({"x".repeat(MIB): 1})).await;
-    assert_problem(&reply, 422, "unknown field");
+    assert_problem(&reply, 422, "unknown key");
     assert!(reply.text.len() < 100_000);
 }
 

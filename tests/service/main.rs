@@ -13,6 +13,7 @@ mod http_fixture;
 mod http_fleet;
 mod http_guards;
 mod http_limits;
+mod http_mistakes;
 mod http_openapi;
 mod http_outages;
 mod http_pages;

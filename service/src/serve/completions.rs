@@ -19,7 +19,7 @@ use utoipa::ToSchema;
 
 use super::database::{Database, Failure, text, texts};
 use super::guard::Key;
-use super::input::{Raw, Text, Whole};
+use super::input::{ExitCode, Raw, Text};
 use super::limits::{Caller, Holder, Rank, Secret, Who};
 use super::problem::Problem;
 
@@ -44,8 +44,9 @@ pub struct Completion {
     #[schema(value_type = String, pattern = "^(success|failure|cancelled)$")]
     result: Text,
     outputs: Option<Raw>,
-    #[schema(value_type = Option<i32>)]
-    exit_code: Option<Whole>,
+    /// One above 2147483647, as Windows gives, is stored as the negative number with the same 32 bits.
+    #[schema(value_type = Option<i64>, minimum = -2147483648, maximum = 4294967295_i64)]
+    exit_code: Option<ExitCode>,
     /// One of GitLab's failure reasons, which `retry:when` judges. Any other counts as `unknown_failure`.
     reason: Option<Text>,
     /// The runner's own sentence, which `why` quotes.

@@ -2,7 +2,7 @@
 
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::database::Failure;
@@ -16,7 +16,24 @@ const DETAIL_BYTES: usize = 64 << 10;
 pub struct Problem {
     pub status: StatusCode,
     pub detail: String,
+    mistakes: Vec<Mistake>,
     cause: Option<Cause>,
+}
+
+/// A mistake in a workflow, in a file that it calls or includes, or in a list of steps.
+#[derive(Clone, Debug, Deserialize, Serialize, ToSchema)]
+pub struct Mistake {
+    /// Its name in the context's `files`. Null is the submitted file.
+    #[schema(required = true)]
+    file: Option<String>,
+    #[schema(required = true, minimum = 1)]
+    line: Option<u32>,
+    /// In characters.
+    #[schema(required = true, minimum = 1)]
+    column: Option<u32>,
+    #[schema(required = true)]
+    job: Option<String>,
+    message: String,
 }
 
 /// Why the service failed. It is logged, and never shown to the client.
@@ -30,6 +47,9 @@ pub struct Document<'a> {
     status: u16,
     /// What was found and what would do.
     detail: &'a str,
+    /// Present only if a file is at fault, and not the rest of the request.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    mistakes: Vec<Mistake>,
 }
 
 impl Problem {
@@ -38,7 +58,7 @@ impl Problem {
         if detail.len() > DETAIL_BYTES {
             detail = format!("{}...", &detail[..detail.floor_char_boundary(DETAIL_BYTES)]);
         }
-        Self { status, detail, cause: None }
+        Self { status, detail, mistakes: Vec::new(), cause: None }
     }
 
     pub fn invalid(detail: impl Into<String>) -> Self {
@@ -117,7 +137,10 @@ impl Problem {
 impl From<Failure> for Problem {
     fn from(failure: Failure) -> Self {
         if let Some(error) = failure.raised_by_extension() {
-            return Self::raised(error.code().code(), error.message());
+            // Any other DETAIL is not for the client, since it may quote a row.
+            let mistakes = error.detail().and_then(|detail| serde_json::from_str(detail).ok());
+            let problem = Self::raised(error.code().code(), error.message());
+            return Self { mistakes: mistakes.unwrap_or_default(), ..problem };
         }
         match failure {
             Failure::NoRoom(NoRoom::Now) => Self::no_room_now(),
@@ -140,7 +163,12 @@ impl From<tokio_postgres::Error> for Problem {
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let title = self.status.canonical_reason().unwrap_or_default();
-        let document = Document { title, status: self.status.as_u16(), detail: &self.detail };
+        let document = Document {
+            title,
+            status: self.status.as_u16(),
+            detail: &self.detail,
+            mistakes: self.mistakes,
+        };
         let mut response =
             (self.status, [(header::CONTENT_TYPE, MEDIA_TYPE)], axum::Json(document))
                 .into_response();

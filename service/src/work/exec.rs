@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, bail};
+use legwork_core::wording::{describe, syntax};
 use serde_json::{Map, Value};
 
 use super::process::{Workspace, read_back};
@@ -39,6 +40,10 @@ fn read_outputs(path: &Path) -> anyhow::Result<Map<String, Value>> {
     let text = read_back(path).context("cannot read its outputs")?;
     match text.trim_start_matches('\u{feff}').trim() {
         "" => Ok(Map::new()),
-        text => serde_json::from_str(text).context("its outputs are not a JSON object"),
+        text => match serde_json::from_str(text) {
+            Ok(Value::Object(outputs)) => Ok(outputs),
+            Ok(other) => bail!("its outputs are not a JSON object: found {}", describe(&other)),
+            Err(error) => bail!("its outputs are not a JSON object: {}", syntax(&error)),
+        },
     }
 }

@@ -16,7 +16,7 @@ const PROBLEMS: [(&str, &str); 12] = [
     ("409", "The call does not fit the present state"),
     ("410", "The events after this cursor were pruned"),
     ("413", "The body is too large"),
-    ("422", "An argument is wrong or past a limit"),
+    ("422", "An argument or a file is wrong or past a limit. For a file, `mistakes` says where"),
     ("429", "The key has too many requests open"),
     ("500", "The service failed"),
     ("503", "The database is down or busy"),

@@ -9,7 +9,7 @@ use super::openapi::shapes;
 use super::{Answer, Key, json, relay};
 use crate::serve::State;
 use crate::serve::database::{sliced, text};
-use crate::serve::input::{Object, Raw, Text};
+use crate::serve::input::{Object, Raw, Text, Time};
 use crate::serve::problem::Problem;
 
 #[derive(Deserialize, ToSchema)]
@@ -43,7 +43,7 @@ pub struct Schedules {
     workflow: Text,
     /// The present time by default.
     #[schema(value_type = Option<String>, format = DateTime)]
-    after: Option<Timestamp>,
+    after: Option<Time>,
 }
 
 /// Say when each schedule of a GitHub workflow is next due
@@ -54,9 +54,10 @@ pub async fn schedules(app: State, key: Key, Object(body): Object<Schedules>) ->
         "SELECT json_send(json_build_object('schedules', coalesce(json_agg(s), '[]'))), 0 ",
         "FROM legwork.keyed_schedules($1, $2, to_timestamp($3)) s"
     );
-    if let Some(after) = body.after.filter(|after| *after < Timestamp::UNIX_EPOCH) {
+    let after = body.after.map(|Time(after)| after);
+    if let Some(after) = after.filter(|after| *after < Timestamp::UNIX_EPOCH) {
         return Err(Problem::invalid(format!("after is {after}; expected a time from 1970 on")));
     }
-    let (workflow, after) = (body.workflow.as_str(), body.after.map(Timestamp::as_second));
+    let (workflow, after) = (body.workflow.as_str(), after.map(Timestamp::as_second));
     relay(&app, &key, SQL, &[text(&key.expose()), text(&workflow), (&after, Type::INT8)]).await
 }

@@ -1,6 +1,8 @@
 //! Reads ids, queries and JSON bodies, and refuses wrong ones as problems.
 
-use std::fmt::Display;
+mod query;
+mod wording;
+
 use std::marker::PhantomData;
 use std::str::FromStr;
 use std::sync::LazyLock;
@@ -9,7 +11,11 @@ use std::time::Duration;
 use axum::extract::{FromRequest, FromRequestParts, Path, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use serde::de::{DeserializeOwned, IgnoredAny, SeqAccess, Visitor};
+use jiff::Timestamp;
+use legwork_core::error::quote;
+use legwork_core::exit_code;
+use legwork_core::wording::syntax;
+use serde::de::{self, DeserializeOwned, IgnoredAny, SeqAccess, Unexpected, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use tokio::sync::Semaphore;
@@ -19,6 +25,7 @@ use utoipa::ToSchema;
 
 use super::database::Parameter;
 use super::problem::Problem;
+pub use query::Query;
 
 /// A larger body is parsed on another thread, so that other requests go on meanwhile.
 const QUICK_BYTES: usize = 256 << 10;
@@ -50,27 +57,25 @@ impl<S: Sync, T: DeserializeOwned + Send + 'static> FromRequest<S> for Object<T>
 
 fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {
     let malformed = |detail| Problem::new(StatusCode::BAD_REQUEST, detail);
-    let text = str::from_utf8(bytes)
-        .map_err(|error| malformed(format!("the body is not UTF-8: {error}")))?;
+    let text = str::from_utf8(bytes).map_err(|error| {
+        malformed(format!("the body is not UTF-8 from byte {} on", error.valid_up_to() + 1))
+    })?;
     let text = text.trim_start_matches('\u{feff}');
     let text = if matches!(text.trim(), "" | "null") { "{}" } else { text };
     if !text.trim_start().starts_with('{') {
-        return Err(malformed("the body must be a JSON object".to_owned()));
+        let start = quote(&String::from_iter(text.trim_start().chars().take(20)));
+        return Err(malformed(format!("the body must be a JSON object; it starts with {start}")));
     }
-    serde_json::from_str(text).map_err(|error| {
-        if !error.is_data() {
-            return malformed(format!("the body is not valid JSON: {error}"));
+    match serde_json::from_str(text) {
+        Ok(value) => return Ok(value),
+        Err(error) if error.is_data() => {}
+        Err(error) => {
+            return Err(malformed(format!("the body is not valid JSON: {}", syntax(&error))));
         }
-        // An error quotes the value at fault, which in a large body can be megabytes.
-        let named = (bytes.len() <= QUICK_BYTES).then(|| with_its_key::<T>(text)).flatten();
-        Problem::invalid(named.unwrap_or_else(|| error.to_string()))
-    })
-}
-
-/// Reads a wrong body again, to name the key at fault.
-fn with_its_key<T: DeserializeOwned>(text: &str) -> Option<String> {
-    let mut reader = serde_json::Deserializer::from_str(text);
-    serde_path_to_error::deserialize::<_, T>(&mut reader).err().map(|error| error.to_string())
+    }
+    // Keeping track of the keys costs time, so only a wrong body is read that way.
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text))
+        .map_err(|error| Problem::invalid(wording::of_body(&error)))
 }
 
 /// A list of which only the first `MOST` items are kept, since they take more room than their text.
@@ -114,23 +119,6 @@ impl<'de, T: Deserialize<'de>, const MOST: usize> Visitor<'de> for ListReader<T,
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Nothing {}
-
-pub struct Query<T>(pub T);
-
-impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
-    type Rejection = Problem;
-
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
-        // As in `?after=&wait=`, a key with no value is one that was left out.
-        let pairs = parts.uri.query().unwrap_or_default().split('&');
-        let given: Vec<&str> =
-            pairs.filter(|pair| !matches!(pair.split_once('='), Some((_, "")))).collect();
-        let uri = format!("/?{}", given.join("&")).parse().unwrap_or_default();
-        axum::extract::Query::try_from_uri(&uri)
-            .map(|query| Self(query.0))
-            .map_err(|rejection| Problem::invalid(rejection.body_text()))
-    }
-}
 
 /// The run or job that a path names.
 #[derive(utoipa::IntoParams)]
@@ -178,14 +166,18 @@ impl TryFrom<String> for Text {
 
 /// A list in a query, with commas between its items.
 #[derive(Deserialize)]
-#[serde(try_from = "Text", bound = "T: FromStr<Err: Display>")]
+#[serde(try_from = "Text", bound = "T: FromStr")]
 pub struct Commas<T>(pub Vec<T>);
 
-impl<T: FromStr<Err: Display>> TryFrom<Text> for Commas<T> {
-    type Error = T::Err;
+impl<T: FromStr> TryFrom<Text> for Commas<T> {
+    type Error = String;
 
-    fn try_from(text: Text) -> Result<Self, T::Err> {
-        text.0.split(',').map(str::parse).collect::<Result<_, _>>().map(Self)
+    fn try_from(text: Text) -> Result<Self, String> {
+        // Any text is a name, so only a list of ids can be wrong.
+        let wrong =
+            |item| format!("found the text {}; expected ids with commas between them", quote(item));
+        let items = text.0.split(',').map(|item| item.parse().map_err(|_| wrong(item)));
+        items.collect::<Result<_, _>>().map(Self)
     }
 }
 
@@ -206,8 +198,52 @@ impl TryFrom<f64> for Whole {
     fn try_from(number: f64) -> Result<Self, String> {
         match number as i32 {
             whole if f64::from(whole) == number => Ok(Self(whole)),
-            _ => Err(format!("found {number:?}; expected a whole number that fits in 32 bits")),
+            _ => Err(wording::of_number(number, wording::WHOLE)),
         }
+    }
+}
+
+/// In its signed or its unsigned spelling.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct ExitCode(i32);
+
+impl From<ExitCode> for i32 {
+    fn from(code: ExitCode) -> Self {
+        code.0
+    }
+}
+
+impl TryFrom<f64> for ExitCode {
+    type Error = String;
+
+    fn try_from(number: f64) -> Result<Self, String> {
+        let code = exit_code::signed(number as i64).filter(|_| number.fract() == 0.0);
+        code.map(Self).ok_or_else(|| wording::of_number(number, exit_code::EXPECTED))
+    }
+}
+
+/// A time with its offset from UTC.
+#[derive(Clone, Copy)]
+pub struct Time(pub Timestamp);
+
+impl<'de> Deserialize<'de> for Time {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_str(TimeReader)
+    }
+}
+
+struct TimeReader;
+
+impl Visitor<'_> for TimeReader {
+    type Value = Time;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("a time such as \"2030-01-01T00:00:00Z\"")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Time, E> {
+        text.parse().map(Time).map_err(|_| E::invalid_value(Unexpected::Str(text), &self))
     }
 }
 
@@ -251,7 +287,7 @@ impl TryFrom<Option<f64>> for Wait {
     fn try_from(seconds: Option<f64>) -> Result<Self, String> {
         match seconds.unwrap_or_default() {
             seconds @ 0.0..=60.0 => Ok(Self(Duration::from_secs_f64(seconds))),
-            seconds => Err(format!("found {seconds:?}; expected seconds from 0 to 60")),
+            seconds => Err(wording::of_number(seconds, "seconds from 0 to 60")),
         }
     }
 }
