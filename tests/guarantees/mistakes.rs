@@ -11,8 +11,9 @@ const DISPATCH: &str = "on:\n  workflow_dispatch:\n    inputs:\n      size: {typ
 const WITH_INPUT: &str =
     "spec:\n  inputs:\n    size: {type: number, options: [1, 2]}\n---\na: {script: x}";
 
-const PLANNERS: [&str; 3] = [
+const PLANNERS: [&str; 4] = [
     "SELECT legwork.plan($1, $2, $3::text::json)",
+    "SELECT legwork.plan_details($1, $2, $3::text::json)",
     "SELECT legwork.submit('p', $1, $2, $3::text::json)",
     "SELECT legwork.keyed_submit(legwork.add_client('c'), 'p', $1, $2, $3::text::json, NULL)",
 ];
