@@ -1269,7 +1269,7 @@ RETURNS bigint LANGUAGE sql SECURITY DEFINER AS $$
     SELECT legwork.submit_steps(legwork._own_project(secret, project), spec, sealed, request, hold => hold)
 $$;
 
--- These two concern no project. They ask about none, which still refuses all but a client's key.
+-- These three concern no project. They ask about none, which still refuses all but a client's key.
 CREATE FUNCTION legwork.keyed_triggered(secret text, workflow text, context json)
 RETURNS TABLE (matches boolean, reason text) LANGUAGE sql STABLE SECURITY DEFINER AS $$
     SELECT legwork._client_reaches(secret, NULL);
@@ -1280,6 +1280,12 @@ CREATE FUNCTION legwork.keyed_schedules(secret text, workflow text, after timest
 RETURNS TABLE (cron text, timezone text, next_at timestamptz) LANGUAGE sql STABLE SECURITY DEFINER AS $$
     SELECT legwork._client_reaches(secret, NULL);
     SELECT * FROM legwork.schedules(workflow, after);
+$$;
+
+CREATE FUNCTION legwork.keyed_missing_files(secret text, workflow text, dialect text, context json)
+RETURNS TABLE (name text, kind text, project text, ref text, path text) LANGUAGE sql STABLE SECURITY DEFINER AS $$
+    SELECT legwork._client_reaches(secret, NULL);
+    SELECT * FROM legwork.missing_files(workflow, dialect, context);
 $$;
 
 -- Adds a cursor's JSON texts to an object, as an array under `key`. A cursor is fetched row by row, where a
@@ -2494,6 +2500,11 @@ SECURITY DEFINER
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', 'limit_label_wrapper';
 
+-- legwork::functions::planning::missing_files
+CREATE FUNCTION legwork.missing_files(workflow text, dialect text DEFAULT 'github', context json DEFAULT '{}')
+RETURNS TABLE (name text, kind text, project text, ref text, path text)
+LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'missing_files_wrapper';
+
 -- legwork::functions::planning::needed_files
 CREATE  FUNCTION "needed_files"(
 	"workflow" TEXT, /* Option < & str > */
@@ -2744,6 +2755,7 @@ AS 'MODULE_PATHNAME', 'version_wrapper';
 --   plan_batches
 --   needed_files
 --   submit
+--   missing_files
 --   submit_steps
 --   add_step
 --   seal_run
@@ -2795,6 +2807,7 @@ COMMENT ON FUNCTION legwork.plan IS 'The jobs that submit would create, before a
 COMMENT ON FUNCTION legwork.plan_details IS 'The rows of plan, with each job''s stage, condition, max-parallel and definition. Stores nothing.';
 COMMENT ON FUNCTION legwork.plan_batches IS 'The batch that each piece of a steps spec would run in, with the reason. Stores nothing.';
 COMMENT ON FUNCTION legwork.needed_files IS 'The reusable workflows or includes that a file names and the context''s files lack.';
+COMMENT ON FUNCTION legwork.missing_files IS 'The files that needed_files names, each with the kind, project, ref and path to fetch it by.';
 COMMENT ON FUNCTION legwork.triggered IS 'Whether the context''s event starts a GitHub workflow, and why or why not. Stores nothing.';
 COMMENT ON FUNCTION legwork.schedules IS 'When each schedule of a GitHub workflow is next due. Stores nothing.';
 COMMENT ON FUNCTION legwork.version IS 'The version of the loaded library.';
@@ -2870,6 +2883,7 @@ COMMENT ON FUNCTION legwork.keyed_job IS 'For the service: a job and its attempt
 COMMENT ON FUNCTION legwork.keyed_submission IS 'For the service: submission as JSON, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_runs IS 'For the service: a page of runs as JSON, newest first, within the key''s projects. Pass the last id as before.';
 COMMENT ON FUNCTION legwork.keyed_triggered IS 'For the service: triggered, for any client''s key.';
+COMMENT ON FUNCTION legwork.keyed_missing_files IS 'For the service: missing_files, for any client''s key.';
 COMMENT ON FUNCTION legwork.keyed_schedules IS 'For the service: schedules, for any client''s key.';
 COMMENT ON FUNCTION legwork.keyed_submit IS 'For the service: submit, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_submit_steps IS 'For the service: submit_steps, within the key''s projects.';
@@ -3037,7 +3051,7 @@ REVOKE ALL ON ALL SEQUENCES IN SCHEMA legwork FROM PUBLIC;
 REVOKE CREATE ON SCHEMA legwork FROM PUBLIC;
 GRANT USAGE ON SCHEMA legwork TO PUBLIC;
 GRANT EXECUTE ON FUNCTION legwork.evaluate, legwork.expand_matrix, legwork.plan, legwork.plan_details, legwork.plan_batches,
-    legwork.needed_files, legwork.triggered, legwork.schedules, legwork.version TO PUBLIC;
+    legwork.needed_files, legwork.missing_files, legwork.triggered, legwork.schedules, legwork.version TO PUBLIC;
 
 -- ALTER DEFAULT PRIVILEGES is meant for an application's own objects, and would open these too.
 DO $$

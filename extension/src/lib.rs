@@ -37,6 +37,7 @@ extension_sql_file!("../../sql/schema/grants.sql");
 extension_sql_file!("../../sql/schema/comments.sql", requires = [
     "views", "keys", "offers", "prune", "demand", "events", "keyed", "check", "why", "timeline",
     "graph", "grants", version, evaluate, expand_matrix, plan, plan_batches, needed_files, submit,
+    missing_files,
     submit_steps, add_step, seal_run, configure, claiming::claim, claim_job, next_in_batch,
     heartbeat, complete, complete_many, sweep, cancel, cancel_job, play, rerun, rerun_job,
     keyed_claim, keyed_claim_job, keyed_runner, keyed_reach, check_clock, keyed_next, keyed_heartbeat, keyed_complete,

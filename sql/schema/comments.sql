@@ -6,6 +6,7 @@ COMMENT ON FUNCTION legwork.plan IS 'The jobs that submit would create, before a
 COMMENT ON FUNCTION legwork.plan_details IS 'The rows of plan, with each job''s stage, condition, max-parallel and definition. Stores nothing.';
 COMMENT ON FUNCTION legwork.plan_batches IS 'The batch that each piece of a steps spec would run in, with the reason. Stores nothing.';
 COMMENT ON FUNCTION legwork.needed_files IS 'The reusable workflows or includes that a file names and the context''s files lack.';
+COMMENT ON FUNCTION legwork.missing_files IS 'The files that needed_files names, each with the kind, project, ref and path to fetch it by.';
 COMMENT ON FUNCTION legwork.triggered IS 'Whether the context''s event starts a GitHub workflow, and why or why not. Stores nothing.';
 COMMENT ON FUNCTION legwork.schedules IS 'When each schedule of a GitHub workflow is next due. Stores nothing.';
 COMMENT ON FUNCTION legwork.version IS 'The version of the loaded library.';
@@ -81,6 +82,7 @@ COMMENT ON FUNCTION legwork.keyed_job IS 'For the service: a job and its attempt
 COMMENT ON FUNCTION legwork.keyed_submission IS 'For the service: submission as JSON, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_runs IS 'For the service: a page of runs as JSON, newest first, within the key''s projects. Pass the last id as before.';
 COMMENT ON FUNCTION legwork.keyed_triggered IS 'For the service: triggered, for any client''s key.';
+COMMENT ON FUNCTION legwork.keyed_missing_files IS 'For the service: missing_files, for any client''s key.';
 COMMENT ON FUNCTION legwork.keyed_schedules IS 'For the service: schedules, for any client''s key.';
 COMMENT ON FUNCTION legwork.keyed_submit IS 'For the service: submit, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_submit_steps IS 'For the service: submit_steps, within the key''s projects.';

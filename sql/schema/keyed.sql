@@ -46,7 +46,7 @@ RETURNS bigint LANGUAGE sql SECURITY DEFINER AS $$
     SELECT legwork.submit_steps(legwork._own_project(secret, project), spec, sealed, request, hold => hold)
 $$;
 
--- These two concern no project. They ask about none, which still refuses all but a client's key.
+-- These three concern no project. They ask about none, which still refuses all but a client's key.
 CREATE FUNCTION legwork.keyed_triggered(secret text, workflow text, context json)
 RETURNS TABLE (matches boolean, reason text) LANGUAGE sql STABLE SECURITY DEFINER AS $$
     SELECT legwork._client_reaches(secret, NULL);
@@ -57,6 +57,12 @@ CREATE FUNCTION legwork.keyed_schedules(secret text, workflow text, after timest
 RETURNS TABLE (cron text, timezone text, next_at timestamptz) LANGUAGE sql STABLE SECURITY DEFINER AS $$
     SELECT legwork._client_reaches(secret, NULL);
     SELECT * FROM legwork.schedules(workflow, after);
+$$;
+
+CREATE FUNCTION legwork.keyed_missing_files(secret text, workflow text, dialect text, context json)
+RETURNS TABLE (name text, kind text, project text, ref text, path text) LANGUAGE sql STABLE SECURITY DEFINER AS $$
+    SELECT legwork._client_reaches(secret, NULL);
+    SELECT * FROM legwork.missing_files(workflow, dialect, context);
 $$;
 
 -- Adds a cursor's JSON texts to an object, as an array under `key`. A cursor is fetched row by row, where a

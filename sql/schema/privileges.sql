@@ -5,7 +5,7 @@ REVOKE ALL ON ALL SEQUENCES IN SCHEMA legwork FROM PUBLIC;
 REVOKE CREATE ON SCHEMA legwork FROM PUBLIC;
 GRANT USAGE ON SCHEMA legwork TO PUBLIC;
 GRANT EXECUTE ON FUNCTION legwork.evaluate, legwork.expand_matrix, legwork.plan, legwork.plan_details, legwork.plan_batches,
-    legwork.needed_files, legwork.triggered, legwork.schedules, legwork.version TO PUBLIC;
+    legwork.needed_files, legwork.missing_files, legwork.triggered, legwork.schedules, legwork.version TO PUBLIC;
 
 -- ALTER DEFAULT PRIVILEGES is meant for an application's own objects, and would open these too.
 DO $$

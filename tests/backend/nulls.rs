@@ -10,6 +10,7 @@ const CALLS: &[&str] = &[
     "expand_matrix('matrix: {n: [1]}')",
     "plan('jobs: {a: {runs-on: x}}')",
     "plan_details('jobs: {a: {runs-on: x}}')",
+    "missing_files('jobs: {a: {uses: ./.github/workflows/a.yml}}')",
     "needed_files('jobs: {a: {uses: ./.github/workflows/a.yml}}')",
     "schedules('on: {schedule: [{cron: \"0 0 1 1 *\"}]}')",
     "submit('p', 'jobs: {a: {runs-on: x}}')",

@@ -363,6 +363,22 @@ async fn missing_files_are_listed_by_name_and_refused_only_by_submit() {
     assert_eq!(forge.board(run).await, "queued: a (1) / b / c queued");
 }
 
+#[tokio::test]
+async fn a_missing_file_is_given_in_the_parts_that_a_fetch_needs() {
+    let workflow = "jobs: {a: {uses: o/r/.github/workflows/a.yml@release/1}, b: {uses: ./.github/workflows/b.yml}}";
+    let sql = "SELECT * FROM legwork.missing_files($1)";
+    let rows = Forge::new().await.rows::<serde_json::Value>(sql, &[&workflow]).await;
+    let (theirs, ours) = (".github/workflows/a.yml", ".github/workflows/b.yml");
+    let name = format!("o/r/{theirs}@release/1");
+    assert_eq!(
+        rows,
+        [
+            json!({"name": name, "kind": "project", "project": "o/r", "ref": "release/1", "path": theirs}),
+            json!({"name": ours, "kind": "local", "project": null, "ref": null, "path": ours}),
+        ]
+    );
+}
+
 const PARSES_ITS_OUTPUT: &str = "
 on: {workflow_call: {outputs: {o: {value: '${{ fromJSON(jobs.t.outputs.j).k }}'}}}}
 jobs: {t: {runs-on: x}}";

@@ -224,6 +224,7 @@ async fn the_keyed_forms_need_a_clients_key() {
     let runner: String = forge.value("SELECT legwork.add_runner('r', '{x}')", &[]).await;
     for call in [
         r#"SELECT matches FROM legwork.keyed_triggered($1, 'on: fork', '{"github": {"event_name": "fork"}}')"#,
+        "SELECT kind = 'local' FROM legwork.keyed_missing_files($1, 'include: a.yml', 'gitlab', NULL)",
         "SELECT next_at > now() FROM legwork.keyed_schedules($1, 'on: {schedule: [cron: 0 * * * *]}', NULL)",
     ] {
         assert!(forge.value::<bool>(call, &[&client]).await);

@@ -52,7 +52,7 @@ t:
 #[tokio::test]
 async fn a_parallel_that_cannot_hold_is_refused() {
     let ci = Ci::new().await;
-    let long = format!("{{matrix: [{{A: {}}}], count: 1}}", "x".repeat(247));
+    let long = format!("{{matrix: [{{A: {}}}], count: 1}}", "x".repeat(4088));
     for (parallel, words) in [
         ("0", "must be greater than or equal to 1"),
         ("{matrix: [{A: a}], count: -1}", "must be greater than or equal to 1"),

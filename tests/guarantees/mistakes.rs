@@ -158,6 +158,8 @@ async fn every_function_that_reads_a_file_tells_the_two_apart() {
     let at = |column: u32| json!([[null, 1, column, null]]);
     let push = r#"'{"github": {"event_name": "push"}}'"#;
     for (call, wanted) in [
+        ("missing_files('include: 1', 'gitlab')", &at(1)),
+        (r#"missing_files('include: a', 'gitlab', '{"changes_since": 1}')"#, &caller),
         ("needed_files('jobs: 1')", &at(7)),
         ("needed_files('include: 1', 'gitlab')", &at(1)),
         (r#"needed_files('include: a', 'gitlab', '{"paths": 1}')"#, &caller),

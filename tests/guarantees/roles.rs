@@ -6,7 +6,7 @@ use legwork_tests::Conn;
 
 use crate::{ONE_JOB, fresh};
 
-const STATELESS: &str = "evaluate expand_matrix needed_files plan plan_batches plan_details schedules triggered version";
+const STATELESS: &str = "evaluate expand_matrix missing_files needed_files plan plan_batches plan_details schedules triggered version";
 
 /// Takes on a new role that `grant` was called for, and returns all that it may use.
 async fn assume(conn: &Conn, role: &str, grant: Option<&str>) -> BTreeSet<String> {

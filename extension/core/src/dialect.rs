@@ -6,6 +6,7 @@ use crate::budget::Budget;
 use crate::error::{Error, Result, quote};
 use crate::front_end::FrontEnd;
 use crate::identity::{Numbering, RunNumbers};
+use crate::missing::MissingFile;
 use crate::plan::{Definitions, Listed, Plan};
 use crate::submission::Context;
 use crate::{github, gitlab, steps, stored};
@@ -145,6 +146,23 @@ impl Dialect {
         match self {
             Self::Github => github::needed_files(workflow, &context, budget),
             Self::Gitlab => gitlab::needed_files(workflow, &context, budget),
+            Self::Steps => Ok(Vec::new()),
+        }
+        .map_err(Error::of_file)
+    }
+
+    /// The same files, each in the parts that a fetch needs.
+    pub fn missing_files(
+        self,
+        workflow: &str,
+        context: &str,
+        budget: &Budget,
+    ) -> Result<Vec<MissingFile>> {
+        let context = self.context(context, budget)?;
+        match self {
+            Self::Github => github::needed_files(workflow, &context, budget)
+                .map(|names| names.into_iter().map(github::missing_file).collect()),
+            Self::Gitlab => gitlab::missing_files(workflow, &context, budget),
             Self::Steps => Ok(Vec::new()),
         }
         .map_err(Error::of_file)

@@ -14,6 +14,7 @@ pub mod front_end;
 pub mod github;
 pub mod gitlab;
 pub mod identity;
+pub mod missing;
 pub mod mistakes;
 pub mod outputs;
 pub mod payload;

@@ -93,6 +93,31 @@ fn needed_files(
     SetOfIterator::new(read(workflow, dialect, context, Dialect::needed_files))
 }
 
+// pgrx cannot name a column `ref`, which is a keyword of Rust.
+#[pg_extern(
+    sql = "CREATE FUNCTION legwork.missing_files(workflow text, dialect text DEFAULT 'github', context json DEFAULT '{}')
+RETURNS TABLE (name text, kind text, project text, ref text, path text)
+LANGUAGE c IMMUTABLE PARALLEL SAFE AS '@MODULE_PATHNAME@', '@FUNCTION_NAME@';"
+)]
+#[allow(clippy::type_complexity, reason = "it is the SQL signature")]
+fn missing_files(
+    workflow: Option<&str>,
+    dialect: Option<&str>,
+    context: Option<Json>,
+) -> TableIterator<
+    'static,
+    (
+        name!(name, String),
+        name!(kind, &'static str),
+        name!(project, Option<String>),
+        name!(git_ref, Option<String>),
+        name!(path, String),
+    ),
+> {
+    let files = read(workflow, dialect, context, Dialect::missing_files).into_iter();
+    TableIterator::new(files.map(|it| (it.name, it.kind.as_str(), it.project, it.git_ref, it.path)))
+}
+
 #[pg_extern(immutable, parallel_safe)]
 fn triggered(
     workflow: Option<&str>,

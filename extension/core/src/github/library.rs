@@ -8,6 +8,7 @@ use super::reader::{Reader, locate};
 use super::workflow::Workflow;
 use crate::budget;
 use crate::error::{Position, Result, quote};
+use crate::missing::{FileKind, MissingFile};
 use crate::submission::Files;
 use crate::yaml::Node;
 
@@ -62,6 +63,17 @@ fn remote(name: &str) -> Option<(&str, &str)> {
     let is_named = repository.split('/').all(|part| !matches!(part, "" | "." | ".."));
     (is_named && !reference.is_empty() && is_workflow(path.strip_prefix('/')?))
         .then_some((repository, reference))
+}
+
+/// The parts of a called file's name.
+pub fn missing_file(name: String) -> MissingFile {
+    let parts = remote(&name).and_then(|(repository, reference)| {
+        let path = name.get(repository.len() + 1..name.len() - reference.len() - 1)?;
+        Some((FileKind::Project, Some(repository.into()), Some(reference.into()), path.into()))
+    });
+    let (kind, project, git_ref, path) =
+        parts.unwrap_or_else(|| (FileKind::Local, None, None, name.clone()));
+    MissingFile { name, kind, project, git_ref, path }
 }
 
 /// What to do when a called file was not supplied.

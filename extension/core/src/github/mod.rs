@@ -32,6 +32,7 @@ mod triggers;
 mod workflow;
 
 pub use identity::add_numbers;
+pub use library::missing_file;
 pub use run::open;
 pub use standalone::{evaluate, expand_matrix, interpolate, step_condition};
 pub use submit::{list, needed_files, plan};

@@ -14,7 +14,8 @@ use crate::error::Result;
 use crate::stored::OnNewCommit;
 use crate::stored::gitlab::Variables;
 
-const KEYWORDS: [&str; 5] = ["default", "include", "stages", "variables", "workflow"];
+/// The keywords that never name a job.
+const RESERVED: [&str; 3] = ["include", "stages", "variables"];
 /// Keys of `default` that may also stand at the top level.
 const OLD_DEFAULTS: [&str; 5] = ["image", "services", "cache", "before_script", "after_script"];
 pub const DEFAULTS: [&str; 12] = [
@@ -32,8 +33,16 @@ pub const DEFAULTS: [&str; 12] = [
     "timeout",
 ];
 
-pub fn is_keyword(key: &str) -> bool {
-    KEYWORDS.contains(&key) || OLD_DEFAULTS.contains(&key)
+/// Whether a top-level entry is no job. What looks like a job is one, under most of the keywords too.
+pub fn is_keyword(key: &str, value: &Value) -> bool {
+    let is_job =
+        || ["script", "run", "trigger", "extends"].iter().any(|it| value.get(it).is_some());
+    let may_name_job = ["default", "workflow"].contains(&key) || OLD_DEFAULTS.contains(&key);
+    RESERVED.contains(&key) || may_name_job && !is_job()
+}
+
+fn keyword<'a>(document: &'a Value, key: &str) -> Option<&'a Value> {
+    document.get(key).filter(|value| is_keyword(key, value))
 }
 
 pub struct Config {
@@ -62,19 +71,21 @@ pub struct AutoCancel {
 impl Config {
     pub fn parse(document: &Value, request: &Request) -> Result<Self> {
         let entries = document.map("the file")?;
-        for (_, value) in entries.iter().filter(|(key, _)| is_keyword(key)) {
+        for (_, value) in entries.iter().filter(|(key, value)| is_keyword(key, value)) {
             value.charge(0, request.budget).map_err(|error| value.origin.locate(error))?;
         }
         let mut config = Self {
             stages: stages(document)?,
             defaults: defaults(document)?,
             variables: variables::parse(document, variables::TOP_LEVEL_KEYS)?,
-            workflow: document
-                .read("workflow", |workflow| Workflow::parse(workflow, request))?
+            workflow: keyword(document, "workflow")
+                .map(|workflow| Workflow::parse(workflow, request))
+                .transpose()?
                 .unwrap_or_default(),
             jobs: Vec::new(),
         };
-        let visible = entries.iter().filter(|(key, _)| !is_keyword(key) && !key.starts_with('.'));
+        let visible =
+            entries.iter().filter(|(key, value)| !is_keyword(key, value) && !key.starts_with('.'));
         let mut jobs = gather(visible.map(|(key, job)| {
             Job::parse(key, job, &config, request)
                 .map_err(|error| job.origin.locate(error).in_job(key))
@@ -105,7 +116,7 @@ fn stages(document: &Value) -> Result<IndexSet<Rc<str>>> {
 
 fn defaults(document: &Value) -> Result<Map> {
     let mut defaults = Map::new();
-    if let Some(default) = document.get("default") {
+    if let Some(default) = keyword(document, "default") {
         default.check_keys("default", &DEFAULTS)?;
         default.read("tags", settings::tags)?;
         default.read("retry", settings::retry)?;
@@ -116,7 +127,7 @@ fn defaults(document: &Value) -> Result<Map> {
         defaults.extend(inherited.filter_map(|key| Some((key.into(), default.get(key)?.clone()))));
     }
     for key in OLD_DEFAULTS {
-        if let Some(value) = document.get(key)
+        if let Some(value) = keyword(document, key)
             && defaults.insert(key.into(), value.clone()).is_some()
         {
             return Err(value.error(format!(

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::limits;
 use super::patterns::Pattern;
+use super::placeholders;
 use super::request::Request;
 use super::variables::{Layers, split_word};
 use crate::error::{Error, Kind, Result, quote};
@@ -46,11 +47,22 @@ const PRECEDENCE: [&[(&str, Operator)]; 3] = [
     ],
 ];
 
+/// The value of an input, by its name.
+pub type Inputs<'a> = &'a dyn Fn(&str) -> Result<Operand>;
+
 impl Expression {
     pub fn parse(text: &str, request: &Request) -> Result<Self> {
+        let no_inputs = |_: &str| {
+            Err(syntax(text, "an input is replaced only in a file that has a `spec:` header"))
+        };
+        Self::parse_with_inputs(text, &no_inputs, request)
+    }
+
+    /// In the rules of an input, `$[[ inputs.NAME ]]` is an operand.
+    pub fn parse_with_inputs(text: &str, inputs: Inputs, request: &Request) -> Result<Self> {
         let tokens = tokens(text)?;
         request.budget.build(text.len() + tokens.len() * size_of::<Self>())?;
-        let mut parser = Parser { text, tokens: tokens.into_iter().peekable(), request };
+        let mut parser = Parser { text, tokens: tokens.into_iter().peekable(), inputs, request };
         let expression = parser.binary(0)?;
         match parser.tokens.next() {
             None => Ok(expression),
@@ -150,6 +162,7 @@ fn tokens(text: &str) -> Result<Vec<&str>> {
 fn token_length(text: &str) -> Option<usize> {
     let mut chars = text.chars();
     match (chars.next()?, chars.as_str()) {
+        ('$', rest) if rest.starts_with("[[") => input(text).map(|(written, _)| written.len()),
         ('$', rest) => Some(1 + split_word(rest).0.len()).filter(|length| *length > 1),
         (delimiter @ ('"' | '\''), rest) => rest.find(delimiter).map(|at| at + 2),
         ('/', rest) => {
@@ -172,9 +185,16 @@ fn token_length(text: &str) -> Option<usize> {
     }
 }
 
+/// A leading `$[[ inputs.NAME ]]`, and the name in it.
+fn input(text: &str) -> Option<(&str, &str)> {
+    let found = placeholders::split(text).filter(|found| found.before.is_empty())?;
+    Some((found.written, found.expression.strip_prefix("inputs.")?))
+}
+
 struct Parser<'a> {
     text: &'a str,
     tokens: Peekable<std::vec::IntoIter<&'a str>>,
+    inputs: Inputs<'a>,
     request: &'a Request<'a>,
 }
 
@@ -214,6 +234,7 @@ impl Parser<'_> {
             }
             "null" => Operand::Null,
             "true" | "false" => Operand::Bool(word == "true"),
+            _ if let Some((_, name)) = input(word) => (self.inputs)(name)?,
             _ if let Some(name) = word.strip_prefix('$') => {
                 return Ok(Expression::Variable(name.into()));
             }

@@ -13,7 +13,7 @@ pub fn merge_documents(merged: &mut Map, document: &Value, budget: &Budget) -> R
     for (key, over) in document.as_map().into_iter().flatten() {
         budget.step(8 + key.len() / 8)?;
         let value = match merged.get(key) {
-            Some(base) => merge(base, over, !is_keyword(key), budget)?,
+            Some(base) => merge(base, over, !is_keyword(key, base), budget)?,
             None => over.clone(),
         };
         merged.insert(key.clone(), value);
@@ -59,7 +59,7 @@ pub fn resolve(document: &Value, budget: &Budget) -> Result<Value> {
     let mut extender = Extender { jobs, budget, done: HashMap::new(), chain: Vec::new() };
     let mut resolved = jobs.clone();
     for ((key, written), value) in
-        jobs.iter().zip(resolved.values_mut()).filter(|((key, _), _)| !is_keyword(key))
+        jobs.iter().zip(resolved.values_mut()).filter(|((key, job), _)| !is_keyword(key, job))
     {
         *value =
             extender.job(key, written).map_err(|error| written.origin.locate(error).in_job(key))?.0;
@@ -120,8 +120,10 @@ impl<'a> Extender<'a> {
             .ok_or_else(|| name.expected("extends", "an array of strings or a string"))?;
         self.budget.step(8 + key.len() / 8)?;
         let Some(base) = self.jobs.get(key) else {
-            let advice =
-                suggest(key, self.jobs.keys().map(|key| &**key).filter(|key| !is_keyword(key)));
+            let advice = suggest(
+                key,
+                self.jobs.iter().filter(|it| !is_keyword(it.0, it.1)).map(|it| &**it.0),
+            );
             return Err(name.error(format!("unknown keys in `extends` ({}); {advice}", bare(key))));
         };
         if base.as_map().is_none() {

@@ -1,249 +1,232 @@
-//! A file's `spec:inputs` header, and what `$[[ inputs.NAME ]]` stands for below it.
+//! Gives each input that a header declares its value: converted to its type, checked, or by default.
 
-use super::request::Request;
-use super::value::{Data, Map, Origin, Value, bare};
-use super::variables::{Expansion, Layers};
-use super::{limits, load, placeholders};
-use crate::error::{Error, Result, quote, suggest};
-use crate::submission::to_json;
+use std::collections::HashSet;
 
-/// Blames whoever gave an input its value.
-type OfGiver = fn(Error) -> Error;
+use super::expression::{Expression, Operand};
+use super::placeholders;
+use super::request::{Request, from_json};
+use super::value::{Data, Map, Value, bare};
+use super::variables::Layers;
+use crate::error::{Error, Kind, Result, quote, suggest};
+use crate::submission::{self, to_json};
 
-/// A file's content, with the `given` inputs substituted. `file` is `None` for the submitted one.
-pub fn document(
-    text: &str,
-    file: Option<&str>,
-    given: Option<&Value>,
-    request: &Request,
-) -> Result<Value> {
-    let mut documents = load::documents(text, file, request.budget)?.into_iter();
-    let Some(first) = documents.next() else {
-        let start = Origin { file: file.map(Into::into), ..Origin::START };
-        return Err(start.error("invalid configuration format: the file is empty; it should contain at least one visible job or a keyword"));
-    };
-    let has_header = first.as_map().is_some_and(|header| header.contains_key("spec"));
-    let body = if has_header { documents.next() } else { None };
-    if let Some(extra) = documents.next() {
-        return Err(extra.error(
-            "found another YAML document; a file has one, after an optional `spec:` header",
-        ));
-    }
-    // The submitted file's inputs come from the context, and an included file's from another file.
-    let of_giver: OfGiver = if file.is_none() { Error::of_caller } else { Error::of_file };
-    let document = match body {
-        Some(body) => {
-            first.check_keys("the header", &["spec"])?;
-            first.read("spec", |spec| spec.check_keys("spec", &["inputs", "description"]))?;
-            let inputs = bind(
-                first.get("spec").and_then(|spec| spec.get("inputs")),
-                given,
-                of_giver,
-                request,
-            )?;
-            placeholders::replace(
-                &body,
-                &|expression| evaluate(expression, &inputs, request),
-                request.budget,
-            )?
-        }
-        None => {
-            bind(None, given, of_giver, request)?;
-            first
-        }
-    };
-    document.map("invalid configuration format: the file")?;
-    Ok(document)
+type Blame = fn(Error) -> Error;
+
+/// The values that the context, or an `include`, passes to a file.
+#[derive(Clone, Copy)]
+pub struct Given<'a> {
+    pub inputs: Option<&'a Value>,
+    /// Marks an error as the fault of whoever passed them.
+    pub blame: Blame,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Type {
+    String,
+    Number,
+    Boolean,
+    Array,
+}
+
+const TYPES: [(&str, Type); 4] = [
+    ("string", Type::String),
+    ("number", Type::Number),
+    ("boolean", Type::Boolean),
+    ("array", Type::Array),
+];
+
 /// The value of every declared input.
-fn bind(
-    declared: Option<&Value>,
-    given: Option<&Value>,
-    of_giver: OfGiver,
-    request: &Request,
-) -> Result<Map> {
+pub fn bind(declared: &Map, given: Given, request: &Request) -> Result<Map> {
     let none = Map::new();
-    let declared = declared.map_or(Ok(&none), |declared| declared.map("spec:inputs"))?;
-    let given = given.map_or(Ok(&none), |given| given.map("inputs"))?;
-    if let Some((name, value)) = given.iter().find(|(name, _)| !declared.contains_key(*name)) {
-        let advice = suggest(name, declared.keys().map(|name| &**name));
-        return Err(of_giver(value.error(format!(
-            "unknown input arguments: {} is not defined in the file's `spec:inputs`; {advice}",
-            bare(name)
-        ))));
-    }
+    let passed = given.inputs.map_or(Ok(&none), |inputs| inputs.map("inputs"))?;
+    let inputs = declared.iter().map(|(name, spec)| Ok((name, Input::parse(name, spec, request)?)));
+    let inputs = inputs.collect::<Result<indexmap::IndexMap<_, _>>>()?;
+    // As in GitLab, a rule sees all that was passed, and the defaults of the inputs above its own.
     let mut bound = Map::new();
-    for (name, spec) in declared {
-        let what = format!("`{}` input", bare(name));
-        if !spec.is_null() {
-            spec.check_keys(&what, &["default", "type", "options", "regex", "description"])?;
-        }
-        spec.read("default", |default| {
-            check(default, &format!("{what}: default value"), spec, Error::of_file, request)
-        })?;
-        let provided = given.get(name).filter(|value| !value.is_null());
-        provided
-            .map(|value| check(value, &format!("{what}: provided value"), spec, of_giver, request))
-            .transpose()?;
-        let value = provided.or_else(|| spec.as_map()?.get("default"));
-        let value = value.ok_or_else(|| {
-            of_giver(spec.error(format!(
-                "{what}: required value has not been provided; pass it in `inputs`, or give it a default"
+    for (name, value) in passed {
+        let input = inputs.get(name).ok_or_else(|| {
+            let advice = suggest(name, declared.keys().map(|name| &**name));
+            (given.blame)(value.error(format!(
+                "unknown input arguments: {} is not defined in the file's `spec:inputs`; {advice}",
+                bare(name)
             )))
         })?;
-        bound.insert(name.clone(), value.clone());
+        if !value.is_null() {
+            let value = input.convert(value, "provided value").map_err(given.blame)?;
+            bound.insert(name.clone(), value);
+        }
+    }
+    for (name, input) in inputs {
+        let choices = input.choices(declared, &bound)?;
+        let default = choices.map(|choices| input.default(choices)).transpose()?.flatten();
+        match bound.get(name) {
+            Some(value) => input.check(value, "provided value", choices, given.blame)?,
+            None => {
+                // An input with rules is optional, also when none of them holds.
+                let unset = input.spec.get("rules").map(|rules| rules.with(Data::Null));
+                let value = default.or(unset).ok_or_else(|| {
+                    (given.blame)(input.spec.error(format!(
+                        "{}: required value has not been provided; pass it in `inputs`, or give it a default",
+                        input.title
+                    )))
+                })?;
+                bound.insert(name.clone(), value);
+            }
+        }
     }
     Ok(bound)
 }
 
-fn check(
-    value: &Value,
-    what: &str,
-    spec: &Value,
-    of_giver: OfGiver,
-    request: &Request,
-) -> Result<()> {
-    const TYPES: [(&str, &str); 4] = [
-        ("string", "a string"),
-        ("number", "a number"),
-        ("boolean", "a boolean"),
-        ("array", "an array"),
-    ];
-    let declared = spec
-        .read("type", |written| written.choice("an input's type", &TYPES))?
-        .unwrap_or("a string");
-    let found = match value.data {
-        Data::Text(_) => "a string",
-        Data::Int(_) | Data::Float(_) => "a number",
-        Data::Bool(_) => "a boolean",
-        Data::List(_) => "an array",
-        _ => "",
-    };
-    let refuse = |message: String| of_giver(value.error(message));
-    if found != declared {
-        return Err(refuse(format!("{what} is not {declared}; found {}", value.describe())));
-    }
-    if let Some(options) = spec.get("options") {
-        options.charge(0, request.budget)?;
-        value.charge(0, request.budget)?;
-        let listed = options.as_list().ok_or_else(|| options.expected("options", "an array"))?;
-        let allowed: std::collections::HashSet<String> = listed.iter().map(to_json).collect();
-        if let Some(other) =
-            value.one_or_many().iter().find(|item| !allowed.contains(&to_json(item)))
-        {
-            let (other, options) = (other.describe(), bare(&to_json(options)));
-            return Err(refuse(format!(
-                "{what}, {other}, cannot be used because it is not in the list of allowed options {options}"
-            )));
-        }
-    }
-    if let Some(regex) = spec.get("regex") {
-        let text = value
-            .as_text()
-            .ok_or_else(|| regex.error("RegEx validation can only be used with string inputs"))?;
-        let source = regex.text("regex")?;
-        let pattern =
-            request.patterns.regex(source, "").map_err(|error| regex.origin.locate(error))?;
-        if !pattern.finds(text, request.budget)? {
-            return Err(refuse(format!(
-                "{what} does not match required RegEx pattern {}; found {}",
-                quote(source),
-                quote(text)
-            )));
-        }
-    }
-    Ok(())
+struct Input<'a> {
+    /// How messages name it.
+    title: String,
+    spec: &'a Value,
+    kind: Type,
+    request: &'a Request<'a>,
 }
 
-fn evaluate(expression: &str, inputs: &Map, request: &Request) -> Result<Option<Value>> {
-    if expression.starts_with("matrix.") || expression.starts_with("count.") {
-        return Ok(None);
+impl<'a> Input<'a> {
+    fn parse(name: &str, spec: &'a Value, request: &'a Request<'a>) -> Result<Self> {
+        let title = format!("`{}` input", bare(name));
+        spec.charge(0, request.budget)?;
+        request.budget.build(size_of::<Self>() + title.len())?;
+        if !spec.is_null() {
+            let keys = ["default", "type", "options", "regex", "description", "rules"];
+            spec.check_keys(&title, &keys)?;
+        }
+        if let Some(other) = spec.get("rules").and(spec.get("default").or(spec.get("options"))) {
+            return Err(other.error(format!(
+                "{title}: these keys cannot be used together: `rules`, and `default` or `options`; move those into a rule"
+            )));
+        }
+        let kind = spec.read("type", |written| written.choice("an input's type", &TYPES))?;
+        Ok(Self { title, spec, kind: kind.unwrap_or(Type::String), request })
     }
-    let mut parts = expression.split('|').map(str::trim);
-    let mut value = access(parts.next().unwrap_or_default(), inputs)?.clone();
-    if parts.clone().count() > limits::INPUT_FUNCTIONS {
-        return Err(Error::invalid(format!(
-            "too many functions in interpolation block {}; the most is {}",
-            quote(expression),
-            limits::INPUT_FUNCTIONS
-        )));
-    }
-    for function in parts {
-        let text = value.as_text().ok_or_else(|| {
-            Error::invalid(format!(
-                "invalid input type: {} can only be used with string inputs; found {}",
-                quote(function),
-                value.describe()
-            ))
-        })?;
-        request.budget.build(3 * text.len())?;
-        value = value.with(Data::Text(apply(function, text, request)?.into()));
-    }
-    Ok(Some(value))
-}
 
-/// Follows `inputs.NAME`, then any `[0]` and `.key`.
-fn access<'a>(path: &str, inputs: &'a Map) -> Result<&'a Value> {
-    let unknown = |advice: &str| {
-        Error::invalid(format!("unknown interpolation key {}; {advice}", quote(path)))
-    };
-    let mut steps = path
-        .strip_prefix("inputs.")
-        .ok_or_else(|| unknown("expected inputs.NAME"))?
-        .split(['.', '[']);
-    let name = steps.next().unwrap_or_default();
-    let input = inputs.get(name).ok_or_else(|| {
-        unknown(&format!(
-            "unknown input name provided: {}",
-            suggest(name, inputs.keys().map(|name| &**name))
-        ))
-    })?;
-    steps.try_fold(input, |value, step| {
-        let next = match step.strip_suffix(']') {
-            Some(index) => value
-                .as_list()
-                .zip(index.parse::<usize>().ok())
-                .and_then(|(items, index)| items.get(index)),
-            None => value.as_map().and_then(|map| map.get(step)),
+    /// What has the `default` and the `options`: the input itself, or its first rule that holds.
+    fn choices(&self, declared: &Map, bound: &Map) -> Result<Option<&'a Value>> {
+        let Some(rules) = self.spec.get("rules") else { return Ok(Some(self.spec)) };
+        let lookup = |name: &str| {
+            if !declared.contains_key(name) {
+                let advice = suggest(name, declared.keys().map(|name| &**name));
+                return Err(Error::invalid(format!(
+                    "{}: a rule references undefined inputs: {}; {advice}",
+                    self.title,
+                    bare(name)
+                )));
+            }
+            let Some(value) = bound.get(name) else { return Ok(Operand::Null) };
+            value.charge(0, self.request.budget)?;
+            Ok(match value.data {
+                Data::Null => Operand::Null,
+                Data::Bool(flag) => Operand::Bool(flag),
+                _ => Operand::Text(placeholders::text(value)),
+            })
         };
-        next.ok_or_else(|| {
-            unknown(&format!("the index or key is out of bounds for {}", value.describe()))
-        })
-    })
-}
-
-fn apply(function: &str, text: &str, request: &Request) -> Result<String> {
-    let truncation = || {
-        let (offset, length) =
-            function.strip_prefix("truncate(")?.strip_suffix(')')?.split_once(',')?;
-        Some(
-            text.chars()
-                .skip(offset.trim().parse().ok()?)
-                .take(length.trim().parse().ok()?)
-                .collect(),
-        )
-    };
-    match function {
-        "expand_vars" => Layers::of(&request.variables).expand(text, Expansion::TAG, request.budget),
-        "posix_escape" => Ok(posix_escape(text)),
-        _ => truncation().ok_or_else(|| {
-            Error::invalid(format!("no function matching {}; expected expand_vars, truncate(offset,length) or posix_escape", quote(function)))
-        }),
+        let holds = |condition: &Value| {
+            Expression::parse_with_inputs(condition.text("if")?, &lookup, self.request)
+                .and_then(|expression| expression.holds(&Layers::default(), self.request))
+                .map_err(|error| condition.origin.locate(error))
+        };
+        let mut first = None;
+        // Every rule is read, so that a mistake in one does not wait for the values that reach it.
+        for rule in rules.as_list().ok_or_else(|| rules.expected("rules", "an array"))? {
+            rule.check_keys("an input's rule", &["if", "options", "default"])?;
+            if self.default(rule)?.is_none() {
+                return Err(rule.error(format!(
+                    "{}: a rule must define a `default`, which is one of its `options` if it has any",
+                    self.title
+                )));
+            }
+            if rule.read("if", holds)?.unwrap_or(true) {
+                first = first.or(Some(rule));
+            }
+        }
+        Ok(first)
     }
-}
 
-fn posix_escape(text: &str) -> String {
-    if text.is_empty() {
-        return "''".to_owned();
-    }
-    let mut escaped = String::new();
-    for c in text.chars() {
-        match c {
-            '\n' => escaped.push_str("'\n'"),
-            _ if c.is_ascii_alphanumeric() || "_-.,:+/@".contains(c) => escaped.push(c),
-            _ => escaped.extend(['\\', c]),
+    /// The `default` of the input or of a rule. A null is one too, and stays null.
+    fn default(&self, choices: &Value) -> Result<Option<Value>> {
+        match choices.as_map().and_then(|keys| keys.get("default")) {
+            Some(written) if !written.is_null() => {
+                let value = self.convert(written, "default value")?;
+                self.check(&value, "default value", Some(choices), Error::of_file)?;
+                Ok(Some(value))
+            }
+            other => Ok(other.cloned()),
         }
     }
-    escaped
+
+    /// A string input takes the text of another value, and the other types read a string as JSON.
+    fn convert(&self, value: &Value, role: &str) -> Result<Value> {
+        value.charge(0, self.request.budget)?;
+        let data = match (&value.data, self.kind) {
+            (Data::Map(_) | Data::Reference(_), _) => Data::Null,
+            (_, Type::String) => Data::Text(placeholders::text(value)),
+            (Data::Text(text), _) => {
+                match submission::json("an input", text, self.request.budget) {
+                    Ok(json) => from_json(&json, &value.origin).data,
+                    Err(error) if error.kind == Kind::Limit => {
+                        return Err(value.origin.locate(error));
+                    }
+                    Err(_) => Data::Null,
+                }
+            }
+            (other, _) => other.clone(),
+        };
+        let expected = match (&data, self.kind) {
+            (Data::Text(_), Type::String)
+            | (Data::Int(_) | Data::Float(_), Type::Number)
+            | (Data::Bool(_), Type::Boolean)
+            | (Data::List(_), Type::Array) => return Ok(value.with(data)),
+            (_, Type::String) => "a string",
+            (_, Type::Number) => "a number",
+            (_, Type::Boolean) => "a boolean",
+            (_, Type::Array) => "an array",
+        };
+        let (title, found) = (&self.title, value.describe());
+        Err(value.error(format!("{title}: {role} is not {expected}; found {found}")))
+    }
+
+    /// Checks a converted value against the `options` of `choices`, and the input's `regex`.
+    fn check(
+        &self,
+        value: &Value,
+        role: &str,
+        choices: Option<&Value>,
+        blame: Blame,
+    ) -> Result<()> {
+        let (title, request) = (&self.title, self.request);
+        if let Some(options) = choices.and_then(|choices| choices.get("options")) {
+            let listed =
+                options.as_list().ok_or_else(|| options.expected("options", "an array"))?;
+            let key = |item: &Value| match self.kind {
+                Type::String => placeholders::text(item).to_string(),
+                _ => to_json(item),
+            };
+            let allowed: HashSet<String> = listed.iter().map(key).collect();
+            if let Some(other) = value.one_or_many().iter().find(|it| !allowed.contains(&key(it))) {
+                let (other, options) = (other.describe(), bare(&to_json(options)));
+                return Err(blame(value.error(format!(
+                    "{title}: {role}, {other}, cannot be used because it is not in the list of allowed options {options}"
+                ))));
+            }
+        }
+        if let Some(regex) = self.spec.get("regex") {
+            let text = value.as_text().ok_or_else(|| {
+                regex.error("RegEx validation can only be used with string inputs")
+            })?;
+            let source = regex.text("regex")?;
+            let pattern =
+                request.patterns.regex(source, "").map_err(|error| regex.origin.locate(error))?;
+            if !pattern.finds(text, request.budget)? {
+                return Err(blame(value.error(format!(
+                    "{title}: {role} does not match required RegEx pattern {}; found {}",
+                    quote(source),
+                    quote(text)
+                ))));
+            }
+        }
+        Ok(())
+    }
 }

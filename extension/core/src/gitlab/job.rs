@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::config::{Config, DEFAULTS};
 use super::environment::Environment;
 use super::limits;
-use super::needs::Needs;
+use super::needs::{self, Needs};
 use super::only::Filter;
 use super::parallel::Parallel;
 use super::request::Request;
@@ -64,7 +64,7 @@ impl Job {
         config: &Config,
         request: &Request,
     ) -> Result<Self> {
-        let is_trigger = written.get("trigger").is_some();
+        let is_trigger = is_trigger(written, request)?;
         check_keys(key, written, is_trigger)?;
         written
             .read("inherit", |inherit| inherit.check_keys("inherit", &["default", "variables"]))?;
@@ -73,8 +73,7 @@ impl Job {
         job.charge(0, request.budget)?;
         let job = with_flat_scripts(&job)?;
 
-        let owner = if is_trigger { Owner::TriggerJob } else { Owner::Job };
-        let rules = job.read("rules", |rules| rules::parse(rules, owner, request))?;
+        let rules = job.read("rules", |rules| rules::parse(rules, Owner::Job, request))?;
         let when =
             settings::when(&job, if is_trigger { &["never", "delayed"] } else { &["never"] })?
                 .unwrap_or_default();
@@ -127,6 +126,23 @@ impl Job {
     pub fn reports_dotenv(&self) -> bool {
         let path = ["artifacts", "reports", "dotenv"];
         path.into_iter().try_fold(&self.merged, |value, key| value.get(key)).is_some()
+    }
+}
+
+/// It starts a pipeline, or has no script and mirrors the status of another project's.
+fn is_trigger(job: &Value, request: &Request) -> Result<bool> {
+    let has = |key| job.get(key).is_some();
+    let Some(written) =
+        job.get("needs").filter(|_| !has("trigger") && !has("script") && !has("run"))
+    else {
+        return Ok(has("trigger"));
+    };
+    written.charge(0, request.budget)?;
+    match needs::mirrors(written) {
+        mirrors @ (0 | 1) => Ok(mirrors == 1),
+        mirrors => Err(written.error(format!(
+            "config should contain at most one bridge need, a `pipeline` with no `job`; found {mirrors}"
+        ))),
     }
 }
 

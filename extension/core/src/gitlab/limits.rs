@@ -12,7 +12,7 @@ pub const LIST_LEVELS: usize = 10;
 pub const INPUT_FUNCTIONS: usize = 3;
 /// Jobs that one `parallel` generates.
 pub const PARALLEL_JOBS: usize = 200;
-/// Characters in a job's name or a resource group.
+/// Characters in a job's key, in the name of a job that another needs, or in a resource group.
 pub const NAME_CHARS: usize = 255;
 /// Needs of one job, unless the context has a `needs_limit`.
 pub const NEEDS: usize = 50;
@@ -22,6 +22,8 @@ pub const TAGS: usize = 49;
 pub const DOTENV_VARIABLES: usize = 50_000;
 /// Tokens in one `if`.
 pub const EXPRESSION_TOKENS: usize = 99;
+/// Characters in a `regexp` of `changes` or `exists`.
+pub const REGEXP_CHARS: usize = 255;
 /// Automatic retries of one job.
 pub const RETRIES: u32 = 2;
 /// The `timeout` of a job that gives none, in seconds.

@@ -3,6 +3,7 @@
 //! `include`, `extends` and `reference` make one document, `config` validates it, `pipeline`
 //! decides which jobs exist, `nodes` writes the plan, and `runtime` answers the engine from it.
 
+mod component;
 mod config;
 mod cycles;
 mod duration;
@@ -10,23 +11,29 @@ mod environment;
 mod expression;
 mod extends;
 mod generated;
+mod header;
 mod include;
 mod inputs;
 mod instances;
+mod interpolation;
 mod job;
 mod late_variables;
 mod limits;
 mod listing;
 mod load;
+mod location;
 mod need_lists;
 mod needs;
 mod nodes;
 mod only;
 mod parallel;
+mod path_lists;
+mod path_rules;
 mod patterns;
 mod pipeline;
 mod placeholders;
 mod reference;
+mod regexp;
 mod request;
 mod rules;
 mod runtime;
@@ -40,6 +47,7 @@ mod waits;
 use crate::budget::Budget;
 use crate::error::Result;
 use crate::front_end::FrontEnd;
+use crate::missing::MissingFile;
 use crate::plan::{Definitions, Listed, Plan};
 use crate::submission::Context;
 use config::Config;
@@ -48,8 +56,17 @@ use request::Request;
 pub use request::variables_to_text;
 pub use settings::failure_reason;
 
-pub const CONTEXT_KEYS: &[&str] =
-    &["variables", "predefined", "inputs", "changes", "paths", "needs_limit", "path"];
+pub const CONTEXT_KEYS: &[&str] = &[
+    "variables",
+    "predefined",
+    "inputs",
+    "components",
+    "changes",
+    "changes_since",
+    "paths",
+    "needs_limit",
+    "path",
+];
 
 /// What `submit` stores.
 pub fn plan(workflow: &str, context: &Context, budget: &Budget) -> Result<Plan> {
@@ -68,6 +85,15 @@ pub fn list(
 
 /// The includes that the context's `files` lacks, following those that it has, and their wildcards.
 pub fn needed_files(workflow: &str, context: &Context, budget: &Budget) -> Result<Vec<String>> {
+    include::needed(workflow, &Request::new(context, budget)?)
+}
+
+/// The same with their refs, in the parts that a fetch needs.
+pub fn missing_files(
+    workflow: &str,
+    context: &Context,
+    budget: &Budget,
+) -> Result<Vec<MissingFile>> {
     include::missing(workflow, &Request::new(context, budget)?)
 }
 

@@ -7,6 +7,7 @@ use super::instances::{Instance, Instances, Targets};
 use super::needs::Needs;
 use super::request::Request;
 use super::value::gather;
+use super::{limits, parallel};
 use crate::error::{Error, Result, quote};
 
 /// Identifies a list: the definition, the rule whose needs apply, and the permutation and
@@ -47,13 +48,24 @@ impl<'a> Lists<'a> {
             .uses_matrix
             .then(|| needs.for_permutation(instance.matrix(), budget))
             .transpose()?;
-        self.lists.push(self.instances.needs(
-            instance,
-            &own.as_ref().unwrap_or(needs).entries,
-            budget,
-        )?);
+        let list =
+            self.instances.needs(instance, &own.as_ref().unwrap_or(needs).entries, budget)?;
+        self.check_names(&list)?;
+        self.lists.push(list);
         self.known.insert(key, self.lists.len() - 1);
         Ok(self.lists.len() - 1)
+    }
+
+    /// A long matrix may give a job any name, but GitLab lets no other job need it.
+    fn check_names(&self, list: &Targets) -> Result<()> {
+        for target in &list.targets {
+            self.request.budget.step(target.jobs.len() / 8)?;
+            for name in target.jobs.clone().map(|job| self.instances.name(job)) {
+                parallel::check_length("the needed job's name", name, limits::NAME_CHARS)
+                    .map_err(|error| target.origin.locate(error))?;
+            }
+        }
+        Ok(())
     }
 
     /// Resolves what one definition's jobs refer to, whether or not they will exist.

@@ -17,6 +17,8 @@ pub struct Needs {
     /// Those on jobs of this pipeline. The others are only for the runner.
     pub entries: Vec<Need>,
     pub has_external: bool,
+    /// They name no job, only a project whose status is mirrored. A trigger job then waits for its stage.
+    pub only_mirror: bool,
     /// They differ between the permutations of the job that has them.
     pub uses_matrix: bool,
 }
@@ -52,7 +54,7 @@ impl Needs {
             }
         };
         let (mut entries, mut has_external, uses_matrix) = (Vec::new(), false, Cell::new(false));
-        for item in items {
+        for item in items.into_iter().filter(|item| !item.is_null()) {
             if item.get("project").or(item.get("pipeline")).is_some() {
                 item.check_keys(
                     "need",
@@ -65,7 +67,14 @@ impl Needs {
             scan(&without_count(item), &uses_matrix, budget)?;
             entries.push(Need::parse(item, budget)?);
         }
-        Ok(Self { written: written.clone(), entries, has_external, uses_matrix: uses_matrix.get() })
+        let only_mirror = has_external && entries.is_empty() && mirrors(written) > 0;
+        Ok(Self {
+            written: written.clone(),
+            entries,
+            has_external,
+            only_mirror,
+            uses_matrix: uses_matrix.get(),
+        })
     }
 
     pub fn is_paired(&self) -> bool {
@@ -87,6 +96,13 @@ impl Needs {
         };
         Self::parse(&placeholders::replace(&self.written, &lookup, budget)?, budget)
     }
+}
+
+/// How many of these needs are a `pipeline` with no `job`.
+pub fn mirrors(written: &Value) -> usize {
+    let items = written.as_list().and_then(|_| written.flattened("needs").ok());
+    let is_mirror = |need: &&Value| need.get("pipeline").is_some() && need.get("job").is_none();
+    items.unwrap_or_else(|| vec![written]).into_iter().filter(is_mirror).count()
 }
 
 fn matrix_key(expression: &str) -> Option<&str> {

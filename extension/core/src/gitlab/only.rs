@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use super::expression::Expression;
+use super::path_rules::Changes;
 use super::request::Request;
-use super::rules::Globs;
 use super::value::Value;
 use super::variables::Layers;
 use crate::error::Result;
@@ -20,7 +20,7 @@ enum Condition {
     /// Whether a ref matches. That is the same for every job of a definition, so it is decided once.
     Refs(bool),
     Variables(Vec<Rc<Expression>>),
-    Changes(Globs),
+    Changes(Changes),
 }
 
 impl Filter {
@@ -54,7 +54,7 @@ impl Condition {
     fn holds(&self, variables: &Layers, request: &Request) -> Result<bool> {
         match self {
             Self::Refs(holds) => Ok(*holds),
-            Self::Changes(globs) => globs.any_changed(variables, request),
+            Self::Changes(changes) => changes.holds(variables, request),
             Self::Variables(all) => all.iter().try_fold(false, |any, expression| {
                 Ok(any || expression.holds(variables, request)?)
             }),
@@ -83,7 +83,8 @@ fn conditions(policy: &Value, what: &str, request: &Request) -> Result<Vec<Condi
     let expressions =
         |all: &Value| all.one_or_many().iter().map(|one| request.expression(one)).collect();
     let variables = policy.read("variables", expressions)?.map(Condition::Variables);
-    let changes = policy.read("changes", Globs::changes)?.map(Condition::Changes);
+    let changes =
+        policy.read("changes", |changes| Changes::parse(changes, request))?.map(Condition::Changes);
     Ok([policy.read("refs", refs)?, variables, changes].into_iter().flatten().collect())
 }
 

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::value::{Data, ENTRY_BYTES, Value, bare};
 use super::{limits, settings};
-use crate::budget::Budget;
+use crate::budget::{self, Budget};
 use crate::error::{Error, Result, quote};
 use crate::stored::gitlab::{Identity, Variable, Variables};
 
@@ -71,14 +71,9 @@ impl Parallel {
         if let Some(count) = self.count {
             name.push_str(&format!(" {instance}/{count}"));
         }
-        let length = name.chars().count();
-        if length > limits::NAME_CHARS {
-            return Err(Error::invalid(format!(
-                "the job name {} is too long (maximum is {} characters); it has {length}",
-                quote(&name),
-                limits::NAME_CHARS
-            )));
-        }
+        // GitLab limits only the key. What `parallel` adds has to fit the name that a run keeps.
+        check_length("the job name", key, limits::NAME_CHARS)?;
+        check_length("the job name", &name, budget::NAME_CHARS)?;
         let index = permutation.map_or(0, |(_, permutation)| permutation.index) * self.instances()
             + instance;
         let is_parallel = permutation.is_some() || self.count.is_some();
@@ -88,6 +83,17 @@ impl Parallel {
             count: permutation.and(self.count).map(|count| (instance, count)),
         })
     }
+}
+
+pub fn check_length(what: &str, name: &str, most: usize) -> Result<()> {
+    if name.len() <= most || name.chars().nth(most).is_none() {
+        return Ok(());
+    }
+    Err(Error::invalid(format!(
+        "{what} {} is too long (maximum is {most} characters); it has {}",
+        quote(name),
+        name.chars().count()
+    )))
 }
 
 fn parse_count(count: &Value, has_matrix: bool) -> Result<usize> {

@@ -1,13 +1,16 @@
 //! Regular expressions and globs, compiled once and run on the budget.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use super::limits;
+use super::regexp::{Regexp, Search};
 use super::value::ENTRY_BYTES;
 use crate::automaton::{self, Automaton};
 use crate::budget::Budget;
-use crate::error::Result;
+use crate::error::{Error, Result, quote};
 
 pub struct Pattern {
     automaton: Automaton,
@@ -29,13 +32,14 @@ impl Pattern {
 }
 
 pub struct Patterns<'a> {
-    budget: &'a Budget,
+    pub budget: &'a Budget,
     compiled: RefCell<HashMap<String, Rc<Pattern>>>,
+    regexps: RefCell<HashMap<String, Rc<Regexp>>>,
 }
 
 impl<'a> Patterns<'a> {
     pub fn new(budget: &'a Budget) -> Self {
-        Self { budget, compiled: RefCell::default() }
+        Self { budget, compiled: RefCell::default(), regexps: RefCell::default() }
     }
 
     /// The pattern of a text like `/^main$/i`; `None` for any other text.
@@ -63,7 +67,27 @@ impl<'a> Patterns<'a> {
         })
     }
 
-    fn compile(&self, source: &str, translate: impl Fn(&str) -> String) -> Result<Rc<Pattern>> {
+    /// A `regexp` of `changes` or `exists`, in Ruby's syntax.
+    pub fn regexp(&self, source: &str) -> Result<Rc<Regexp>> {
+        self.budget.step(8 + source.len() / 8)?;
+        if let Some(known) = self.regexps.borrow().get(source) {
+            return Ok(known.clone());
+        }
+        if source.chars().nth(limits::REGEXP_CHARS).is_some() {
+            return Err(Error::invalid(format!(
+                "the regexp {} is too long (maximum is {} characters, after variables are expanded)",
+                quote(source),
+                limits::REGEXP_CHARS
+            )));
+        }
+        self.budget.build(ENTRY_BYTES + size_of::<Regexp>() + source.len())?;
+        let regexp = Rc::new(Regexp::compile(source, self)?);
+        self.regexps.borrow_mut().insert(source.to_owned(), regexp.clone());
+        Ok(regexp)
+    }
+
+    /// `translate` makes a regular expression of `source`, which is what messages show.
+    pub fn compile(&self, source: &str, translate: impl Fn(&str) -> String) -> Result<Rc<Pattern>> {
         automaton::admit(source, self.budget)?;
         let translated = translate(source);
         if let Some(known) = self.compiled.borrow().get(&translated) {
@@ -102,17 +126,7 @@ fn from_re2(source: &str) -> String {
                     out.push_str(&regex::escape(quoted));
                     chars = after.chars();
                 }
-                Some(class @ ('d' | 'D' | 's' | 'S' | 'w' | 'W')) => {
-                    let name = match class.to_ascii_lowercase() {
-                        'd' => "digit",
-                        's' => "space",
-                        _ => "word",
-                    };
-                    out.push_str(&format!(
-                        "[[:{}{name}:]]",
-                        if class.is_uppercase() { "^" } else { "" }
-                    ));
-                }
+                Some(letter) if let Some(class) = ascii_class(letter) => out.push_str(&class),
                 Some(edge @ ('b' | 'B')) => out.push_str(&format!(r"(?-u:\{edge})")),
                 Some(plain @ ('<' | '>')) => out.push(plain),
                 other => out.extend(['\\'].into_iter().chain(other)),
@@ -136,6 +150,17 @@ fn from_re2(source: &str) -> String {
     out
 }
 
+/// What `\d`, `\s`, `\w` and their capitals stand for, given the letter.
+pub fn ascii_class(letter: char) -> Option<String> {
+    let name = match letter.to_ascii_lowercase() {
+        'd' => "digit",
+        's' => "space",
+        'w' => "word",
+        _ => return None,
+    };
+    Some(format!("[[:{}{name}:]]", if letter.is_uppercase() { "^" } else { "" }))
+}
+
 /// Whether what follows a `{` is like `2}` or `2,5}`.
 fn is_count(rest: &str) -> bool {
     rest.starts_with(|c: char| c.is_ascii_digit())
@@ -144,14 +169,36 @@ fn is_count(rest: &str) -> bool {
 
 /// A list of paths from the context, for `changes` or `exists`.
 pub struct Paths<'a> {
-    sorted: Vec<&'a str>,
+    sorted: Vec<Cow<'a, str>>,
+    /// By glob.
     answers: RefCell<HashMap<String, bool>>,
+    regexp_answers: RefCell<HashMap<String, bool>>,
 }
 
 impl<'a> Paths<'a> {
-    pub fn new(mut sorted: Vec<&'a str>) -> Self {
+    pub fn new(paths: Vec<impl Into<Cow<'a, str>>>) -> Self {
+        let mut sorted: Vec<_> = paths.into_iter().map(Into::into).collect();
         sorted.sort_unstable();
-        Self { sorted, answers: RefCell::default() }
+        Self { sorted, answers: RefCell::default(), regexp_answers: RefCell::default() }
+    }
+
+    pub fn starting_with(&self, start: &str) -> &[Cow<'a, str>] {
+        let (_, rest) = self.sorted.split_at(self.sorted.partition_point(|path| **path < *start));
+        rest.split_at(rest.partition_point(|path| path.starts_with(start))).0
+    }
+
+    /// Whether a `regexp` is found in any of them.
+    pub fn any_found(&self, source: &str, patterns: &Patterns) -> Result<bool> {
+        let regexp = patterns.regexp(source)?;
+        if let Some(answer) = self.regexp_answers.borrow().get(source) {
+            return Ok(*answer);
+        }
+        patterns.budget.build(ENTRY_BYTES + source.len())?;
+        let mut search = Search::new(&regexp, patterns.budget);
+        let mut results = self.sorted.iter().map(|path| search.finds(path));
+        let answer = results.find(|found| !matches!(found, Ok(false))).unwrap_or(Ok(false))?;
+        self.regexp_answers.borrow_mut().insert(source.to_owned(), answer);
+        Ok(answer)
     }
 
     pub fn any_matches(&self, glob: String, patterns: &Patterns) -> Result<bool> {
@@ -169,13 +216,11 @@ impl<'a> Paths<'a> {
     fn search(&self, glob: &str, patterns: &Patterns) -> Result<bool> {
         const SPECIAL: [char; 7] = ['*', '?', '[', ']', '{', '}', '\\'];
         let Some((start, _)) = glob.split_once(SPECIAL) else {
-            return Ok(self.sorted.binary_search(&glob).is_ok());
+            return Ok(self.sorted.binary_search(&glob.into()).is_ok());
         };
         let end = glob.rsplit(SPECIAL).next().unwrap_or_default().trim_start_matches('/');
-        let (_, from_start) =
-            self.sorted.split_at(self.sorted.partition_point(|path| *path < start));
         let mut compiled = None;
-        for path in from_start.iter().take_while(|path| path.starts_with(start)) {
+        for path in self.starting_with(start) {
             patterns.budget.step(1 + glob.len() / 64)?;
             if !path.ends_with(end) {
                 continue;

@@ -154,6 +154,7 @@ impl<'a> Pipeline<'a> {
         let Some(rule) = rule else { return Ok(None) };
         let from_rule = rule.and_then(|(index, rule)| Some((Some(index), rule.needs.as_ref()?)));
         let needs = from_rule.or(job.needs.as_ref().map(|needs| (None, needs)));
+        let needs = needs.filter(|(_, needs)| !(job.is_trigger && needs.only_mirror));
         Ok(Some(Admission {
             rule,
             needs: needs.map(|(rule, needs)| lists.resolve(instance, rule, needs)).transpose()?,

@@ -97,7 +97,7 @@ impl Replacer<'_> {
             match (self.lookup)(expression)? {
                 Some(found) => {
                     found.charge(0, self.budget)?;
-                    spliced.push_str(&found.scalar().unwrap_or_else(|| inspect(&found).into()));
+                    spliced.push_str(&self::text(&found));
                 }
                 None => spliced.push_str(written),
             }
@@ -107,7 +107,12 @@ impl Replacer<'_> {
     }
 }
 
-/// A value inside a text, with an array spaced as Ruby writes it.
+/// A value as it stands inside a text.
+pub fn text(value: &Value) -> Rc<str> {
+    value.scalar().unwrap_or_else(|| inspect(value).into())
+}
+
+/// JSON, with an array spaced as Ruby writes it.
 fn inspect(value: &Value) -> String {
     match value.as_list() {
         Some(items) => format!("[{}]", items.iter().map(inspect).collect::<Vec<_>>().join(", ")),

@@ -12,7 +12,8 @@ pub fn resolve(document: &Value, budget: &Budget) -> Result<Value> {
     let mut resolver = Resolver { document, budget, following: Vec::new() };
     let mut resolved = document.map("the file")?.clone();
     for (key, value) in &mut resolved {
-        let name = |error: Error| if is_keyword(key) { error } else { error.in_job(key) };
+        let is_job = !is_keyword(key, value);
+        let name = |error: Error| if is_job { error.in_job(key) } else { error };
         if let Some(changed) =
             resolver.value(value, 1).map_err(|error| name(value.origin.locate(error)))?
         {

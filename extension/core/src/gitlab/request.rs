@@ -7,24 +7,26 @@ use std::rc::Rc;
 use serde_json::Value as Json;
 use serde_json::value::RawValue;
 
+use super::component::{self, Release};
 use super::expression::Expression;
 use super::limits;
-use super::patterns::{Paths, Patterns};
+use super::path_lists::PathLists;
+use super::patterns::Patterns;
 use super::value::{Data, Origin, Value};
 use super::variables::{Layers, Submitted};
 use crate::budget::Budget;
 use crate::error::Result;
 use crate::stored::gitlab::{Variable, Variables};
-use crate::submission::{self, Context, setting, wrong_entry};
+use crate::submission::{Context, setting, wrong_entry};
 
 pub struct Request<'a> {
     pub context: &'a Context,
     pub budget: &'a Budget,
     pub variables: Submitted,
     pub inputs: Option<Value>,
-    /// `None` when there is no diff.
-    pub changed: Option<Paths<'a>>,
-    pub existing: Paths<'a>,
+    pub paths: PathLists<'a>,
+    /// By the component's address.
+    pub releases: HashMap<&'a str, Release<'a>>,
     pub needs_limit: usize,
     pub patterns: Patterns<'a>,
     expressions: RefCell<HashMap<Rc<str>, Rc<Expression>>>,
@@ -43,9 +45,6 @@ impl<'a> Request<'a> {
         };
         setting(values, "path", "text", Json::as_str)?;
         setting(values, "inputs", "a JSON object", Json::as_object)?;
-        let paths = |key| submission::texts(values, key, "a list of paths");
-        let existing =
-            paths("paths")?.unwrap_or_else(|| context.files.keys().map(String::as_str).collect());
         let count = |value: &Json| usize::try_from(value.as_u64()?).ok();
         Ok(Self {
             context,
@@ -54,9 +53,9 @@ impl<'a> Request<'a> {
                 predefined: variables("predefined")?,
                 variables: variables("variables")?,
             },
-            inputs: values.get("inputs").map(from_json),
-            changed: paths("changes")?.map(Paths::new),
-            existing: Paths::new(existing),
+            inputs: values.get("inputs").map(|inputs| from_json(inputs, &Origin::START)),
+            paths: PathLists::new(context)?,
+            releases: component::releases(context)?,
             needs_limit: setting(values, "needs_limit", "a whole number from 0", count)?
                 .unwrap_or(limits::NEEDS),
             patterns: Patterns::new(budget),
@@ -113,7 +112,7 @@ fn members(object: &str) -> Option<HashMap<String, &RawValue>> {
     serde_json::from_str(object).ok()
 }
 
-fn from_json(json: &Json) -> Value {
+pub fn from_json(json: &Json, origin: &Origin) -> Value {
     let data = match json {
         Json::Null => Data::Null,
         Json::Bool(flag) => Data::Bool(*flag),
@@ -121,10 +120,15 @@ fn from_json(json: &Json) -> Value {
             .as_i64()
             .map_or_else(|| Data::Float(number.as_f64().unwrap_or_default()), Data::Int),
         Json::String(text) => Data::Text(text.as_str().into()),
-        Json::Array(items) => Data::List(items.iter().map(from_json).collect()),
+        Json::Array(items) => {
+            Data::List(items.iter().map(|item| from_json(item, origin)).collect())
+        }
         Json::Object(entries) => Data::Map(Rc::new(
-            entries.iter().map(|(key, value)| (key.as_str().into(), from_json(value))).collect(),
+            entries
+                .iter()
+                .map(|(key, value)| (key.as_str().into(), from_json(value, origin)))
+                .collect(),
         )),
     };
-    Value { origin: Origin::START, data }
+    Value { origin: origin.clone(), data }
 }

@@ -21,8 +21,7 @@ const WHENS: [(&str, When); 6] = [
 
 /// The `when` and `start_in` of a job or a rule, which may use any word that is not `barred`.
 pub fn when(owner: &Value, barred: &[&str]) -> Result<Option<When>> {
-    let choices: Vec<_> = WHENS.into_iter().filter(|(word, _)| !barred.contains(word)).collect();
-    match (owner.read("when", |when| when.choice("when", &choices))?, owner.get("start_in")) {
+    match (when_word(owner, barred)?, owner.get("start_in")) {
         (Some(When::Delayed(_)), Some(delay)) => {
             Ok(Some(When::Delayed(duration::parse(delay, "start_in", limits::START_IN)?)))
         }
@@ -33,6 +32,12 @@ pub fn when(owner: &Value, barred: &[&str]) -> Result<Option<When>> {
         (_, Some(delay)) => Err(delay.error("start_in must be blank without `when: delayed`")),
         (when, None) => Ok(when),
     }
+}
+
+/// The `when` alone.
+pub fn when_word(owner: &Value, barred: &[&str]) -> Result<Option<When>> {
+    let choices: Vec<_> = WHENS.into_iter().filter(|(word, _)| !barred.contains(word)).collect();
+    owner.read("when", |when| when.choice("when", &choices))
 }
 
 pub fn allowed(flag: bool) -> Allow {

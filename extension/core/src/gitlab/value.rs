@@ -143,6 +143,11 @@ impl Value {
         self.as_text().ok_or_else(|| self.expected(what, "a string"))
     }
 
+    /// A branch, tag or commit. YAML may have read it as a number.
+    pub fn git_ref(&self, what: &str) -> Result<Rc<str>> {
+        self.scalar().ok_or_else(|| self.expected(what, "a string"))
+    }
+
     pub fn map(&self, what: &str) -> Result<&Map> {
         self.as_map().ok_or_else(|| self.expected(what, "a hash"))
     }
