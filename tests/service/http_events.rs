@@ -36,6 +36,24 @@ async fn any_client_key_may_ask_what_starts_a_workflow_and_when() {
 }
 
 #[tokio::test]
+async fn any_client_key_may_ask_which_files_are_missing() {
+    let stack = Stack::start(&[]).await;
+    let key = stack.key("add_client('narrow', '{other}')").await;
+    let workflow = "include: {project: g/p, ref: v1, file: a.yml}";
+    let mut body = json!({"workflow": workflow, "dialect": "gitlab"});
+    let name = "g/p:a.yml@v1";
+    let file =
+        json!({"name": name, "kind": "project", "project": "g/p", "ref": "v1", "path": "a.yml"});
+    let ask = async |body: &_| stack.service.post("/v1/missing-files", &key, body).await;
+    assert_eq!(ask(&body).await.json, json!({"files": [file]}));
+    body["context"] = json!({"files": {name: "a: {script: x}"}});
+    assert_eq!(ask(&body).await.json, json!({"files": []}));
+
+    assert_problem(&ask(&json!({"workflow": workflow})).await, 422, "jobs");
+    assert_problem(&stack.as_runner("/v1/missing-files", body).await, 403, "needs a client key");
+}
+
+#[tokio::test]
 async fn runs_are_listed_newest_first_in_pages_within_a_keys_projects() {
     let stack = Stack::start(&[]).await;
     let mut runs = Vec::new();

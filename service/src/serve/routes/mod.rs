@@ -1,6 +1,7 @@
 //! The table of routes. Answers that Postgres wrote as JSON are passed on as text.
 
 mod feeds;
+mod files;
 mod jobs;
 mod openapi;
 mod operations;
@@ -58,6 +59,7 @@ pub fn router(app: &Arc<App>) -> anyhow::Result<Router> {
         .routes(routes!(jobs::rerun_job))
         .routes(routes!(triggers::triggered))
         .routes(routes!(triggers::schedules))
+        .routes(routes!(files::missing_files))
         .routes(routes!(feeds::events))
         .routes(routes!(feeds::events_head))
         .routes(routes!(feeds::demand))

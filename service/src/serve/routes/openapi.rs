@@ -242,6 +242,22 @@ pub mod shapes {
     }
 
     #[derive(ToSchema)]
+    pub struct MissingFiles {
+        files: Vec<MissingFile>,
+    }
+
+    #[derive(ToSchema)]
+    pub struct MissingFile {
+        /// The key to supply it under in the context's `files`.
+        name: String,
+        #[schema(pattern = "^(local|project|component|remote|template)$")]
+        kind: String,
+        project: Option<String>,
+        r#ref: Option<String>,
+        path: String,
+    }
+
+    #[derive(ToSchema)]
     pub struct DueTimes {
         schedules: Vec<Due>,
     }

@@ -1,0 +1,41 @@
+//! Which files a workflow still needs. This stores nothing and names no project, so any client key may ask.
+
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use super::openapi::shapes;
+use super::{Answer, Key, json};
+use crate::serve::State;
+use crate::serve::database::{sliced, text};
+use crate::serve::input::{Object, Raw, Text};
+use crate::serve::problem::Problem;
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(examples(json!({"workflow": "include: ci/test.yml", "dialect": "gitlab"})))]
+pub struct FileQuestion {
+    /// The file's text.
+    workflow: Text,
+    /// `github` by default.
+    #[schema(value_type = Option<String>, pattern = "^(github|gitlab|steps)$")]
+    dialect: Option<Text>,
+    /// As for a submission, with the `files` that have been fetched so far.
+    context: Option<Raw>,
+}
+
+/// List the called or included files that a context lacks
+#[utoipa::path(post, path = "/v1/missing-files", tag = "client", request_body = FileQuestion,
+    responses((status = 200, description = "In the order that they are named", body = shapes::MissingFiles)))]
+pub async fn missing_files(app: State, key: Key, Object(body): Object<FileQuestion>) -> Answer {
+    const SQL: &str = sliced!(
+        "SELECT json_send(json_build_object('files', coalesce(json_agg(f), '[]'))), 0 ",
+        "FROM legwork.keyed_missing_files($1, $2, $3, $4::json) f"
+    );
+    let (secret, workflow) = (key.expose(), body.workflow.as_str());
+    let dialect = body.dialect.as_ref().map_or("github", Text::as_str);
+    let context = body.context.as_ref().map_or("{}", Raw::as_str);
+    let values = [text(&secret), text(&workflow), text(&dialect), text(&context)];
+    let answer = app.database.answer(&key, SQL, &values, ["", ""]).await;
+    let answer = answer.map_err(Problem::of_call_with_json)?;
+    answer.map(|it| json(it.bytes)).ok_or_else(|| Problem::internal("missing_files gave no row"))
+}
