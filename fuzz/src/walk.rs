@@ -41,7 +41,13 @@ impl Walk {
             let Some(definition) = node.definition else { continue };
             let reads: Vec<_> = node.reads.iter().map(|&index| outcomes[index].clone()).collect();
             let definition = &scope.definitions[definition];
-            let subject = Subject { key: &node.key, scope: &scope.data, definition, reads: &reads, ..Subject::default() };
+            let subject = Subject {
+                key: &node.key,
+                scope: &scope.data,
+                definition,
+                reads: &reads,
+                ..Subject::default()
+            };
             let upstream = Upstream { combined: result, ..Upstream::default() };
             for cancelled in [false, true] {
                 accepted(self.front_end.admit(subject, upstream, cancelled, &self.budget));

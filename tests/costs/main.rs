@@ -49,6 +49,25 @@ async fn a_hundred_jobs_at_a_time_share_their_statements() {
 }
 
 #[tokio::test]
+async fn dotenv_costs_a_claim_one_statement_and_only_if_its_jobs_take_a_report() {
+    let cluster = metered().await;
+    let conn = cluster.connect().await;
+    let reads_of_outputs = async |artifacts: &str| {
+        let file = format!(
+            "a: {{script: x, stage: build, parallel: 5, artifacts: {artifacts}}}\nb: {{script: x, parallel: 5}}"
+        );
+        conn.submit_with(&file, "gitlab", &serde_json::json!({})).await;
+        let cycle = "SELECT legwork.complete(token, 'success', '{\"A\": 1}') FROM legwork.claim('runner', '{}', 5)";
+        conn.run(cycle).await;
+        assert_eq!(conn.cost_of(conn.claim("runner", &[], 5)).await.0.len(), 5);
+        let sql = "SELECT coalesce(sum(calls), 0)::int FROM pg_stat_statements WHERE query LIKE '%outputs%'";
+        conn.value::<i32>(sql, &[]).await
+    };
+    assert_eq!(reads_of_outputs("{paths: [a.env]}").await, 0);
+    assert_eq!(reads_of_outputs("{reports: {dotenv: a.env}}").await, 1);
+}
+
+#[tokio::test]
 async fn a_backlog_at_most_doubles_the_buffers_of_a_claim() {
     let cluster = metered().await;
     let admin = Conn::open(&cluster.url_of("postgres")).await;

@@ -136,3 +136,15 @@ none: {{script: x, dependencies: []}}"
     }
     ci.assert_sound().await;
 }
+
+#[tokio::test]
+async fn reports_count_against_the_size_of_a_claim_even_if_they_give_no_variable() {
+    let ci = Ci::new().await;
+    let file = format!("{REPORT}\na: {{extends: .report}}\nb: {{script: x, parallel: 20}}");
+    let token = ci.take(ci.start(&file).await, "a").await.token;
+    ci.complete_with(&token, "success", &json!({"no name": "x".repeat(1_000_000)})).await;
+    for expected in [17, 3] {
+        assert_eq!(ci.claim("runner", &[], 100).await.len(), expected);
+    }
+    ci.assert_sound().await;
+}

@@ -185,3 +185,13 @@ a: {script: x, rules: [{if: '$CI_PIPELINE_ID == \"5\" && $ON == \"true\" && $GON
     assert_eq!(ci.value::<String>("SELECT ref FROM legwork.runs", &[]).await, "42");
     ci.assert_sound().await;
 }
+
+#[tokio::test]
+async fn predefined_takes_numbers_and_booleans_and_a_null_hides_nothing() {
+    let ci = Ci::new().await;
+    let context = r#"{"predefined": {"A": 3.10, "B": true, "C": null}, "variables": {"B": null}}"#;
+    ci.run(&format!("SELECT legwork.submit('p', 'a: {{script: x}}', 'gitlab', '{context}')")).await;
+    let variables = ci.claim("runner", &[], 1).await[0].payload["variables"].take();
+    assert_eq!(json!(["A", "B", "C"].map(|name| &variables[name])), json!(["3.10", "true", null]));
+    ci.assert_sound().await;
+}

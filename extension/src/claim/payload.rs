@@ -98,7 +98,9 @@ pub struct Loaded<'a> {
 #[derive(Default)]
 struct Loader {
     reads: Option<(NodeKey, Vec<Outcome>)>,
-    inherited: (RunId, Vec<NodeId>, Vec<Outputs>),
+    inherited: Option<(RunId, Vec<NodeId>, Result<Vec<Outputs>>)>,
+    /// The bytes of inherited outputs that were worked through, of which a payload may show few.
+    bytes: usize,
 }
 
 /// Loads one job as a claim would, for a question to its front end.
@@ -110,7 +112,7 @@ pub fn ask_about<T>(job: JobId, question: impl FnOnce(Loaded) -> Result<T>) -> R
 
 impl Handout {
     pub fn is_full(&self) -> bool {
-        self.bytes >= CLAIM_BYTES
+        self.bytes + self.loader.bytes >= CLAIM_BYTES
     }
 
     /// Adds jobs in this order until it is full, but always the first. Returns those left over.
@@ -194,11 +196,15 @@ impl Loader {
         let givers = dependencies.iter().filter(|it| it.gives_variables);
         let mut givers = Vec::from_iter(givers.map(|it| it.node as NodeId));
         givers.sort_unstable();
-        if (self.inherited.0, &self.inherited.1) != (job.run, &givers) {
-            let outputs = inherited(job.run, &givers)?;
-            self.inherited = (job.run, givers, outputs);
-        }
-        let node = Subject { inherited: &self.inherited.2, ..node };
+        let known = self.inherited.take().filter(|it| (it.0, &it.1) == (job.run, &givers));
+        let (.., outputs) = self.inherited.insert(known.unwrap_or_else(|| {
+            let outputs = inherited(job.run, &givers);
+            self.bytes += outputs.as_ref().map_or(INHERITED_BYTES, |_| 0);
+            (job.run, givers, outputs)
+        }));
+        let inherited = outputs.as_deref().map_err(Error::clone)?;
+        self.bytes += inherited.iter().map(|outputs| outputs.text().len()).sum::<usize>();
+        let node = Subject { inherited, ..node };
         Ok(Loaded { front_end, node, leg, matrix: matrix.as_deref(), job, dependencies })
     }
 }

@@ -3,10 +3,9 @@
 use legwork_core::budget::{self, Budget};
 use legwork_core::engine::Rerun;
 use legwork_core::engine::state::{JobId, RunId};
-use legwork_core::error::{Error, Result, quote};
+use legwork_core::error::{Error, Result};
 use legwork_core::submission;
 use pgrx::prelude::*;
-use serde_json::Value;
 
 use crate::claim;
 use crate::pg::{self, Json, query};
@@ -62,14 +61,11 @@ fn play(_arity: pg::Arity<2>, job: Option<i64>, variables: default!(Option<Json>
 /// The JSON object, unless it gives no variable.
 fn played_variables(json: &str) -> Result<Option<&str>> {
     budget::within("bytes in variables", json.len(), budget::PLAYED_BYTES)?;
-    match submission::json("variables", json, &Budget::new(pg::interrupt))? {
-        Value::Null => Ok(None),
-        Value::Object(entries) => Ok(entries.values().any(|it| !it.is_null()).then_some(json)),
-        _ => Err(Error::invalid(format!(
-            "variables must be a JSON object of names and values; found {}",
-            quote(json)
-        ))),
+    if json.trim() == "null" {
+        return Ok(None);
     }
+    let entries = submission::object("variables", json, &Budget::new(pg::interrupt))?;
+    Ok(entries.values().any(|value| !value.is_null()).then_some(json))
 }
 
 #[pg_extern(security_definer)]
