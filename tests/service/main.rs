@@ -1,5 +1,6 @@
 //! The HTTP service and the commands.
 
+mod commands_dotenv;
 mod commands_events;
 mod commands_plan;
 mod commands_runs;

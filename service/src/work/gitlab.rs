@@ -1,12 +1,14 @@
 //! `--shell` for a GitLab job: `before_script` and `script` in one shell, then `after_script`.
+//! The job's dotenv report becomes its outputs.
 
 use std::collections::HashMap;
 
 use anyhow::{anyhow, bail, ensure};
+use legwork_core::error::quote;
 use serde_json::Value;
 
 use super::process::Workspace;
-use super::{Job, Report, Unsupported};
+use super::{Job, Report, Unsupported, dotenv};
 
 /// What Linux allows for one variable.
 const VALUE_BYTES: usize = 128 << 10;
@@ -20,6 +22,7 @@ pub async fn run(job: &Job, workspace: &mut Workspace) -> anyhow::Result<Report>
         bail!(Unsupported(anyhow!("--shell cannot carry out \"{key}\"; use --exec")));
     }
     let mut variables = variables(job)?;
+    let reports = dotenv_paths(&definition["artifacts"]["reports"]["dotenv"], &variables)?;
     let script = [commands(&definition["before_script"]), commands(&definition["script"])].concat();
     let exit_code = run_script(workspace, &script, &variables).await?;
 
@@ -34,7 +37,32 @@ pub async fn run(job: &Job, workspace: &mut Workspace) -> anyhow::Result<Report>
         // Its own result is not the job's.
         run_script(workspace, &after_script, &variables).await?;
     }
-    Ok(Report { exit_code, ..Report::default() })
+    match dotenv::read(job, &std::env::current_dir()?, &reports) {
+        // A script that failed may have left a file half written, and its exit code matters more.
+        Err(error) if exit_code != 0 => {
+            job.note(format_args!("{error:#}"));
+            Ok(Report { exit_code, ..Report::default() })
+        }
+        outputs => Ok(Report { exit_code, outputs: outputs?, message: None }),
+    }
+}
+
+fn dotenv_paths(written: &Value, variables: &Variables) -> anyhow::Result<Vec<String>> {
+    let paths = match written {
+        Value::Null => return Ok(Vec::new()),
+        Value::Array(paths) => paths.as_slice(),
+        path => std::slice::from_ref(path),
+    };
+    let mut expansion = Expansion { written: variables, settled: variables.clone() };
+    let mut expanded = Vec::new();
+    for path in paths {
+        let Value::String(path) = path else {
+            let found = quote(&path.to_string());
+            bail!("artifacts:reports:dotenv has {found}; expected a path or a list of paths");
+        };
+        expanded.push(expansion.expand("a dotenv path", path, &mut Vec::new())?);
+    }
+    Ok(expanded)
 }
 
 fn commands(script: &Value) -> Vec<String> {
@@ -104,7 +132,20 @@ impl<'a> Expansion<'a> {
             "variables refer to each other more than {REFERENCE_DEPTH} deep"
         );
         open.push(name);
-        let (mut value, mut rest) = (String::new(), written.as_str());
+        let value = self.expand(&format!("the variable {name}"), written, open)?;
+        open.pop();
+        self.settled.insert(name.to_owned(), value.clone());
+        Ok(value)
+    }
+
+    /// `what` names the text in a message.
+    fn expand(
+        &mut self,
+        what: &str,
+        text: &'a str,
+        open: &mut Vec<&'a str>,
+    ) -> anyhow::Result<String> {
+        let (mut value, mut rest) = (String::new(), text);
         while let Some((before, after)) = rest.split_once('$') {
             value += before;
             let end =
@@ -114,14 +155,8 @@ impl<'a> Expansion<'a> {
                 ("", _) => (value + "$", after.strip_prefix('$').unwrap_or(after)),
                 (reference, after) => (value + &self.value(reference, open)?, after),
             };
-            ensure!(
-                value.len() <= VALUE_BYTES,
-                "the variable {name} expands past {VALUE_BYTES} bytes"
-            );
+            ensure!(value.len() <= VALUE_BYTES, "{what} expands past {VALUE_BYTES} bytes");
         }
-        value += rest;
-        open.pop();
-        self.settled.insert(name.to_owned(), value.clone());
-        Ok(value)
+        Ok(value + rest)
     }
 }

@@ -1,6 +1,7 @@
 //! `legwork work`: a reference runner. It takes one job at a time.
 
 mod attempt;
+mod dotenv;
 mod exec;
 mod github;
 mod gitlab;
