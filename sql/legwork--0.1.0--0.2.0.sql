@@ -104,6 +104,16 @@ ALTER TABLE legwork._lines RENAME TO _group_waiters;
 ALTER INDEX legwork._lines_pkey RENAME TO _group_waiters_pkey;
 ALTER INDEX legwork._lines_by_job RENAME TO _group_waiters_by_job;
 ALTER SEQUENCE legwork._lines_place_seq RENAME TO _group_waiters_place_seq;
+CREATE TABLE legwork._upcoming_jobs (
+    job bigint PRIMARY KEY,
+    run bigint NOT NULL,
+    project bigint NOT NULL,
+    rank bigint NOT NULL,
+    is_ready boolean NOT NULL,
+    name text COLLATE "C" NOT NULL
+) WITH (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 2000, autovacuum_vacuum_cost_delay = 0, vacuum_truncate = false);
+CREATE INDEX _upcoming_jobs_in_order ON legwork._upcoming_jobs (project, name, rank, is_ready DESC, job);
+CREATE INDEX _upcoming_jobs_by_run ON legwork._upcoming_jobs (run, is_ready);
 
 ALTER TABLE legwork._runs RENAME first_mark TO first_feed_position;
 ALTER TABLE legwork._runs RENAME mark TO feed_position;
@@ -1202,9 +1212,16 @@ WITH RECURSIVE tickets AS (
     SELECT run, job, node, label_set, 'throttled' AS place FROM legwork._throttled
     UNION ALL SELECT run, job, node, label_set, CASE WHEN label_set = 0 THEN 'reserved' ELSE 'offered' END FROM legwork._ready
     UNION ALL SELECT run, job, NULL, NULL, 'running' FROM legwork._attempts
-), waiters AS (
-    SELECT run, job, place = first_value(place) OVER one_group AS holds, first_value(run) OVER one_group AS holder
+), joined AS (
+    SELECT project, name, run, job, place = first_value(place) OVER one_group AS holds, first_value(run) OVER one_group AS holder
     FROM legwork._group_waiters WINDOW one_group AS (PARTITION BY project, name ORDER BY place)
+), upcoming AS (
+    SELECT u.run, u.job, u.is_ready, holder.job IS NULL AND u.job = first_value(u.job) OVER one_group AS is_its_turn,
+           coalesce(holder.run, first_value(u.run) OVER one_group) AS awaited_run
+    FROM legwork._upcoming_jobs u LEFT JOIN joined holder ON holder.project = u.project AND holder.name = u.name AND holder.holds
+    WINDOW one_group AS (PARTITION BY u.project, u.name ORDER BY u.rank, u.is_ready DESC, u.job)
+), waiters AS (
+    SELECT run, job, holds, holder FROM joined UNION ALL SELECT run, job, false, awaited_run FROM upcoming WHERE is_ready
 ), jobs AS (
     SELECT j.id, j.run, j.node, j.label_set, j.status, j.wait, j.groups_asked, j.batch, j.cancel_requested, j.scope,
            j.placement IS NOT NULL AS is_piece, coalesce(t.tickets, 0) AS tickets, t.place,
@@ -1371,6 +1388,16 @@ SELECT 'group', run, id, format('it waits for %s, has asked for %s groups, and h
                                 CASE WHEN holds_groups THEN 'first in each' ELSE 'behind another' END)
 FROM jobs WHERE groups_joined <> groups_asked OR groups_joined > 0 AND wait NOT IN ('group', 'person', 'ticket', 'scope')
     OR holds_groups = (wait = 'group') AND NOT (holds_groups AND run IN (TABLE left_to_sweep))
+UNION ALL
+SELECT 'group', run, job, 'its ordered group is free, and it is first and ready' FROM upcoming WHERE is_its_turn AND is_ready
+UNION ALL
+SELECT 'group', coalesce(u.run, j.run), coalesce(u.job, j.id),
+       CASE WHEN u.job IS NULL THEN 'it will need an ordered group, and is not upcoming there'
+            ELSE 'it is upcoming in an ordered group, and waits for neither its needs nor a delay' END
+FROM (SELECT run, job FROM upcoming WHERE NOT is_ready) u
+FULL JOIN (SELECT j.run, j.id, j.policy FROM legwork._jobs j JOIN runs r ON r.id = j.run
+           WHERE j.wait IN ('needs', 'delay') AND NOT r.is_held) j ON j.id = u.job
+WHERE j.id IS NULL OR u.job IS NULL AND legwork._has_ordered_group(j.policy)
 
 UNION ALL
 SELECT 'batch', run, NULL, format('batch %s runs %s jobs, and nothing else will close it', id, running)
@@ -1396,6 +1423,7 @@ WHERE d.damage IS NOT NULL
 UNION ALL
 SELECT 'orphan', o.run, o.job, format('%s has no job', o.what)
 FROM (SELECT 'a ticket' AS what, run, job FROM tickets UNION ALL SELECT 'a waiter of a group', run, job FROM waiters
+      UNION ALL SELECT 'an upcoming job', run, job FROM upcoming WHERE NOT is_ready
       UNION ALL SELECT 'a node', run, caller FROM nodes) o
 WHERE NOT EXISTS (SELECT FROM jobs j WHERE j.id = o.job AND j.run = o.run)
 UNION ALL
@@ -1577,6 +1605,26 @@ BEGIN
         CASE WHEN is_throttled THEN format('; %s is %s, which puts it behind %s', setting, node.cap, legwork._quoted(VARIADIC ahead)) END);
 END $$;
 
+-- For a job that is ready for an ordered group; null for any other.
+CREATE OR REPLACE FUNCTION legwork._why_upcoming(job legwork._jobs, visible text[]) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    own legwork._upcoming_jobs := (SELECT u FROM legwork._upcoming_jobs u WHERE u.job = job.id);
+    holder legwork._jobs := (SELECT j FROM legwork._jobs j WHERE j.id = (
+        SELECT w.job FROM legwork._group_waiters w WHERE w.project = own.project AND w.name = own.name ORDER BY w.place LIMIT 1));
+    head legwork._upcoming_jobs := (
+        SELECT u FROM legwork._upcoming_jobs u WHERE u.project = own.project AND u.name = own.name
+        ORDER BY u.rank, u.is_ready DESC, u.job LIMIT 1);
+    ahead legwork._jobs := (SELECT j FROM legwork._jobs j WHERE j.id = head.job AND j.id <> own.job);
+BEGIN
+    RETURN 'waits for the concurrency group ' || legwork._quoted(own.name) || concat(
+        ', held by ' || legwork._title(holder) || CASE WHEN holder.node IS NULL THEN '' ELSE ' of run ' || holder.run END,
+        CASE WHEN ahead.id IS NOT NULL THEN concat(
+            '; the ', CASE WHEN head.rank < 0 THEN 'newest' ELSE 'oldest' END, ' run goes first, so ',
+            legwork._title(ahead), ' of run ', ahead.run, ' is next',
+            CASE WHEN NOT head.is_ready THEN ', and that ' || legwork._why_waiting(ahead, visible) END) END);
+END $$;
+
 -- For a job or a caller that has not started.
 CREATE OR REPLACE FUNCTION legwork._why_waiting(job legwork._jobs, visible text[]) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
@@ -1606,6 +1654,7 @@ BEGIN
              LATERAL (SELECT l.job FROM legwork._group_waiters l WHERE l.project = own.project AND l.name = own.name ORDER BY l.place LIMIT 1) head
         JOIN legwork._jobs holder ON holder.id = ANY (ARRAY[head.job])
         WHERE own.run = job.run AND own.job = job.id AND holder.id <> job.id LIMIT 1),
+        legwork._why_upcoming(job, visible),
         'has got its concurrency group, and moves on at the next sweep')
     ELSE legwork._why_unclaimed(job, node, visible) END;
 END $$;
@@ -1897,6 +1946,14 @@ CREATE OR REPLACE FUNCTION "_delay_seconds"(
 IMMUTABLE STRICT PARALLEL SAFE
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', '_delay_seconds_wrapper';
+
+-- legwork::functions::stored::_has_ordered_group
+CREATE OR REPLACE FUNCTION "_has_ordered_group"(
+	"policy" TEXT /* & str */
+) RETURNS bool /* bool */
+IMMUTABLE STRICT PARALLEL SAFE
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', '_has_ordered_group_wrapper';
 
 -- legwork::functions::stored::_is_state
 CREATE OR REPLACE FUNCTION "_is_state"(

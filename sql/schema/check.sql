@@ -8,9 +8,16 @@ WITH RECURSIVE tickets AS (
     SELECT run, job, node, label_set, 'throttled' AS place FROM legwork._throttled
     UNION ALL SELECT run, job, node, label_set, CASE WHEN label_set = 0 THEN 'reserved' ELSE 'offered' END FROM legwork._ready
     UNION ALL SELECT run, job, NULL, NULL, 'running' FROM legwork._attempts
-), waiters AS (
-    SELECT run, job, place = first_value(place) OVER one_group AS holds, first_value(run) OVER one_group AS holder
+), joined AS (
+    SELECT project, name, run, job, place = first_value(place) OVER one_group AS holds, first_value(run) OVER one_group AS holder
     FROM legwork._group_waiters WINDOW one_group AS (PARTITION BY project, name ORDER BY place)
+), upcoming AS (
+    SELECT u.run, u.job, u.is_ready, holder.job IS NULL AND u.job = first_value(u.job) OVER one_group AS is_its_turn,
+           coalesce(holder.run, first_value(u.run) OVER one_group) AS awaited_run
+    FROM legwork._upcoming_jobs u LEFT JOIN joined holder ON holder.project = u.project AND holder.name = u.name AND holder.holds
+    WINDOW one_group AS (PARTITION BY u.project, u.name ORDER BY u.rank, u.is_ready DESC, u.job)
+), waiters AS (
+    SELECT run, job, holds, holder FROM joined UNION ALL SELECT run, job, false, awaited_run FROM upcoming WHERE is_ready
 ), jobs AS (
     SELECT j.id, j.run, j.node, j.label_set, j.status, j.wait, j.groups_asked, j.batch, j.cancel_requested, j.scope,
            j.placement IS NOT NULL AS is_piece, coalesce(t.tickets, 0) AS tickets, t.place,
@@ -177,6 +184,16 @@ SELECT 'group', run, id, format('it waits for %s, has asked for %s groups, and h
                                 CASE WHEN holds_groups THEN 'first in each' ELSE 'behind another' END)
 FROM jobs WHERE groups_joined <> groups_asked OR groups_joined > 0 AND wait NOT IN ('group', 'person', 'ticket', 'scope')
     OR holds_groups = (wait = 'group') AND NOT (holds_groups AND run IN (TABLE left_to_sweep))
+UNION ALL
+SELECT 'group', run, job, 'its ordered group is free, and it is first and ready' FROM upcoming WHERE is_its_turn AND is_ready
+UNION ALL
+SELECT 'group', coalesce(u.run, j.run), coalesce(u.job, j.id),
+       CASE WHEN u.job IS NULL THEN 'it will need an ordered group, and is not upcoming there'
+            ELSE 'it is upcoming in an ordered group, and waits for neither its needs nor a delay' END
+FROM (SELECT run, job FROM upcoming WHERE NOT is_ready) u
+FULL JOIN (SELECT j.run, j.id, j.policy FROM legwork._jobs j JOIN runs r ON r.id = j.run
+           WHERE j.wait IN ('needs', 'delay') AND NOT r.is_held) j ON j.id = u.job
+WHERE j.id IS NULL OR u.job IS NULL AND legwork._has_ordered_group(j.policy)
 
 UNION ALL
 SELECT 'batch', run, NULL, format('batch %s runs %s jobs, and nothing else will close it', id, running)
@@ -202,6 +219,7 @@ WHERE d.damage IS NOT NULL
 UNION ALL
 SELECT 'orphan', o.run, o.job, format('%s has no job', o.what)
 FROM (SELECT 'a ticket' AS what, run, job FROM tickets UNION ALL SELECT 'a waiter of a group', run, job FROM waiters
+      UNION ALL SELECT 'an upcoming job', run, job FROM upcoming WHERE NOT is_ready
       UNION ALL SELECT 'a node', run, caller FROM nodes) o
 WHERE NOT EXISTS (SELECT FROM jobs j WHERE j.id = o.job AND j.run = o.run)
 UNION ALL

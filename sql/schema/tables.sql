@@ -354,6 +354,19 @@ CREATE TABLE legwork._group_waiters (
 );
 CREATE INDEX _group_waiters_by_job ON legwork._group_waiters (run, job);
 
+-- The jobs that will need a group which goes by the order of runs. One that gets it moves to _group_waiters.
+CREATE TABLE legwork._upcoming_jobs (
+    job bigint PRIMARY KEY,
+    run bigint NOT NULL,
+    project bigint NOT NULL,
+    -- The run's id, negated if the newest run goes first.
+    rank bigint NOT NULL,
+    is_ready boolean NOT NULL,
+    name text COLLATE "C" NOT NULL
+);
+CREATE INDEX _upcoming_jobs_in_order ON legwork._upcoming_jobs (project, name, rank, is_ready DESC, job);
+CREATE INDEX _upcoming_jobs_by_run ON legwork._upcoming_jobs (run, is_ready);
+
 CREATE TABLE legwork._batches (
     id bigint PRIMARY KEY,
     run bigint NOT NULL,
@@ -483,7 +496,8 @@ DECLARE
 BEGIN
     -- Rows pass through these in seconds, so they are vacuumed by count rather than by share.
     -- Truncating would take a lock that claims wait for.
-    FOREACH relation IN ARRAY ARRAY['legwork._throttled', 'legwork._ready', 'legwork._attempts', 'legwork._group_waiters']::regclass[] LOOP
+    FOREACH relation IN ARRAY ARRAY['legwork._throttled', 'legwork._ready', 'legwork._attempts', 'legwork._group_waiters',
+                                    'legwork._upcoming_jobs']::regclass[] LOOP
         EXECUTE pg_catalog.format('ALTER TABLE %s SET (autovacuum_vacuum_scale_factor = 0.01,
             autovacuum_vacuum_threshold = 2000, autovacuum_vacuum_cost_delay = 0, vacuum_truncate = false)', relation);
     END LOOP;

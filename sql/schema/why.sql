@@ -126,6 +126,26 @@ BEGIN
         CASE WHEN is_throttled THEN format('; %s is %s, which puts it behind %s', setting, node.cap, legwork._quoted(VARIADIC ahead)) END);
 END $$;
 
+-- For a job that is ready for an ordered group; null for any other.
+CREATE FUNCTION legwork._why_upcoming(job legwork._jobs, visible text[]) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    own legwork._upcoming_jobs := (SELECT u FROM legwork._upcoming_jobs u WHERE u.job = job.id);
+    holder legwork._jobs := (SELECT j FROM legwork._jobs j WHERE j.id = (
+        SELECT w.job FROM legwork._group_waiters w WHERE w.project = own.project AND w.name = own.name ORDER BY w.place LIMIT 1));
+    head legwork._upcoming_jobs := (
+        SELECT u FROM legwork._upcoming_jobs u WHERE u.project = own.project AND u.name = own.name
+        ORDER BY u.rank, u.is_ready DESC, u.job LIMIT 1);
+    ahead legwork._jobs := (SELECT j FROM legwork._jobs j WHERE j.id = head.job AND j.id <> own.job);
+BEGIN
+    RETURN 'waits for the concurrency group ' || legwork._quoted(own.name) || concat(
+        ', held by ' || legwork._title(holder) || CASE WHEN holder.node IS NULL THEN '' ELSE ' of run ' || holder.run END,
+        CASE WHEN ahead.id IS NOT NULL THEN concat(
+            '; the ', CASE WHEN head.rank < 0 THEN 'newest' ELSE 'oldest' END, ' run goes first, so ',
+            legwork._title(ahead), ' of run ', ahead.run, ' is next',
+            CASE WHEN NOT head.is_ready THEN ', and that ' || legwork._why_waiting(ahead, visible) END) END);
+END $$;
+
 -- For a job or a caller that has not started.
 CREATE FUNCTION legwork._why_waiting(job legwork._jobs, visible text[]) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
@@ -155,6 +175,7 @@ BEGIN
              LATERAL (SELECT l.job FROM legwork._group_waiters l WHERE l.project = own.project AND l.name = own.name ORDER BY l.place LIMIT 1) head
         JOIN legwork._jobs holder ON holder.id = ANY (ARRAY[head.job])
         WHERE own.run = job.run AND own.job = job.id AND holder.id <> job.id LIMIT 1),
+        legwork._why_upcoming(job, visible),
         'has got its concurrency group, and moves on at the next sweep')
     ELSE legwork._why_unclaimed(job, node, visible) END;
 END $$;

@@ -15,6 +15,16 @@ ALTER TABLE legwork._lines RENAME TO _group_waiters;
 ALTER INDEX legwork._lines_pkey RENAME TO _group_waiters_pkey;
 ALTER INDEX legwork._lines_by_job RENAME TO _group_waiters_by_job;
 ALTER SEQUENCE legwork._lines_place_seq RENAME TO _group_waiters_place_seq;
+CREATE TABLE legwork._upcoming_jobs (
+    job bigint PRIMARY KEY,
+    run bigint NOT NULL,
+    project bigint NOT NULL,
+    rank bigint NOT NULL,
+    is_ready boolean NOT NULL,
+    name text COLLATE "C" NOT NULL
+) WITH (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 2000, autovacuum_vacuum_cost_delay = 0, vacuum_truncate = false);
+CREATE INDEX _upcoming_jobs_in_order ON legwork._upcoming_jobs (project, name, rank, is_ready DESC, job);
+CREATE INDEX _upcoming_jobs_by_run ON legwork._upcoming_jobs (run, is_ready);
 
 ALTER TABLE legwork._runs RENAME first_mark TO first_feed_position;
 ALTER TABLE legwork._runs RENAME mark TO feed_position;

@@ -120,6 +120,45 @@ async fn a_job_of_a_large_run_touches_about_as_many_buffers_as_one_of_a_small_ru
 }
 
 #[tokio::test]
+async fn a_deploy_costs_about_the_same_however_many_runs_wait_for_its_ordered_group() {
+    let cluster = metered().await;
+    let conn = cluster.connect().await;
+    let file = "build: {script: x, stage: build}\ndeploy: {script: x, resource_group: live}";
+    for mode in ["oldest_first", "newest_first"] {
+        let context = serde_json::json!({"resource_groups": {"live": mode}});
+        let push = async || {
+            conn.try_submit(mode, file, "gitlab", &context).await.unwrap();
+            conn.claim("runner", &[], 10).await
+        };
+        let mut costs = Vec::new();
+        for waiting in [5, 300] {
+            // The slow build keeps the group free under one order, and a deploy holds it under the other.
+            let mut running = push().await;
+            for _ in 0..waiting {
+                for job in push().await {
+                    if job.key == "build" {
+                        conn.complete(&job.token, "success").await;
+                    } else {
+                        running.push(job);
+                    }
+                }
+            }
+            let work = async {
+                running.extend(push().await);
+                for job in running.iter().rev() {
+                    conn.complete(&job.token, "success").await;
+                }
+            };
+            costs.push(conn.cost_of(work).await.1);
+            conn.run("SELECT legwork.cancel(id) FROM legwork.runs WHERE finished_at IS NULL").await;
+        }
+        let (few, many) = (costs[0], costs[1]);
+        let is_flat = many.statements <= 1.2 * few.statements && many.buffers <= 2.0 * few.buffers;
+        assert!(is_flat, "{mode}: {many:?} against {few:?}");
+    }
+}
+
+#[tokio::test]
 async fn other_projects_runs_add_little_to_a_page_of_runs() {
     let cluster = metered().await;
     let conn = cluster.connect().await;

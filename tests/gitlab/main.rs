@@ -11,6 +11,7 @@ mod headers;
 mod includes;
 mod leniencies;
 mod needs;
+mod ordered_groups;
 mod parallel;
 mod paths;
 mod payloads;

@@ -53,6 +53,10 @@ const DAMAGE: &[(&str, &str, &str)] = &[
         "first in each",
         "DELETE FROM _group_waiters WHERE place = (SELECT min(place) FROM _group_waiters)",
     ),
+    ("group", "is not upcoming there", "DELETE FROM _upcoming_jobs WHERE NOT is_ready"),
+    ("group", "first and ready", "DELETE FROM _upcoming_jobs WHERE NOT is_ready"),
+    ("group", "waits for neither", "UPDATE _upcoming_jobs SET is_ready = false"),
+    ("orphan", "an upcoming job has no job", "UPDATE _upcoming_jobs SET job = -job"),
     ("batch", "nothing else will close it", "UPDATE _jobs SET batch = NULL"),
     ("batch", "reserved", "UPDATE _batches SET reserved = 1"),
     ("orphan", "a ticket has no job", "DELETE FROM _jobs WHERE wait = 'ticket'"),
@@ -76,6 +80,11 @@ async fn check_reports_each_kind_of_damage() {
     sql.run(&format!("SET search_path = legwork; SELECT configure('{PROJECT}', 10)")).await;
     let run = sql.submit(WORKFLOW).await;
     sql.submit_steps(&json!({"steps": [{"kind": "plan", "ref": "main"}]}), true).await;
+    let ordered = json!({"resource_groups": {"g": "oldest_first"}});
+    for when in ["delayed, start_in: 1h", "always"] {
+        let file = format!("deploy: {{script: x, resource_group: g, when: {when}}}");
+        sql.submit_with(&file, "gitlab", &ordered).await;
+    }
     for name in ["alike (1)", "alike (2)"] {
         sql.claim_job(sql.job(run, name).await.id, "runner", &["a"]).await.unwrap();
     }

@@ -10,6 +10,7 @@ mod limit;
 mod lockstep;
 mod member;
 mod model;
+mod order;
 mod races;
 mod records;
 mod session;

@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use crate::ledger::Ledger;
 use crate::limit::Limit;
+use crate::order::{Contender, Order, Standing};
 use crate::session::{Claim, Hold};
 
 pub const RUNNER: &str = "runner";
@@ -73,6 +74,7 @@ pub struct Model {
     pub results: Vec<(i64, (i64, i32, &'static str))>,
     /// GitLab runs in which a job went again, which leaves those after it as they were.
     pub reopened: BTreeSet<i64>,
+    order: Order,
     minute: u32,
 }
 
@@ -236,10 +238,22 @@ impl Model {
             let waits = !has_ended(&job.status) && job.status != "running";
             assert_eq!(job.waits_for.is_some(), waits, "{job:?}");
         }
+        let contenders = self.views.jobs.iter().filter_map(|job| self.contender(job)).collect();
+        self.order.observe(contenders);
 
         let stored = |run: &i64| self.views.runs.iter().any(|stored| stored.id == *run);
         self.results.retain(|(run, _)| stored(run));
         self.spent.retain(|(hold, _)| stored(&hold.run));
+    }
+
+    fn contender(&self, job: &Job) -> Option<Contender> {
+        let standing = match (job.status.as_str(), job.waits_for.as_deref()) {
+            ("queued", Some("group")) => Standing::Ready,
+            ("queued" | "running", _) => Standing::Holds,
+            ("blocked", _) if !self.ledger.is_held(job.run) => Standing::Early,
+            _ => return None,
+        };
+        Contender::new(&self.ledger.workflows[&job.run], job.run, job.id, &job.name, standing)
     }
 
     fn assert_run_is_coherent(&self, run: &Run) {

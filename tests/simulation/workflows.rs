@@ -165,6 +165,7 @@ fn gitlab(rng: &mut Rng) -> Workflow {
     });
     let mut file = json!({"workflow": {"auto_cancel": auto_cancel}});
     let (mut rules, mut stage) = (HashMap::new(), 0);
+    let group_in_six = if one_in(rng, 3) { 5 } else { 1 };
     for index in 0..rng.usize(1..=5) {
         let mut rule = Rule::default();
         let mut job = json!({
@@ -187,7 +188,7 @@ fn gitlab(rng: &mut Rng) -> Workflow {
         if one_in(rng, 3) {
             job["allow_failure"] = json!(rng.bool());
         }
-        if one_in(rng, 5) {
+        if rng.u8(..6) < group_in_six {
             rule.group = Some(any(rng, ["r0", "r1"]).to_owned());
             job["resource_group"] = json!(rule.group);
         }
@@ -206,7 +207,13 @@ fn gitlab(rng: &mut Rng) -> Workflow {
         "CI_COMMIT_REF_NAME": format!("branch-{}", rng.u8(..4)),
         "CI_COMMIT_SHA": format!("{:x}", rng.u64(..)),
     });
-    let context = json!({"variables": variables});
+    // Opposite orders can make a circle, and a project may change a mode while its runs go on.
+    let modes = match rng.u8(..8) {
+        0 => json!({}),
+        1 => json!({"r0": "newest_first", "r1": "unordered"}),
+        _ => json!({"r0": "oldest_first", "r1": "newest_first"}),
+    };
+    let context = json!({"variables": variables, "resource_groups": modes});
     Workflow { dialect: "gitlab", text: file.to_string(), context, rules, ..Workflow::default() }
 }
 

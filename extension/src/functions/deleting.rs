@@ -44,12 +44,14 @@ fn delete_run(run: Option<i64>) {
     }
     let (runs, mut counted) = (&[run][..], Vec::new());
     let latest_claim = stop(runs, &mut counted);
+    let ordered = query!("deletes/upcoming").rows(&[&run], |row| (row.next(), row.next()));
     let heirs = query!("deletes/leave_groups").rows(&[&run], |row| (row.next(), row.next()));
     query!("deletes/events_of_run").run(&[&run, &project, &latest_claim]);
     feed::append_deletions(runs, latest_claim);
     query!("deletes/runs").run(&[&runs]);
     with_engine(|engine| {
         engine.hand_groups_to(heirs);
+        engine.reorder_groups(ordered);
         Ok(())
     });
     limits::count_out(counted);

@@ -37,6 +37,11 @@ fn _delay_seconds(policy: &str) -> Option<i64> {
     }
 }
 
+#[pg_extern(immutable, parallel_safe)]
+fn _has_ordered_group(policy: &str) -> bool {
+    Policy::read(policy).ordered_group().is_some()
+}
+
 /// Whether legs with these policies may share a batch.
 #[pg_extern(immutable, parallel_safe)]
 fn _same_pack(policy: &str, other: &str) -> bool {

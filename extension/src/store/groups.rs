@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use legwork_core::engine::state::{Job, JobId, ProjectId, RunId};
+use legwork_core::engine::state::{Job, JobId, Left, ProjectId, RunId};
 
 use crate::pg::query;
 
@@ -54,16 +54,17 @@ impl Groups {
         }
     }
 
-    /// Returns the new holder of each group that the job held.
-    pub fn leave(&mut self, job: &Job) -> Vec<Waiter> {
-        let left: Vec<(ProjectId, String, i64)> = query!("groups/leave")
-            .rows(&[&job.run, &job.id], |row| (row.next(), row.next(), row.next()));
-        let heir = |(project, name, place): (ProjectId, String, i64)| {
+    pub fn leave(&mut self, job: &Job) -> Left {
+        let groups: Vec<(ProjectId, String, i64, bool)> = query!("groups/leave")
+            .rows(&[&job.run, &job.id], |row| (row.next(), row.next(), row.next(), row.next()));
+        let mut left = Left::default();
+        for (project, name, place, has_upcoming) in groups {
             self.front(project, &name, 0).waiters.remove(&place);
-            let (&first, &heir) = self.front(project, &name, 1).waiters.first_key_value()?;
-            (first > place).then_some(heir)
-        };
-        left.into_iter().filter_map(heir).collect()
+            let first = self.front(project, &name, 1).waiters.first_key_value();
+            left.heirs.extend(first.filter(|&(&first, _)| first > place).map(|(_, &heir)| heir));
+            left.ordered.extend(has_upcoming.then_some((project, name)));
+        }
+        left
     }
 
     pub fn holders_for(&mut self, run: RunId) -> Vec<(JobId, Waiter)> {

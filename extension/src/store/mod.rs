@@ -241,12 +241,33 @@ impl Store for Tables {
         self.groups.borrow_mut().join(project, group, job);
     }
 
-    fn leave_groups(&self, job: &Job) -> Vec<(RunId, JobId)> {
+    fn leave_groups(&self, job: &Job) -> Left {
         self.groups.borrow_mut().leave(job)
     }
 
     fn group_holders(&self, run: RunId) -> Vec<(JobId, (RunId, JobId))> {
         self.groups.borrow_mut().holders_for(run)
+    }
+
+    fn save_upcoming(&self, upcoming: &[Upcoming]) {
+        query!("upcoming/save").write_many(upcoming, |row, wanted| row.give(wanted));
+    }
+
+    fn remove_upcoming(&self, jobs: &[JobId]) -> Vec<(ProjectId, String)> {
+        query!("upcoming/remove").rows(&[&jobs], |row| (row.next(), row.next()))
+    }
+
+    fn first_upcoming(
+        &self,
+        project: ProjectId,
+        group: &str,
+        only_ready: bool,
+    ) -> Option<Upcoming> {
+        query!("upcoming/first").load(&[&project, &group, &only_ready]).pop()
+    }
+
+    fn upcoming_waits(&self, run: RunId) -> Vec<(JobId, (RunId, JobId))> {
+        query!("upcoming/waits").rows(&[&run], |row| (row.next(), (row.next(), row.next())))
     }
 
     fn save(&self, changes: &Changes) {

@@ -60,6 +60,7 @@ columns!(StateColumns { status, wait, groups_asked, cancel_requested });
 columns!(Listing { name, matrix, labels, data, environment, stage, stage_index, needs });
 columns!(LiveAttempt { number, runner, feed_position });
 columns!(Ticket { run, node, job, label_set, place });
+columns!(Upcoming { project, name, rank, is_ready, run, job });
 columns!(Attempt {
     job,
     number,

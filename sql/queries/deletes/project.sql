@@ -4,6 +4,8 @@ WITH named AS (
     FROM (SELECT run FROM legwork._events WHERE project = $1 OFFSET 0) e WHERE d.run = ANY (ARRAY[e.run])
 ), waiters AS (
     DELETE FROM legwork._group_waiters WHERE project = $1
+), upcoming AS (
+    DELETE FROM legwork._upcoming_jobs WHERE project = $1
 ), numbers AS (
     DELETE FROM legwork._run_numbers WHERE project = $1
 ), lock AS (

@@ -1,8 +1,9 @@
 //! Concurrency and resource groups. Each name in a project has a list of waiters. The first of them
 //! holds the group, and the others are pending. Every run that takes part is changed only under its
-//! project's lock, so these decisions never interleave.
+//! project's lock, so these decisions never interleave. A job that asks for a group in the order of
+//! runs waits in `ordered_groups` instead, and joins the list only as the holder.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use super::job_state::Transition;
 use super::jobs::Finish;
@@ -10,7 +11,7 @@ use super::state::*;
 use super::{Engine, Task};
 use crate::budget;
 use crate::error::{Error, Kind, Result, quote};
-use crate::stored::{Concurrency, Queue};
+use crate::stored::{Concurrency, Order, Queue};
 
 /// The start of the year 2000. As a run's `review_at`, it says that a job has got its group and
 /// waits for the sweep to move it on.
@@ -32,6 +33,9 @@ impl Engine<'_> {
     }
 
     fn join_group(&mut self, id: JobId, wanted: &Concurrency) -> Result<bool> {
+        if wanted.order != Order::Unordered {
+            return self.transition(id, Transition::JoinGroup { is_first: false }).map(|_| false);
+        }
         let run = self.rows.job(id)?.run;
         let row = self.rows.run(run)?;
         let (project, is_late) = (row.project, row.approval.is_some());
@@ -92,103 +96,7 @@ impl Engine<'_> {
         Ok(false)
     }
 
-    /// Whether the holder cannot end before this job does: it is one of the job's callers, or
-    /// something in it waits, through any chain of groups, for one of them.
-    fn would_deadlock(
-        &mut self,
-        id: JobId,
-        holder: (RunId, JobId),
-        cancels_holder: bool,
-    ) -> Result<bool> {
-        let blocked_by_job = self.lineage(id)?;
-        if blocked_by_job.contains(&holder.1) {
-            return Ok(true);
-        }
-        let mut kept = Vec::new();
-        for job in blocked_by_job {
-            kept.extend((self.rows.job(job)?.state.groups() > 0).then_some(job));
-        }
-        let asker = self.rows.job(id)?.run;
-        if kept.is_empty() || cancels_holder && !self.may_outlive_cancel(asker, holder)? {
-            return Ok(false);
-        }
-        let (mut holders, mut seen) = (vec![holder], HashSet::from([holder.1]));
-        while let Some((run, holder)) = holders.pop() {
-            if !self.may_wait_for_group(asker, (run, holder))? {
-                continue;
-            }
-            for (waiter, next) in self.store.group_holders(run) {
-                self.count_search(asker)?;
-                if waiter != next.1
-                    && self.lineage(waiter)?.contains(&holder)
-                    && seen.insert(next.1)
-                {
-                    holders.push(next);
-                }
-            }
-        }
-        Ok(kept.iter().any(|job| seen.contains(job)))
-    }
-
-    /// False if neither the holder nor anything in it is pending, which spares reading all the
-    /// waiters of its run.
-    fn may_wait_for_group(&mut self, asker: RunId, (run, holder): (RunId, JobId)) -> Result<bool> {
-        if self.rows.run(run)?.root == holder {
-            return Ok(true);
-        }
-        let mut jobs = vec![holder];
-        while let Some(job) = jobs.pop() {
-            self.count_search(asker)?;
-            match self.rows.job(job)?.state {
-                State::Pending { .. } => return Ok(true),
-                State::RunningScope { .. } => {
-                    for key in self.open_nodes(job)? {
-                        jobs.extend(self.rows.legs(key));
-                    }
-                }
-                _ => {}
-            }
-        }
-        Ok(false)
-    }
-
-    fn count_search(&mut self, asker: RunId) -> Result<()> {
-        (self.interrupt)();
-        let searched = self.searched.entry(asker).or_default();
-        *searched += 1;
-        let what = "jobs to search for a circle of concurrency groups";
-        budget::within(what, *searched, budget::CIRCLE_SEARCH_JOBS)
-    }
-
-    fn may_outlive_cancel(&mut self, asker: RunId, (run, holder): (RunId, JobId)) -> Result<bool> {
-        self.rows.run(run)?;
-        let mut jobs = vec![holder];
-        while let Some(job) = jobs.pop() {
-            self.count_search(asker)?;
-            if !self.rows.job(job)?.state.runs_scope() {
-                continue;
-            }
-            for key in self.open_nodes(job)? {
-                if self.rows.node(key)?.outlives_cancel {
-                    return Ok(true);
-                }
-                jobs.extend(self.rows.legs(key));
-            }
-        }
-        Ok(false)
-    }
-
-    /// The job and the callers around it.
-    fn lineage(&mut self, id: JobId) -> Result<Vec<JobId>> {
-        let (mut lineage, mut next) = (Vec::new(), Some(id));
-        while let Some(job) = next {
-            lineage.push(job);
-            next = self.caller(job)?;
-        }
-        Ok(lineage)
-    }
-
-    fn describe(&mut self, (run, id): (RunId, JobId)) -> Result<String> {
+    pub(super) fn describe(&mut self, (run, id): (RunId, JobId)) -> Result<String> {
         self.rows.run(run)?;
         let job = self.rows.job(id)?;
         let (key, is_caller) = (job.node_key(), job.is_caller());
@@ -240,8 +148,9 @@ impl Engine<'_> {
     }
 
     pub(super) fn leave_groups(&mut self, id: JobId) -> Result<()> {
-        let heirs = self.store.leave_groups(self.rows.job(id)?);
+        let Left { heirs, ordered } = self.store.leave_groups(self.rows.job(id)?);
         self.hand_groups_to(heirs);
+        self.reorder_groups(ordered);
         Ok(())
     }
 

@@ -177,12 +177,14 @@ impl Engine<'_> {
     /// Returns the new state.
     pub(super) fn transition(&mut self, id: JobId, transition: Transition) -> Result<State> {
         let job = self.rows.job(id)?;
-        job.state = job.state.after(transition).ok_or_else(|| {
-            Error::damaged(format!(
-                "job {id} is {:?}, where {transition:?} cannot happen",
-                job.state
-            ))
+        let former = job.state;
+        let state = former.after(transition).ok_or_else(|| {
+            Error::damaged(format!("job {id} is {former:?}, where {transition:?} cannot happen"))
         })?;
-        Ok(job.state)
+        job.state = state;
+        if job.policy.may_be_upcoming() {
+            self.update_upcoming(id, former)?;
+        }
+        Ok(state)
     }
 }

@@ -7,10 +7,12 @@ mod attempts;
 mod batches;
 mod build;
 mod cancel;
+mod circles;
 mod groups;
 mod job_state;
 mod jobs;
 mod nodes;
+mod ordered_groups;
 mod pieces;
 mod rerun;
 mod scopes;
@@ -31,6 +33,7 @@ pub use slots::claim_mixed_slot;
 use crate::budget;
 use crate::error::Result;
 use jobs::Finish;
+use ordered_groups::Reordering;
 use state::{JobId, NodeKey, Run, RunId, Slots, Status, Ticket, Time};
 use store::Store;
 use working_set::WorkingSet;
@@ -51,6 +54,7 @@ pub struct Engine<'a> {
     throttled: Vec<(Ticket, Slots)>,
     /// Nodes with a `max-parallel` that may have a slot to give.
     refills: BTreeSet<NodeKey>,
+    reordering: Reordering,
 }
 
 enum Task {
@@ -88,6 +92,7 @@ impl<'a> Engine<'a> {
             offers: Vec::new(),
             throttled: Vec::new(),
             refills: BTreeSet::new(),
+            reordering: Reordering::default(),
         }
     }
 
@@ -129,6 +134,7 @@ impl<'a> Engine<'a> {
 
     fn save(&mut self) -> Result<()> {
         self.write_tickets()?;
+        self.write_upcoming();
         self.rows.save()
     }
 
@@ -156,10 +162,13 @@ impl<'a> Engine<'a> {
                 self.make_room()?;
                 (current, self.tasks) = (Some(run), tasks);
                 self.leave_heirs_to_sweep(run)?;
-            } else if self.refills.is_empty() {
+            } else if !self.refills.is_empty() {
+                self.refill()?;
+            } else if self.reordering.is_done() {
                 return Ok(());
             } else {
-                self.refill()?;
+                self.make_room()?;
+                self.serve_ordered_groups()?;
             }
         }
     }

@@ -51,6 +51,7 @@ impl Engine<'_> {
             let finish = Finish::like(self.rows.job(outer)?);
             self.tell_to_stop(caller, &finish)?;
         }
+        self.list_upcoming(caller)?;
         let run = self.rows.job(caller)?.run;
         let mut unblocked = Vec::new();
         for key in self.open_nodes(caller)? {

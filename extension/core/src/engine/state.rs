@@ -281,6 +281,29 @@ pub struct Ticket {
     pub place: f64,
 }
 
+/// A job that will need an ordered group. Upcoming jobs go by `rank`, the ready ones first, then by id.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Upcoming {
+    pub project: ProjectId,
+    /// The group's.
+    pub name: String,
+    /// The id of its run, negated if the newest run goes first.
+    pub rank: i64,
+    /// It waits for nothing but the group.
+    pub is_ready: bool,
+    pub run: RunId,
+    pub job: JobId,
+}
+
+/// What follows from a job's leaving its groups.
+#[derive(Debug, Default)]
+pub struct Left {
+    /// The new holder of each group that it held.
+    pub heirs: Vec<(RunId, JobId)>,
+    /// Those of its groups that have upcoming jobs.
+    pub ordered: Vec<(ProjectId, String)>,
+}
+
 /// Where a ticket was when the engine came to take it back.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Found {

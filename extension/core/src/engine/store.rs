@@ -58,10 +58,18 @@ pub trait Store {
     /// The first `limit` that have joined a concurrency group. The first of all holds it.
     fn group_waiters(&self, project: ProjectId, group: &str, limit: u32) -> Vec<(RunId, JobId)>;
     fn join_group(&self, project: ProjectId, group: &str, job: &Job);
-    /// Takes the job out of all its groups. Returns the new holder of each that it held.
-    fn leave_groups(&self, job: &Job) -> Vec<(RunId, JobId)>;
+    /// Takes the job out of all the groups that it has joined.
+    fn leave_groups(&self, job: &Job) -> Left;
     /// For each group that a job of the run has joined, that job and the group's holder.
     fn group_holders(&self, run: RunId) -> Vec<(JobId, (RunId, JobId))>;
+
+    fn save_upcoming(&self, upcoming: &[Upcoming]);
+    /// Returns the groups in which they were upcoming.
+    fn remove_upcoming(&self, jobs: &[JobId]) -> Vec<(ProjectId, String)>;
+    fn first_upcoming(&self, project: ProjectId, group: &str, only_ready: bool)
+    -> Option<Upcoming>;
+    /// Each upcoming job of the run that is ready, with its group's holder or else its first upcoming job.
+    fn upcoming_waits(&self, run: RunId) -> Vec<(JobId, (RunId, JobId))>;
 
     fn save(&self, changes: &Changes);
 }

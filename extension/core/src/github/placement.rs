@@ -73,7 +73,7 @@ pub fn concurrency(value: &Value) -> Result<Concurrency> {
         true => Queue::UpTo(limits::GROUP_PENDING),
         false => Queue::Newest,
     };
-    Ok(Concurrency { group, cancel_holder, queue })
+    Ok(Concurrency { group, cancel_holder, queue, ..Concurrency::default() })
 }
 
 /// Whole minutes as seconds; `None`, for the default, if they are not positive.

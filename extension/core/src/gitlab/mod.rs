@@ -35,6 +35,7 @@ mod placeholders;
 mod reference;
 mod regexp;
 mod request;
+mod resource_groups;
 mod rules;
 mod runtime;
 mod settings;
@@ -66,6 +67,7 @@ pub const CONTEXT_KEYS: &[&str] = &[
     "paths",
     "needs_limit",
     "path",
+    "resource_groups",
 ];
 
 /// What `submit` stores.

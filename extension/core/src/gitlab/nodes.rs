@@ -18,7 +18,7 @@ use crate::identity::Identity;
 use crate::plan::{Leg, Legs, Node, Plan, Scope, Stage};
 use crate::stored;
 use crate::stored::gitlab::{Definition, LegData, ScopeData, When, Workflow};
-use crate::stored::{Allow, Branch, Concurrency, OnNewCommit, Pack, Policy, Queue, Rules, Start};
+use crate::stored::{Allow, Branch, OnNewCommit, Pack, Policy, Rules, Start};
 
 pub fn plan(pipeline: &Pipeline) -> Result<Plan> {
     let names = JobNames::new(pipeline);
@@ -38,10 +38,12 @@ pub fn plan(pipeline: &Pipeline) -> Result<Plan> {
         dotenv: dotenv_nodes(pipeline),
         job_names: &names.text,
     };
+    let mut legs = nodes.iter().flat_map(|node| &node.legs.legs);
+    let has_ordered_groups = legs.any(|leg| leg.policy.ordered_group().is_some());
     Ok(Plan {
         name: pipeline.name.clone(),
         identity: identity(pipeline),
-        rules: rules(pipeline),
+        rules: Rules { has_ordered_groups, ..rules(pipeline) },
         concurrency: Vec::new(),
         legs_use_groups: nodes
             .iter()
@@ -188,7 +190,7 @@ impl Writer<'_> {
             retry: job.retry.clone(),
             concurrency: group
                 .into_iter()
-                .map(|group| Concurrency { group, cancel_holder: false, queue: Queue::Unbounded })
+                .map(|group| request.resource_groups.concurrency(group))
                 .collect(),
             interruptible,
             shields_run: !interruptible && !job.is_trigger,

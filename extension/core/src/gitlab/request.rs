@@ -12,6 +12,7 @@ use super::expression::Expression;
 use super::limits;
 use super::path_lists::PathLists;
 use super::patterns::Patterns;
+use super::resource_groups::ResourceGroups;
 use super::value::{Data, Origin, Value};
 use super::variables::{Layers, Submitted};
 use crate::budget::Budget;
@@ -29,6 +30,7 @@ pub struct Request<'a> {
     pub releases: HashMap<&'a str, Release<'a>>,
     pub needs_limit: usize,
     pub patterns: Patterns<'a>,
+    pub resource_groups: ResourceGroups<'a>,
     expressions: RefCell<HashMap<Rc<str>, Rc<Expression>>>,
 }
 
@@ -59,6 +61,7 @@ impl<'a> Request<'a> {
             needs_limit: setting(values, "needs_limit", "a whole number from 0", count)?
                 .unwrap_or(limits::NEEDS),
             patterns: Patterns::new(budget),
+            resource_groups: ResourceGroups::read(context)?,
             expressions: RefCell::default(),
         })
     }

@@ -50,6 +50,15 @@ impl Policy {
         super::read(text)
             .unwrap_or_else(|error| Self { damage: Some(error.to_string()), ..Self::default() })
     }
+
+    pub fn ordered_group(&self) -> Option<&Concurrency> {
+        self.concurrency.first().filter(|wanted| wanted.order != Order::Unordered)
+    }
+
+    /// A damaged policy may have had an ordered group.
+    pub fn may_be_upcoming(&self) -> bool {
+        self.ordered_group().is_some() || self.damage.is_some()
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -119,6 +128,22 @@ pub struct Concurrency {
     pub group: String,
     pub cancel_holder: bool,
     pub queue: Queue,
+    /// With an order, the two fields above play no part. The job may have no other group, no
+    /// `max-parallel` and no late expansion, and its run needs `Rules::has_ordered_groups`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub order: Order,
+}
+
+/// Which job gets a group that is free.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Order {
+    /// The one that was ready first. Such jobs go ahead of those that ask for an order.
+    #[default]
+    Unordered,
+    /// One of the oldest run that still needs the group, even if it is not ready yet.
+    OldestFirst,
+    NewestFirst,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -30,6 +30,9 @@ pub struct Rules {
     pub run_limit: Option<u32>,
     /// How long an idle batch may wait for a piece.
     pub linger: f64,
+    /// Some leg has a `Policy::ordered_group`. Other runs are spared the search for one.
+    #[serde(skip_serializing_if = "super::is_default")]
+    pub has_ordered_groups: bool,
     /// Why the stored text could not be read. The other fields then have their defaults.
     #[serde(skip)]
     pub damage: Option<String>,

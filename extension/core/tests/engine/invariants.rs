@@ -19,6 +19,7 @@ impl Tables {
         }
         assert!(legs.is_empty(), "jobs have no node: {legs:?}");
         let waiters = self.groups.values().flatten().map(|(_, job)| job);
+        let waiters = waiters.chain(self.upcoming.keys());
         for job in self.queue.keys().chain(self.attempts.keys()).chain(waiters) {
             assert!(self.jobs.contains_key(job), "job {job} is gone, and has left a row behind");
         }
@@ -36,7 +37,15 @@ impl Tables {
 
         let positions =
             self.groups.values().filter_map(|it| it.iter().position(|it| it.1 == job.id));
-        let positions = Vec::from_iter(positions);
+        let upcoming = self.upcoming.get(&job.id).map(|it| it.is_ready);
+        let expected = match job.state {
+            _ if job.policy.ordered_group().is_none() || self.runs[&job.run].is_held() => None,
+            State::Blocked | State::Delayed => Some(false),
+            State::Pending { .. } => Some(true),
+            _ => None,
+        };
+        assert_eq!(upcoming, expected, "whether it is upcoming, and ready: {job:?}");
+        let positions = Vec::from_iter(positions.chain((upcoming == Some(true)).then_some(1)));
         assert_eq!(positions.len() as i32, job.state.groups(), "the groups of {job:?}");
         let is_behind = positions.iter().any(|&position| position > 0);
         assert_eq!(is_behind, matches!(job.state, State::Pending { .. }), "the groups of {job:?}");
@@ -118,7 +127,12 @@ impl Tables {
         moving.extend(
             self.batches.values().filter_map(|it| it.expires_at.map(|_| it.run)).filter(is_timed),
         );
-        for _ in 0..self.groups.len() {
+        for _ in 0..self.groups.len() + self.upcoming.len() {
+            for own in self.upcoming.values().filter(|it| it.is_ready) {
+                if moving.contains(&self.ahead_of(own).0) {
+                    moving.insert(own.run);
+                }
+            }
             for waiters in self.groups.values() {
                 if waiters.first().is_some_and(|(holder, _)| moving.contains(holder)) {
                     moving.extend(waiters.iter().map(|(run, _)| run));

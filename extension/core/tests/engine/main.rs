@@ -3,6 +3,8 @@
 
 mod calls;
 mod invariants;
+#[path = "../../../../tests/simulation/order.rs"]
+mod order;
 #[path = "../../../../tests/src/scenario/case.rs"]
 mod scenario;
 mod scenarios;

@@ -12,6 +12,7 @@ use legwork_core::steps;
 use legwork_core::stored::Labels;
 
 use crate::calls::Claimed;
+use crate::order::{Contender, Order, Standing};
 use crate::store::Memory;
 use crate::workflows::{self, Workflow};
 
@@ -37,6 +38,7 @@ fn random_calls_keep_the_rows_sound_and_every_run_ends() {
             "cancel",
             "cancel_job",
             "full cap",
+            "group kept for its turn",
             "lost attempt",
             "next in batch",
             "play",
@@ -61,6 +63,7 @@ struct Simulation {
     between_jobs: Vec<Claimed>,
     /// What has happened at least once, so that the test cannot pass by doing nothing.
     seen: BTreeSet<&'static str>,
+    order: Order,
     log: Vec<String>,
 }
 
@@ -86,6 +89,7 @@ impl Simulation {
             running: Vec::new(),
             between_jobs: Vec::new(),
             seen: BTreeSet::new(),
+            order: Order::default(),
             log: Vec::new(),
         }
     }
@@ -279,6 +283,7 @@ impl Simulation {
     fn observe(&mut self) {
         self.memory.0.borrow().assert_sound();
         self.assert_held_runs_stand_still();
+        self.observe_order();
         let mut takers = BTreeMap::<String, BTreeSet<String>>::new();
         for Claimed { run, name, attempt, .. } in &self.running {
             for seat in self.workflows[run].seats(*run, name, attempt.batch) {
@@ -289,6 +294,22 @@ impl Simulation {
                     .extend((takers.len() == seat.size && seat.size > 1).then_some("full cap"));
             }
         }
+    }
+
+    fn observe_order(&mut self) {
+        let tables = self.memory.0.borrow();
+        let contender = |job: &Job| {
+            let workflow = &self.workflows[&job.run];
+            let standing = match job.state {
+                State::Ticketed { .. } | State::Stopping { .. } => Standing::Holds,
+                State::Pending { .. } => Standing::Ready,
+                State::Blocked | State::Delayed if !workflow.needs_approval => Standing::Early,
+                _ => return None,
+            };
+            Contender::new(workflow, job.run, job.id, &tables.listings[&job.id].name, standing)
+        };
+        self.order.observe(tables.jobs.values().filter_map(contender).collect());
+        self.seen.extend((self.order.kept > 0).then_some("group kept for its turn"));
     }
 
     fn assert_held_runs_stand_still(&self) {
@@ -312,6 +333,7 @@ impl Simulation {
             }
             self.steer("seal", self.runs(|run| !run.sealed), |engine, run, _| engine.seal(run));
             self.approve();
+            self.observe_order();
             let manual = self.jobs(|state| matches!(state, State::Manual { .. }));
             self.steer("play", manual, |engine, run, job| engine.play(run, job));
             self.follow_batch();
@@ -320,6 +342,7 @@ impl Simulation {
             }
             self.observe();
             self.complete(usize::MAX, &[Ending::Success]);
+            self.observe_order();
             self.pass(20);
             self.observe();
         }

@@ -34,6 +34,7 @@ pub struct Tables {
     pub attempts: BTreeMap<JobId, Running>,
     /// The waiters of each concurrency group. The first holds it.
     pub groups: BTreeMap<(ProjectId, String), Vec<(RunId, JobId)>>,
+    pub upcoming: BTreeMap<JobId, Upcoming>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -65,6 +66,18 @@ impl Tables {
 
     pub fn jobs_of(&self, run: RunId) -> impl Iterator<Item = &Job> {
         self.jobs.values().filter(move |job| job.run == run)
+    }
+
+    pub fn first_upcoming(&self, group: &str, only_ready: bool) -> Option<&Upcoming> {
+        let all = self.upcoming.values().filter(|it| it.name == group && it.is_ready >= only_ready);
+        all.min_by_key(|it| (it.rank, !it.is_ready, it.job))
+    }
+
+    /// The holder of its group, or else the first upcoming job there.
+    pub fn ahead_of(&self, own: &Upcoming) -> (RunId, JobId) {
+        let holder = self.groups.get(&(own.project, own.name.clone())).and_then(|it| it.first());
+        let first = self.first_upcoming(&own.name, false).unwrap();
+        holder.copied().unwrap_or((first.run, first.job))
     }
 
     pub fn dialect(&self, run: RunId) -> Dialect {
@@ -295,19 +308,43 @@ impl Store for Memory {
         tables.groups.entry((project, group.to_owned())).or_default().push((job.run, job.id));
     }
 
-    fn leave_groups(&self, job: &Job) -> Vec<(RunId, JobId)> {
-        let leave = |waiters: &mut Vec<(RunId, JobId)>| {
-            let held = waiters.first() == Some(&(job.run, job.id));
-            waiters.retain(|&(_, waiter)| waiter != job.id);
-            waiters.first().copied().filter(|_| held)
-        };
-        self.0.borrow_mut().groups.values_mut().filter_map(leave).collect()
+    fn leave_groups(&self, job: &Job) -> Left {
+        let (tables, mut left) = (&mut *self.0.borrow_mut(), Left::default());
+        for (group, waiters) in &mut tables.groups {
+            let Some(place) = waiters.iter().position(|it| it.1 == job.id) else { continue };
+            waiters.remove(place);
+            left.heirs.extend(waiters.first().filter(|_| place == 0));
+            if tables.upcoming.values().any(|it| it.name == group.1) {
+                left.ordered.push(group.clone());
+            }
+        }
+        left
     }
 
     fn group_holders(&self, run: RunId) -> Vec<(JobId, (RunId, JobId))> {
         let tables = self.0.borrow();
         let all = tables.groups.values().flat_map(|group| group.iter().map(|&it| (it, group[0])));
         all.filter(|(waiter, _)| waiter.0 == run).map(|(it, holder)| (it.1, holder)).collect()
+    }
+
+    fn save_upcoming(&self, upcoming: &[Upcoming]) {
+        self.0.borrow_mut().upcoming.extend(upcoming.iter().map(|it| (it.job, it.clone())));
+    }
+
+    fn remove_upcoming(&self, jobs: &[JobId]) -> Vec<(ProjectId, String)> {
+        let mut tables = self.0.borrow_mut();
+        let removed = jobs.iter().filter_map(|job| tables.upcoming.remove(job));
+        removed.map(|it| (it.project, it.name)).collect()
+    }
+
+    fn first_upcoming(&self, _: ProjectId, group: &str, only_ready: bool) -> Option<Upcoming> {
+        self.0.borrow().first_upcoming(group, only_ready).cloned()
+    }
+
+    fn upcoming_waits(&self, run: RunId) -> Vec<(JobId, (RunId, JobId))> {
+        let tables = self.0.borrow();
+        let ready = tables.upcoming.values().filter(|it| it.run == run && it.is_ready);
+        ready.map(|it| (it.job, tables.ahead_of(it))).collect()
     }
 
     fn save(&self, changes: &Changes) {
