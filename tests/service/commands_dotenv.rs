@@ -95,3 +95,13 @@ async fn paths_are_expanded_and_stay_in_the_jobs_folder() {
         assert!(outputs == *expected && why.contains(words), "{dotenv}: {outputs} {why}");
     }
 }
+
+#[tokio::test]
+async fn a_later_job_gets_the_variables() {
+    let pipeline = r#"
+build: {stage: build, script: 'echo "IMAGE=api:$CI_JOB_NAME" > build.env', artifacts: {reports: {dotenv: build.env}}}
+deploy: {stage: deploy, variables: {IMAGE: none}, script: 'echo "$IMAGE"'}"#;
+    let (stack, folder) = (Stack::start(&[]).await, folder_of(&[]));
+    stack.sql.try_submit(PROJECT, pipeline, "gitlab", &json!({})).await.unwrap();
+    assert_eq!(stack.work_off(folder.path(), &["--shell"]).await.stdout, "api:build\n");
+}

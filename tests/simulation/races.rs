@@ -80,6 +80,14 @@ async fn caps_and_limits_hold_while_projects_are_renamed_and_deleted_during_a_ra
 }
 
 #[tokio::test]
+async fn pipelines_that_contend_for_ordered_groups_all_end() {
+    let operations = setting("LEGWORK_OPERATIONS", 1500);
+    let crowd = Crowd { workflow: workflows::pipeline, connections: 12, operations, ..race() };
+    let board = crowd.run(Db::new().await.url()).await;
+    assert!(board.ledger.filled > 0, "no job ever held a group");
+}
+
+#[tokio::test]
 async fn a_race_loses_nothing_when_postgres_is_killed() {
     let crowd = Crowd {
         workflow: workflows::random,

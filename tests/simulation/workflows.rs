@@ -44,11 +44,17 @@ pub type Generator = fn(&mut Rng, &str) -> Workflow;
 pub fn random(rng: &mut Rng, project: &str) -> Workflow {
     let workflow = match rng.u8(..10) {
         0..5 => github(rng),
-        5..8 => gitlab(rng),
+        5..7 => gitlab(rng, false),
+        7 => gitlab(rng, true),
         _ => steps(rng),
     };
     let (priority, needs_approval) = (i32::from(one_in(rng, 8)), one_in(rng, 5));
     Workflow { project: project.to_owned(), priority, needs_approval, ..workflow }
+}
+
+/// Only GitLab pipelines, so that their resource groups are often contended.
+pub fn pipeline(rng: &mut Rng, project: &str) -> Workflow {
+    Workflow { project: project.to_owned(), needs_approval: one_in(rng, 8), ..gitlab(rng, true) }
 }
 
 /// What a job reports: matrices of several sizes, and now and then one that cannot be expanded.
@@ -157,7 +163,8 @@ fn strategy(rng: &mut Rng, rule: &mut Rule) -> Value {
     strategy
 }
 
-fn gitlab(rng: &mut Rng) -> Workflow {
+/// With `deploys`, it is mostly a chain of jobs that have resource groups.
+fn gitlab(rng: &mut Rng, deploys: bool) -> Workflow {
     const STAGES: [&str; 3] = ["build", "test", "deploy"];
     let auto_cancel = json!({
         "on_new_commit": any(rng, ["conservative", "interruptible", "none"]),
@@ -165,19 +172,18 @@ fn gitlab(rng: &mut Rng) -> Workflow {
     });
     let mut file = json!({"workflow": {"auto_cancel": auto_cancel}});
     let (mut rules, mut stage) = (HashMap::new(), 0);
-    let group_in_six = if one_in(rng, 3) { 5 } else { 1 };
-    for index in 0..rng.usize(1..=5) {
+    for index in 0..rng.usize(if deploys { 3 } else { 1 }..=5) {
         let mut rule = Rule::default();
         let mut job = json!({
             "script": "true", "stage": STAGES[stage], "tags": [any(rng, ["a", "b"])],
             "retry": rng.u8(..3), "interruptible": rng.bool(),
         });
-        stage = (stage + rng.usize(..2)).min(2);
-        if rng.bool() {
+        stage = (stage + usize::from(deploys || rng.bool())).min(2);
+        if one_in(rng, if deploys { 4 } else { 2 }) {
             rule.needs = earlier(rng, "j", index);
             job["needs"] = json!(rule.needs);
         }
-        if one_in(rng, 3) {
+        if one_in(rng, if deploys { 6 } else { 3 }) {
             let when = any(rng, ["always", "on_failure", "manual", "manual", "delayed"]);
             (rule.conditional, rule.delayed) = (true, when == "delayed");
             job["when"] = json!(when);
@@ -188,7 +194,7 @@ fn gitlab(rng: &mut Rng) -> Workflow {
         if one_in(rng, 3) {
             job["allow_failure"] = json!(rng.bool());
         }
-        if rng.u8(..6) < group_in_six {
+        if one_in(rng, 5) != deploys {
             rule.group = Some(any(rng, ["r0", "r1"]).to_owned());
             job["resource_group"] = json!(rule.group);
         }

@@ -37,6 +37,7 @@ fn random_calls_keep_the_rows_sound_and_every_run_ends() {
             "approve",
             "cancel",
             "cancel_job",
+            "circle of orders",
             "full cap",
             "group kept for its turn",
             "lost attempt",
@@ -175,7 +176,9 @@ impl Simulation {
     }
 
     fn submit(&mut self) {
-        let workflow = workflows::random(&mut self.rng, "project");
+        let generate =
+            if self.seed.is_multiple_of(4) { workflows::pipeline } else { workflows::random };
+        let workflow = generate(&mut self.rng, "project");
         let Workflow { dialect, text, context, unsealed, needs_approval, .. } = &workflow;
         let approval = needs_approval.then_some(Approval::Awaited);
         self.log
@@ -309,6 +312,9 @@ impl Simulation {
             Contender::new(workflow, job.run, job.id, &tables.listings[&job.id].name, standing)
         };
         self.order.observe(tables.jobs.values().filter_map(contender).collect());
+        let mut errors = tables.jobs.values().filter_map(|job| job.error.as_ref());
+        self.seen
+            .extend(errors.any(|it| it.contains("goes first to")).then_some("circle of orders"));
         self.seen.extend((self.order.kept > 0).then_some("group kept for its turn"));
     }
 
