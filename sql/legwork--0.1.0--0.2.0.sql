@@ -235,6 +235,29 @@ CREATE TABLE legwork._submissions (
 ALTER TABLE legwork._nodes ADD needs_of int;
 ALTER TABLE legwork._jobs ADD environment text, ADD stage text, ADD stage_index int, ADD needs int[];
 
+CREATE TABLE legwork._children (
+    run bigint PRIMARY KEY,
+    project bigint NOT NULL,
+    parent_run bigint NOT NULL,
+    job bigint NOT NULL,
+    -- The run at the top of the tree.
+    family bigint NOT NULL,
+    -- Both runs are of one project.
+    is_nested boolean NOT NULL,
+    follow text NOT NULL,
+    token text NOT NULL,
+    runner text NOT NULL
+);
+CREATE INDEX _children_by_parent ON legwork._children (parent_run, job);
+CREATE INDEX _children_by_family ON legwork._children (family);
+CREATE TABLE legwork._child_news (
+    parent_run bigint NOT NULL,
+    job bigint NOT NULL,
+    is_reopened boolean NOT NULL
+);
+CREATE INDEX _child_news_by_parent ON legwork._child_news (parent_run);
+ALTER TABLE legwork._child_news REPLICA IDENTITY FULL;
+
 -- An index on a status would slow every completion. So `runs` and `jobs` read _runs in several parts, and the
 -- planner leaves out each part that a condition on the status rules out. A query for unfinished work then reads
 -- only unfinished runs. A part has the column `fits` in place of a WHERE, which would keep a join from looking
@@ -264,7 +287,7 @@ WHERE fits;
 CREATE OR REPLACE VIEW legwork._no_rows AS SELECT FROM pg_catalog.generate_series(1, 1000000) WHERE (SELECT false) OFFSET 0;
 
 -- A job's status is not in _runs, so this one needs a part for each status. A reader may not call private
--- functions, so `needs` and `waits_for` are subqueries. Those run only for a query that reads them.
+-- functions, so the last columns are subqueries. Those run only for a query that reads them.
 CREATE OR REPLACE VIEW legwork.jobs AS
 SELECT j.id, j.run, r.project_name AS project, n.key, j.name, j.leg, r.status,
        j.matrix::json AS matrix, j.labels, coalesce(j.outputs, '{}')::jsonb AS outputs, j.error,
@@ -281,6 +304,7 @@ SELECT j.id, j.run, r.project_name AS project, n.key, j.name, j.leg, r.status,
               OFFSET 0) nodes (ids) OFFSET 0) LIMIT 1) AS needs,
        j.delayed_until AS due_at,
        CASE WHEN r.status = 'manual' THEN 'person'
+            WHEN j.wait = 'child' THEN 'child'
             WHEN r.status NOT IN ('blocked', 'queued') THEN NULL
             WHEN j.wait IN ('delay', 'group') THEN j.wait
        ELSE (SELECT NULL::text FROM legwork._no_rows UNION ALL (SELECT CASE
@@ -303,7 +327,10 @@ SELECT j.id, j.run, r.project_name AS project, n.key, j.name, j.leg, r.status,
                                     SELECT s.accounts FROM legwork._label_sets s WHERE s.label_set = j.label_set LIMIT 1))) THEN 'limit'
                             WHEN o.label_set <> 0 THEN 'runner' END
                 FROM legwork._ready o WHERE o.run = j.run AND o.node = j.node AND o.job = j.id), 'slot')
-            END OFFSET 0) LIMIT 1) END AS waits_for
+            END OFFSET 0) LIMIT 1) END AS waits_for,
+       (SELECT NULL::bigint FROM legwork._no_rows UNION ALL (
+        SELECT c.run FROM legwork._children c WHERE c.parent_run = j.run AND c.job = j.id AND c.token = j.token OFFSET 0)
+        LIMIT 1) AS child
 FROM legwork._jobs j
 JOIN (SELECT id, project_name, 'blocked'::text AS status, finished_at IS NULL AND root > 0 AS fits FROM legwork._runs
       UNION ALL SELECT id, project_name, 'queued'::text, finished_at IS NULL AND root > 0 FROM legwork._runs
@@ -500,6 +527,12 @@ BEGIN
                 ORDER BY pruned_run DESC OFFSET idle_workflows LIMIT 1)
             FOR UPDATE SKIP LOCKED) old));
 
+    -- The next sweep fails the job that waits for such a child.
+    INSERT INTO legwork._child_news (parent_run, job, is_reopened)
+    SELECT c.parent_run, c.job, false FROM legwork._children c
+    WHERE c.run = ANY (doomed) AND (SELECT finished_at IS NULL FROM legwork._runs WHERE id = c.run);
+    DELETE FROM legwork._children WHERE parent_run = ANY (doomed);
+    DELETE FROM legwork._child_news WHERE parent_run = ANY (doomed);
     DELETE FROM legwork._past_attempts WHERE run = ANY (doomed);
     DELETE FROM legwork._former_names WHERE run = ANY (doomed);
     DELETE FROM legwork._batches WHERE run = ANY (doomed);
@@ -527,7 +560,8 @@ BEGIN
         RAISE 'max_runs is %; expected 0 or more', max_runs USING ERRCODE = 'invalid_parameter_value';
     END IF;
     -- A run that is locked is being re-run, renamed or deleted, or pruned by another call.
-    FOR candidate IN SELECT id, jobs, attempt FROM legwork._runs WHERE finished_at <= cutoff
+    FOR candidate IN SELECT id, jobs, attempt FROM legwork._runs
+                     WHERE finished_at <= cutoff AND NOT (uses_groups AND legwork._is_kept_by_relative(id, cutoff))
                      ORDER BY finished_at LIMIT max_runs FOR UPDATE SKIP LOCKED LOOP
         doomed := array_append(doomed, candidate.id);
         -- Each re-run may have left a past attempt and events for every job.
@@ -568,6 +602,10 @@ BEGIN
     DELETE FROM legwork._erased_events WHERE run = ANY (deleted);
 
     PERFORM legwork._remove_runs(doomed);
+    -- A child may have left these while its parent was being removed.
+    DELETE FROM legwork._child_news WHERE ctid = ANY (ARRAY(
+        SELECT ctid FROM legwork._child_news n WHERE (SELECT true FROM legwork._runs WHERE id = n.parent_run) IS NULL
+        FOR UPDATE SKIP LOCKED));
     DELETE FROM legwork._sightings WHERE runner IN (
         SELECT runner FROM legwork._sightings WHERE seen_at < least(cutoff, clock_timestamp() - interval '1 day')
         LIMIT max_runs FOR UPDATE SKIP LOCKED);
@@ -1234,7 +1272,7 @@ WITH RECURSIVE tickets AS (
            count(*) FILTER (WHERE wait NOT IN ('nothing', 'optional')) AS open,
            count(*) FILTER (WHERE place = 'throttled') AS throttled,
            count(*) FILTER (WHERE place = 'offered') AS offered,
-           count(*) FILTER (WHERE place = 'running' OR wait = 'scope') AS running,
+           count(*) FILTER (WHERE place = 'running' OR wait IN ('scope', 'child')) AS running,
            count(*) FILTER (WHERE wait = 'group' OR wait = 'person' AND groups_asked > 0) AS pending
     FROM jobs GROUP BY run, node
 ), waits AS (
@@ -1271,9 +1309,12 @@ WITH RECURSIVE tickets AS (
 ), left_to_sweep AS (
     -- With this date, a run says that a job has got its group and waits for the next sweep to move it on.
     SELECT id FROM legwork._runs WHERE review_at <= '2000-01-01 UTC'
+), awaiting AS (
+    SELECT j.run, j.id AS job, c.run AS child, j.run IN (SELECT parent_run FROM legwork._child_news) AS has_news
+    FROM legwork._jobs j LEFT JOIN legwork._children c ON (c.job, c.token) = (j.id, j.token) WHERE j.wait = 'child'
 ), moving AS (
-    SELECT id FROM runs WHERE moves OR id IN (TABLE left_to_sweep)
-    UNION SELECT l.run FROM waiters l JOIN moving m ON m.id = l.holder
+    SELECT id FROM runs WHERE moves OR id IN (TABLE left_to_sweep) OR id IN (SELECT run FROM awaiting WHERE has_news)
+    UNION SELECT l.run FROM (SELECT run, holder FROM waiters UNION ALL SELECT run, child FROM awaiting) l JOIN moving m ON m.id = l.holder
 ), label_sets AS (
     SELECT DISTINCT label_set, accounts, accounts = legwork._label_accounts(labels) AS is_sound FROM legwork._label_sets
 ), limits AS (
@@ -1368,6 +1409,9 @@ UNION ALL
 SELECT 'hang', r.id, NULL, 'nothing runs, is on offer, or waits for a person, a timer or a holder that can end'
 FROM runs r WHERE NOT r.finished AND NOT EXISTS (SELECT FROM moving m WHERE m.id = r.id)
 UNION ALL
+SELECT 'hang', a.run, a.job, 'it waits for a child that has ended or is missing'
+FROM awaiting a LEFT JOIN runs c ON c.id = a.child WHERE c.finished IS NOT FALSE AND NOT a.has_news
+UNION ALL
 SELECT 'hang', id, NULL, 'it waits for a timer that is not set' FROM runs WHERE timed AND review_at IS NULL
 UNION ALL
 SELECT 'hang', run, id, 'it is delayed, and its delay has no end' FROM legwork._jobs WHERE wait = 'delay' AND delayed_until IS NULL
@@ -1386,7 +1430,7 @@ FROM batches b JOIN runs r ON r.id = b.run WHERE r.finished AND NOT b.closed
 UNION ALL
 SELECT 'group', run, id, format('it waits for %s, has asked for %s groups, and has joined %s, %s', wait, groups_asked, groups_joined,
                                 CASE WHEN holds_groups THEN 'first in each' ELSE 'behind another' END)
-FROM jobs WHERE groups_joined <> groups_asked OR groups_joined > 0 AND wait NOT IN ('group', 'person', 'ticket', 'scope')
+FROM jobs WHERE groups_joined <> groups_asked OR groups_joined > 0 AND wait NOT IN ('group', 'person', 'ticket', 'scope', 'child')
     OR holds_groups = (wait = 'group') AND NOT (holds_groups AND run IN (TABLE left_to_sweep))
 UNION ALL
 SELECT 'group', run, job, 'its ordered group is free, and it is first and ready' FROM upcoming WHERE is_its_turn AND is_ready
@@ -1433,6 +1477,7 @@ UNION ALL
 SELECT 'orphan', o.run, NULL, format('%s have no run', o.what)
 FROM (SELECT 'jobs' AS what, run FROM jobs UNION SELECT 'texts', run FROM legwork._texts UNION SELECT 'batches', run FROM batches
       UNION SELECT 'past attempts', run FROM legwork._past_attempts UNION SELECT 'events', run FROM legwork._events WHERE change <> 'deleted'
+      UNION SELECT 'links to children', parent_run FROM legwork._children
       UNION SELECT 'former names', run FROM legwork._former_names UNION SELECT 'submitted texts', run FROM legwork._submissions) o
 WHERE NOT EXISTS (SELECT FROM runs r WHERE r.id = o.run)
 UNION ALL
@@ -1476,6 +1521,10 @@ LANGUAGE sql IMMUTABLE AS $$
     -- A span is negative if the clock stepped back during it.
     FROM (SELECT CASE WHEN span < '0' THEN 0 ELSE extract(epoch FROM span) END) AS seconds (s)
 $$;
+
+-- requires:
+--   views
+--   wording
 
 -- The nodes that a node waits for, seen through barriers; with `whole`, all its ancestors.
 CREATE OR REPLACE FUNCTION legwork._nodes_before(run bigint, node int, whole boolean) RETURNS int[]
@@ -1659,6 +1708,18 @@ BEGIN
     ELSE legwork._why_unclaimed(job, node, visible) END;
 END $$;
 
+-- For a job that waits for the run that it started.
+CREATE OR REPLACE FUNCTION legwork._why_awaiting(job legwork._jobs, visible text[]) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT concat('waits for run ', c.run, ', which it started',
+                  (SELECT concat(CASE WHEN NOT c.is_nested THEN ' in ' || legwork._quoted(r.project) END, ', and which ',
+                                 CASE WHEN r.finished_at IS NOT NULL THEN 'has ended; it follows at the next sweep'
+                                      WHEN r.status = 'manual' THEN 'waits for a person' ELSE 'is ' || r.status END)
+                   FROM legwork.runs r WHERE r.id = c.run AND coalesce(r.project = ANY (visible), true)),
+                  CASE WHEN job.cancel_requested THEN concat('; it was told to stop', ': ' || job.reason) END)
+    FROM legwork._children c WHERE c.parent_run = job.run AND c.job = job.id AND c.token = job.token
+$$;
+
 CREATE OR REPLACE FUNCTION legwork._title(job legwork._jobs) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$
     SELECT CASE WHEN job.node IS NULL THEN 'run ' || job.run
@@ -1678,6 +1739,7 @@ BEGIN
     RETURN legwork._printable(format('%s %s.', legwork._title(subject), CASE
         WHEN runner IS NOT NULL THEN concat('is running on ', legwork._quoted(runner),
             CASE WHEN subject.cancel_requested THEN concat(' and was told to stop', ': ' || subject.reason) END)
+        WHEN subject.wait = 'child' THEN legwork._why_awaiting(subject, visible)
         WHEN subject.wait = 'nothing' THEN legwork._why_ended(subject)
         WHEN subject.status = 'manual' AND subject.wait IN ('group', 'ticket')
             THEN format('needs approval by legwork.play(%s), and %s', job, legwork._why_waiting(subject, visible))
@@ -1686,6 +1748,54 @@ END $$;
 
 CREATE OR REPLACE FUNCTION legwork.why(job bigint) RETURNS text
 LANGUAGE sql STABLE STRICT SECURITY DEFINER AS $$ SELECT legwork._why(job, NULL) $$;
+
+-- The runs that a picture of a run shows with it: those that its jobs' latest attempts started, and so on down.
+-- `is_drawn` is false for one of another project, and once the picture has 100,000 jobs. Those are only named.
+CREATE OR REPLACE FUNCTION legwork._descendants(top bigint) RETURNS TABLE (run bigint, parent_run bigint, job bigint, is_drawn boolean)
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    drawn bigint[] := ARRAY[top];
+    visited int := 0;
+    jobs_left bigint := 100000 - (SELECT r.jobs FROM legwork._runs r WHERE r.id = top);
+    jobs int;
+BEGIN
+    WHILE visited < cardinality(drawn) LOOP
+        visited := visited + 1;
+        FOR run, parent_run, job, jobs IN
+            SELECT c.run, c.parent_run, c.job, (SELECT r.jobs FROM legwork._runs r WHERE r.id = c.run AND c.is_nested)
+            FROM legwork._children c
+            WHERE c.parent_run = drawn[visited] AND c.token = (SELECT j.token FROM legwork._jobs j WHERE j.id = c.job) ORDER BY c.job
+        LOOP
+            is_drawn := (jobs <= jobs_left) IS TRUE;
+            IF is_drawn THEN
+                drawn := drawn || run;
+                jobs_left := jobs_left - jobs;
+            END IF;
+            RETURN NEXT;
+        END LOOP;
+    END LOOP;
+END $$;
+
+-- Whether `prune` must keep a run: its parent has yet to hear how it ended, or a run above or below it in its project
+-- did not end by `cutoff`.
+CREATE OR REPLACE FUNCTION legwork._is_kept_by_relative(subject bigint, cutoff timestamptz) RETURNS boolean
+LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM legwork._children c, legwork._child_news n
+                   WHERE c.run = subject AND (n.parent_run, n.job) = (c.parent_run, c.job))
+        OR EXISTS (
+            WITH RECURSIVE above (run) AS (
+                SELECT subject
+                UNION ALL
+                SELECT c.parent_run FROM above a, LATERAL (SELECT parent_run FROM legwork._children WHERE run = a.run AND is_nested OFFSET 0) c
+            ), below (run) AS (
+                SELECT subject
+                UNION ALL
+                SELECT c.run FROM below b, LATERAL (SELECT run FROM legwork._children WHERE parent_run = b.run AND is_nested OFFSET 0) c
+            )
+            SELECT FROM (TABLE above UNION ALL TABLE below) kin
+            WHERE (SELECT finished_at IS NULL OR finished_at > cutoff FROM legwork._runs WHERE id = kin.run));
+END $$;
 
 -- requires:
 --   views
@@ -1742,8 +1852,8 @@ END $$;
 
 -- Names come last, so that no script's width can bend the columns. Nested loops are off, so that stale
 -- statistics cannot make it quadratic.
-CREATE OR REPLACE FUNCTION legwork.timeline(run bigint) RETURNS SETOF text
-LANGUAGE plpgsql STABLE STRICT SECURITY DEFINER SET enable_seqscan = off SET enable_nestloop = off SET jit = off AS $$
+CREATE OR REPLACE FUNCTION legwork._timeline(run bigint) RETURNS SETOF text
+LANGUAGE plpgsql STABLE SET enable_seqscan = off SET enable_nestloop = off SET jit = off AS $$
 DECLARE
     width CONSTANT int := 40;
     whole legwork.runs := (SELECT r FROM legwork.runs r WHERE r.id = run);
@@ -1778,6 +1888,21 @@ BEGIN
     ORDER BY j.started_at, j.queued_at, j.id;
 END $$;
 
+CREATE OR REPLACE FUNCTION legwork.timeline(run bigint) RETURNS SETOF text
+LANGUAGE plpgsql STABLE STRICT SECURITY DEFINER SET enable_seqscan = off AS $$
+DECLARE
+    child record;
+BEGIN
+    RETURN QUERY SELECT legwork._timeline(run);
+    FOR child IN SELECT * FROM legwork._descendants(run) LOOP
+        RETURN NEXT '';
+        RETURN NEXT legwork._printable(format('%s of run %s started run %s%s',
+            (SELECT legwork._quoted(j.name) FROM legwork._jobs j WHERE j.id = child.job), child.parent_run, child.run,
+            CASE WHEN child.is_drawn THEN ':' ELSE '.' END));
+        RETURN QUERY SELECT legwork._timeline(child.run) WHERE child.is_drawn;
+    END LOOP;
+END $$;
+
 -- Mermaid reads markup, icons and even `direction TB` inside quotes, so all that could begin one is
 -- written as a character code.
 CREATE OR REPLACE FUNCTION legwork._mermaid_label(name text) RETURNS text
@@ -1789,7 +1914,8 @@ LANGUAGE sql IMMUTABLE AS $$
 $$;
 
 -- One scope's nodes, then their edges. A matrix and a caller are boxes around their jobs; a barrier is a dot.
-CREATE OR REPLACE FUNCTION legwork._mermaid_scope(run bigint, caller bigint, indent text) RETURNS SETOF text
+-- A node's name is its number after `prefix`.
+CREATE OR REPLACE FUNCTION legwork._mermaid_scope(run bigint, caller bigint, indent text, prefix text) RETURNS SETOF text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     ids int4range := (SELECT int4range(s.first_node, s.first_node + s.nodes)
@@ -1804,17 +1930,17 @@ BEGIN
                LEFT JOIN LATERAL (SELECT a.job FROM legwork._attempts a WHERE a.run = j.run AND a.job = j.id OFFSET 0) a ON true
                WHERE n.run = $1 AND n.id >= lower(ids) AND n.id < upper(ids) ORDER BY n.id, j.id LOOP
         DECLARE
-            box text := CASE leg.legs WHEN 1 THEN 'n' || leg.node ELSE 'j' || leg.id END;
+            box text := CASE leg.legs WHEN 1 THEN prefix || leg.node ELSE 'j' || leg.id END;
             inside text := indent || CASE leg.legs WHEN 1 THEN '' ELSE '  ' END;
         BEGIN
             IF leg.legs > 1 AND leg.place = 1 THEN
-                RETURN NEXT format('%ssubgraph n%s [%s]', indent, leg.node, legwork._mermaid_label(leg.key));
+                RETURN NEXT format('%ssubgraph %s [%s]', indent, prefix || leg.node, legwork._mermaid_label(leg.key));
             END IF;
             IF leg.id IS NULL THEN
                 RETURN NEXT format('%s%s((" "))', inside, box);
             ELSIF leg.is_caller THEN
                 RETURN NEXT format('%ssubgraph %s [%s]', inside, box, legwork._mermaid_label(leg.name));
-                RETURN QUERY SELECT legwork._mermaid_scope($1, leg.id, inside || '  ');
+                RETURN QUERY SELECT legwork._mermaid_scope($1, leg.id, inside || '  ', prefix);
                 RETURN NEXT inside || 'end';
             ELSE
                 RETURN NEXT format('%s%s[%s]:::%s', inside, box, legwork._mermaid_label(leg.name), leg.status);
@@ -1824,23 +1950,44 @@ BEGIN
             END IF;
         END;
     END LOOP;
-    RETURN QUERY SELECT format('%sn%s --> n%s', indent, earlier, n.id)
+    RETURN QUERY SELECT format('%s%s --> %s', indent, prefix || earlier, prefix || n.id)
                  FROM legwork._nodes n, unnest(n.waits_for) AS earlier
                  WHERE n.run = $1 AND n.id >= lower(ids) AND n.id < upper(ids) ORDER BY n.id, earlier;
+END $$;
+
+-- A box for each run that was started from this one, with a dotted edge from the job that started it.
+CREATE OR REPLACE FUNCTION legwork._mermaid_children(top bigint) RETURNS SETOF text
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    child record;
+BEGIN
+    FOR child IN SELECT * FROM legwork._descendants(top) LOOP
+        IF child.is_drawn THEN
+            RETURN NEXT format('  subgraph r%1$s ["run %1$s"]', child.run);
+            RETURN QUERY SELECT legwork._mermaid_scope(r.id, r.root, '    ', format('r%sn', r.id)) FROM legwork._runs r WHERE r.id = child.run;
+            RETURN NEXT '  end';
+        ELSE
+            RETURN NEXT format('  r%1$s["run %1$s"]', child.run);
+        END IF;
+        RETURN NEXT format('  %sn%s -.-> r%s', 'r' || nullif(child.parent_run, top),
+                           (SELECT j.node FROM legwork._jobs j WHERE j.id = child.job), child.run);
+    END LOOP;
 END $$;
 
 CREATE OR REPLACE FUNCTION legwork.graph(run bigint) RETURNS text
 LANGUAGE plpgsql STABLE STRICT SECURITY DEFINER SET enable_seqscan = off AS $$
 DECLARE
     root bigint := (SELECT r.root FROM legwork._runs r WHERE r.id = run);
-    edges bigint := (SELECT sum(cardinality(n.waits_for)) FROM legwork._nodes n WHERE n.run = $1);
+    edges bigint := (SELECT sum(cardinality(n.waits_for)) FROM legwork._nodes n
+                     WHERE n.run = ANY (ARRAY(SELECT d.run FROM legwork._descendants($1) d WHERE d.is_drawn) || $1));
 BEGIN
     IF root IS NULL THEN
         RAISE 'there is no run %', run USING ERRCODE = 'no_data_found';
     ELSIF edges > 1000000 THEN
         RAISE 'found % edges in the graph of run %; the limit is 1000000', edges, run USING ERRCODE = 'program_limit_exceeded';
     END IF;
-    RETURN array_to_string(ARRAY['flowchart LR'] || ARRAY(SELECT legwork._mermaid_scope(run, root, '  ')) || ARRAY[
+    RETURN array_to_string(ARRAY['flowchart LR'] || ARRAY(SELECT legwork._mermaid_scope(run, root, '  ', 'n'))
+                           || ARRAY(SELECT legwork._mermaid_children(run)) || ARRAY[
         '  classDef success stroke:#1a7f37,stroke-width:2px',
         '  classDef failure stroke:#cf222e,stroke-width:2px',
         '  classDef running stroke:#bf8700,stroke-width:2px',
@@ -1878,7 +2025,7 @@ LANGUAGE sql AS $$
     SELECT legwork._grant(role, '{submit, submit_steps, add_step, seal_run, claim, claim_job, heartbeat, complete,
         complete_many, release, submission, next_in_batch, cancel, cancel_job, play, rerun, rerun_job, sweep, prune, configure,
         arm_wakeups, disarm_wakeups, approve, set_priority, configure_owner, limit_label, drain, resume,
-        rename_project, delete_run, delete_project}', '{}')
+        start_child, rename_project, delete_run, delete_project}', '{}')
 $$;
 
 CREATE OR REPLACE FUNCTION legwork.grant_service(role regrole) RETURNS void
@@ -2277,6 +2424,18 @@ SECURITY DEFINER
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', 'keyed_runner_wrapper';
 
+-- legwork::functions::children::keyed_start_child
+CREATE OR REPLACE FUNCTION "keyed_start_child"(
+	"secret" TEXT, /* Option < & str > */
+	"token" TEXT, /* Option < & str > */
+	"workflow" TEXT, /* Option < & str > */
+	"context" json, /* Option < Json > */
+	"project" TEXT /* Option < String > */
+) RETURNS bigint /* i64 */
+SECURITY DEFINER
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', 'keyed_start_child_wrapper';
+
 -- legwork::functions::fleet::limit_label
 CREATE OR REPLACE FUNCTION "limit_label"(
 	"label" TEXT, /* Option < String > */
@@ -2470,6 +2629,17 @@ SECURITY DEFINER
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', 'set_priority_wrapper';
 
+-- legwork::functions::children::start_child
+CREATE OR REPLACE FUNCTION "start_child"(
+	"token" TEXT, /* Option < & str > */
+	"workflow" TEXT, /* Option < & str > */
+	"context" json DEFAULT '{}', /* Option < Json > */
+	"project" TEXT DEFAULT NULL /* Option < String > */
+) RETURNS bigint /* i64 */
+SECURITY DEFINER
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', 'start_child_wrapper';
+
 -- legwork::functions::submitting::submit
 CREATE OR REPLACE FUNCTION "submit"(
 	"project" TEXT, /* Option < String > */
@@ -2579,6 +2749,8 @@ AS 'MODULE_PATHNAME', 'version_wrapper';
 --   plan_details
 --   release
 --   keyed_release
+--   start_child
+--   keyed_start_child
 --   triggered
 --   schedules
 --   rename_project
@@ -2610,6 +2782,7 @@ COMMENT ON FUNCTION legwork.heartbeat IS 'Acknowledges an attempt and renews its
 COMMENT ON FUNCTION legwork.complete IS 'Records success, failure or cancelled, with the runner''s reason and message. False if the token is unknown or no longer holds its job.';
 COMMENT ON FUNCTION legwork.complete_many IS 'Completes up to 1000 tokens in one transaction, locking their runs in order. One answer for each token.';
 COMMENT ON FUNCTION legwork.release IS 'Hands back a claimed job that has had no heartbeat. It is offered again, and no attempt is counted.';
+COMMENT ON FUNCTION legwork.start_child IS 'For the holder of a GitLab trigger job: submits the downstream pipeline, and frees the holder. The same token gives the same run.';
 COMMENT ON FUNCTION legwork.next_in_batch IS 'Given the token of a completed job: work (with the batch''s next job), wait or done.';
 
 COMMENT ON FUNCTION legwork.cancel IS 'Cancels a run. Running jobs are told to stop, and jobs that ask to run on a cancel still do.';
@@ -2663,6 +2836,7 @@ COMMENT ON FUNCTION legwork.keyed_claim_job IS 'For the service: claim_job, as t
 COMMENT ON FUNCTION legwork.keyed_heartbeat IS 'For the service: heartbeat, for the key''s own tokens.';
 COMMENT ON FUNCTION legwork.keyed_complete IS 'For the service: many runners'' completions in one transaction, each with its own answer.';
 COMMENT ON FUNCTION legwork.keyed_release IS 'For the service: release, for the key''s own tokens.';
+COMMENT ON FUNCTION legwork.keyed_start_child IS 'For the service: start_child, for the key''s own tokens and within its projects.';
 COMMENT ON FUNCTION legwork.keyed_next IS 'For the service: next_in_batch, for the key''s own tokens.';
 COMMENT ON FUNCTION legwork.keyed_run IS 'For the service: a run and its jobs as JSON, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_job IS 'For the service: a job and its attempts as JSON, within the key''s projects.';
@@ -2740,7 +2914,8 @@ COMMENT ON COLUMN legwork.jobs.stage_index IS 'The place of its stage in the pip
 COMMENT ON COLUMN legwork.jobs.environment IS 'The name of the environment that it deploys to, if any.';
 COMMENT ON COLUMN legwork.jobs.needs IS 'The keys of the jobs that it waits for. NULL if it waits for the earlier stages instead.';
 COMMENT ON COLUMN legwork.jobs.due_at IS 'When its delay ends, while it is delayed.';
-COMMENT ON COLUMN legwork.jobs.waits_for IS 'runner if it is on offer, or else slot, group, limit, needs, delay or person. NULL if it runs or has ended.';
+COMMENT ON COLUMN legwork.jobs.waits_for IS 'runner if it is on offer, or else slot, group, limit, needs, delay, person or child. NULL if it has a runner or has ended.';
+COMMENT ON COLUMN legwork.jobs.child IS 'The run that its latest attempt started with start_child, if any.';
 
 COMMENT ON VIEW legwork.past_attempts IS 'Attempts that a retry or a re-run has replaced.';
 COMMENT ON COLUMN legwork.past_attempts.job IS 'The job. It is no longer in jobs if its matrix was expanded again.';
@@ -2930,6 +3105,11 @@ UPDATE legwork._events e SET placeholder = true FROM legwork._jobs j
 WHERE j.id = e.job AND j.placeholder AND e.attempt = 0;
 UPDATE legwork._events e SET allowed_failure = true FROM legwork._jobs j
 WHERE j.id = e.job AND j.allowed_failure AND (e.attempt, e.change) = (j.attempt, j.status);
+
+-- A pipeline that may start children is changed under its project's lock.
+UPDATE legwork._runs r SET uses_groups = true
+WHERE dialect = 'gitlab' AND NOT uses_groups AND EXISTS (SELECT FROM legwork._texts WHERE run = r.id AND body LIKE '%"trigger":%');
+INSERT INTO legwork._project_locks SELECT DISTINCT project FROM legwork._runs WHERE uses_groups ON CONFLICT DO NOTHING;
 
 -- finalize
 -- The upgrade script runs this file too.

@@ -28,7 +28,8 @@ extension_sql_file!("../../sql/schema/events.sql");
 extension_sql_file!("../../sql/schema/keyed.sql");
 extension_sql_file!("../../sql/schema/check.sql");
 extension_sql_file!("../../sql/schema/wording.sql");
-extension_sql_file!("../../sql/schema/why.sql");
+extension_sql_file!("../../sql/schema/why.sql", requires = ["views", "wording"]);
+extension_sql_file!("../../sql/schema/children.sql");
 extension_sql_file!("../../sql/schema/timeline.sql", requires = ["views"]);
 extension_sql_file!("../../sql/schema/graph.sql");
 extension_sql_file!("../../sql/schema/grants.sql");
@@ -42,7 +43,7 @@ extension_sql_file!("../../sql/schema/comments.sql", requires = [
     heartbeat, complete, complete_many, sweep, cancel, cancel_job, play, rerun, rerun_job,
     keyed_claim, keyed_claim_job, keyed_runner, keyed_reach, check_clock, keyed_next, keyed_heartbeat, keyed_complete,
     arm_wakeups, disarm_wakeups, new_epoch, configure_owner, limit_label, drain, resume, set_priority, approve,
-    "submission", plan_details, release, keyed_release, triggered, schedules,
+    "submission", plan_details, release, keyed_release, start_child, keyed_start_child, triggered, schedules,
     rename_project, delete_run, delete_project,
 ]);
 extension_sql_file!("../../sql/schema/privileges.sql", finalize);

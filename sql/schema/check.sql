@@ -30,7 +30,7 @@ WITH RECURSIVE tickets AS (
            count(*) FILTER (WHERE wait NOT IN ('nothing', 'optional')) AS open,
            count(*) FILTER (WHERE place = 'throttled') AS throttled,
            count(*) FILTER (WHERE place = 'offered') AS offered,
-           count(*) FILTER (WHERE place = 'running' OR wait = 'scope') AS running,
+           count(*) FILTER (WHERE place = 'running' OR wait IN ('scope', 'child')) AS running,
            count(*) FILTER (WHERE wait = 'group' OR wait = 'person' AND groups_asked > 0) AS pending
     FROM jobs GROUP BY run, node
 ), waits AS (
@@ -67,9 +67,12 @@ WITH RECURSIVE tickets AS (
 ), left_to_sweep AS (
     -- With this date, a run says that a job has got its group and waits for the next sweep to move it on.
     SELECT id FROM legwork._runs WHERE review_at <= '2000-01-01 UTC'
+), awaiting AS (
+    SELECT j.run, j.id AS job, c.run AS child, j.run IN (SELECT parent_run FROM legwork._child_news) AS has_news
+    FROM legwork._jobs j LEFT JOIN legwork._children c ON (c.job, c.token) = (j.id, j.token) WHERE j.wait = 'child'
 ), moving AS (
-    SELECT id FROM runs WHERE moves OR id IN (TABLE left_to_sweep)
-    UNION SELECT l.run FROM waiters l JOIN moving m ON m.id = l.holder
+    SELECT id FROM runs WHERE moves OR id IN (TABLE left_to_sweep) OR id IN (SELECT run FROM awaiting WHERE has_news)
+    UNION SELECT l.run FROM (SELECT run, holder FROM waiters UNION ALL SELECT run, child FROM awaiting) l JOIN moving m ON m.id = l.holder
 ), label_sets AS (
     SELECT DISTINCT label_set, accounts, accounts = legwork._label_accounts(labels) AS is_sound FROM legwork._label_sets
 ), limits AS (
@@ -164,6 +167,9 @@ UNION ALL
 SELECT 'hang', r.id, NULL, 'nothing runs, is on offer, or waits for a person, a timer or a holder that can end'
 FROM runs r WHERE NOT r.finished AND NOT EXISTS (SELECT FROM moving m WHERE m.id = r.id)
 UNION ALL
+SELECT 'hang', a.run, a.job, 'it waits for a child that has ended or is missing'
+FROM awaiting a LEFT JOIN runs c ON c.id = a.child WHERE c.finished IS NOT FALSE AND NOT a.has_news
+UNION ALL
 SELECT 'hang', id, NULL, 'it waits for a timer that is not set' FROM runs WHERE timed AND review_at IS NULL
 UNION ALL
 SELECT 'hang', run, id, 'it is delayed, and its delay has no end' FROM legwork._jobs WHERE wait = 'delay' AND delayed_until IS NULL
@@ -182,7 +188,7 @@ FROM batches b JOIN runs r ON r.id = b.run WHERE r.finished AND NOT b.closed
 UNION ALL
 SELECT 'group', run, id, format('it waits for %s, has asked for %s groups, and has joined %s, %s', wait, groups_asked, groups_joined,
                                 CASE WHEN holds_groups THEN 'first in each' ELSE 'behind another' END)
-FROM jobs WHERE groups_joined <> groups_asked OR groups_joined > 0 AND wait NOT IN ('group', 'person', 'ticket', 'scope')
+FROM jobs WHERE groups_joined <> groups_asked OR groups_joined > 0 AND wait NOT IN ('group', 'person', 'ticket', 'scope', 'child')
     OR holds_groups = (wait = 'group') AND NOT (holds_groups AND run IN (TABLE left_to_sweep))
 UNION ALL
 SELECT 'group', run, job, 'its ordered group is free, and it is first and ready' FROM upcoming WHERE is_its_turn AND is_ready
@@ -229,6 +235,7 @@ UNION ALL
 SELECT 'orphan', o.run, NULL, format('%s have no run', o.what)
 FROM (SELECT 'jobs' AS what, run FROM jobs UNION SELECT 'texts', run FROM legwork._texts UNION SELECT 'batches', run FROM batches
       UNION SELECT 'past attempts', run FROM legwork._past_attempts UNION SELECT 'events', run FROM legwork._events WHERE change <> 'deleted'
+      UNION SELECT 'links to children', parent_run FROM legwork._children
       UNION SELECT 'former names', run FROM legwork._former_names UNION SELECT 'submitted texts', run FROM legwork._submissions) o
 WHERE NOT EXISTS (SELECT FROM runs r WHERE r.id = o.run)
 UNION ALL

@@ -23,6 +23,7 @@ COMMENT ON FUNCTION legwork.heartbeat IS 'Acknowledges an attempt and renews its
 COMMENT ON FUNCTION legwork.complete IS 'Records success, failure or cancelled, with the runner''s reason and message. False if the token is unknown or no longer holds its job.';
 COMMENT ON FUNCTION legwork.complete_many IS 'Completes up to 1000 tokens in one transaction, locking their runs in order. One answer for each token.';
 COMMENT ON FUNCTION legwork.release IS 'Hands back a claimed job that has had no heartbeat. It is offered again, and no attempt is counted.';
+COMMENT ON FUNCTION legwork.start_child IS 'For the holder of a GitLab trigger job: submits the downstream pipeline, and frees the holder. The same token gives the same run.';
 COMMENT ON FUNCTION legwork.next_in_batch IS 'Given the token of a completed job: work (with the batch''s next job), wait or done.';
 
 COMMENT ON FUNCTION legwork.cancel IS 'Cancels a run. Running jobs are told to stop, and jobs that ask to run on a cancel still do.';
@@ -76,6 +77,7 @@ COMMENT ON FUNCTION legwork.keyed_claim_job IS 'For the service: claim_job, as t
 COMMENT ON FUNCTION legwork.keyed_heartbeat IS 'For the service: heartbeat, for the key''s own tokens.';
 COMMENT ON FUNCTION legwork.keyed_complete IS 'For the service: many runners'' completions in one transaction, each with its own answer.';
 COMMENT ON FUNCTION legwork.keyed_release IS 'For the service: release, for the key''s own tokens.';
+COMMENT ON FUNCTION legwork.keyed_start_child IS 'For the service: start_child, for the key''s own tokens and within its projects.';
 COMMENT ON FUNCTION legwork.keyed_next IS 'For the service: next_in_batch, for the key''s own tokens.';
 COMMENT ON FUNCTION legwork.keyed_run IS 'For the service: a run and its jobs as JSON, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_job IS 'For the service: a job and its attempts as JSON, within the key''s projects.';
@@ -153,7 +155,8 @@ COMMENT ON COLUMN legwork.jobs.stage_index IS 'The place of its stage in the pip
 COMMENT ON COLUMN legwork.jobs.environment IS 'The name of the environment that it deploys to, if any.';
 COMMENT ON COLUMN legwork.jobs.needs IS 'The keys of the jobs that it waits for. NULL if it waits for the earlier stages instead.';
 COMMENT ON COLUMN legwork.jobs.due_at IS 'When its delay ends, while it is delayed.';
-COMMENT ON COLUMN legwork.jobs.waits_for IS 'runner if it is on offer, or else slot, group, limit, needs, delay or person. NULL if it runs or has ended.';
+COMMENT ON COLUMN legwork.jobs.waits_for IS 'runner if it is on offer, or else slot, group, limit, needs, delay, person or child. NULL if it has a runner or has ended.';
+COMMENT ON COLUMN legwork.jobs.child IS 'The run that its latest attempt started with start_child, if any.';
 
 COMMENT ON VIEW legwork.past_attempts IS 'Attempts that a retry or a re-run has replaced.';
 COMMENT ON COLUMN legwork.past_attempts.job IS 'The job. It is no longer in jobs if its matrix was expanded again.';

@@ -28,7 +28,7 @@ LANGUAGE sql AS $$
     SELECT legwork._grant(role, '{submit, submit_steps, add_step, seal_run, claim, claim_job, heartbeat, complete,
         complete_many, release, submission, next_in_batch, cancel, cancel_job, play, rerun, rerun_job, sweep, prune, configure,
         arm_wakeups, disarm_wakeups, approve, set_priority, configure_owner, limit_label, drain, resume,
-        rename_project, delete_run, delete_project}', '{}')
+        start_child, rename_project, delete_run, delete_project}', '{}')
 $$;
 
 CREATE FUNCTION legwork.grant_service(role regrole) RETURNS void

@@ -9,7 +9,8 @@ LANGUAGE sql IMMUTABLE AS $$
 $$;
 
 -- One scope's nodes, then their edges. A matrix and a caller are boxes around their jobs; a barrier is a dot.
-CREATE FUNCTION legwork._mermaid_scope(run bigint, caller bigint, indent text) RETURNS SETOF text
+-- A node's name is its number after `prefix`.
+CREATE FUNCTION legwork._mermaid_scope(run bigint, caller bigint, indent text, prefix text) RETURNS SETOF text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     ids int4range := (SELECT int4range(s.first_node, s.first_node + s.nodes)
@@ -24,17 +25,17 @@ BEGIN
                LEFT JOIN LATERAL (SELECT a.job FROM legwork._attempts a WHERE a.run = j.run AND a.job = j.id OFFSET 0) a ON true
                WHERE n.run = $1 AND n.id >= lower(ids) AND n.id < upper(ids) ORDER BY n.id, j.id LOOP
         DECLARE
-            box text := CASE leg.legs WHEN 1 THEN 'n' || leg.node ELSE 'j' || leg.id END;
+            box text := CASE leg.legs WHEN 1 THEN prefix || leg.node ELSE 'j' || leg.id END;
             inside text := indent || CASE leg.legs WHEN 1 THEN '' ELSE '  ' END;
         BEGIN
             IF leg.legs > 1 AND leg.place = 1 THEN
-                RETURN NEXT format('%ssubgraph n%s [%s]', indent, leg.node, legwork._mermaid_label(leg.key));
+                RETURN NEXT format('%ssubgraph %s [%s]', indent, prefix || leg.node, legwork._mermaid_label(leg.key));
             END IF;
             IF leg.id IS NULL THEN
                 RETURN NEXT format('%s%s((" "))', inside, box);
             ELSIF leg.is_caller THEN
                 RETURN NEXT format('%ssubgraph %s [%s]', inside, box, legwork._mermaid_label(leg.name));
-                RETURN QUERY SELECT legwork._mermaid_scope($1, leg.id, inside || '  ');
+                RETURN QUERY SELECT legwork._mermaid_scope($1, leg.id, inside || '  ', prefix);
                 RETURN NEXT inside || 'end';
             ELSE
                 RETURN NEXT format('%s%s[%s]:::%s', inside, box, legwork._mermaid_label(leg.name), leg.status);
@@ -44,23 +45,44 @@ BEGIN
             END IF;
         END;
     END LOOP;
-    RETURN QUERY SELECT format('%sn%s --> n%s', indent, earlier, n.id)
+    RETURN QUERY SELECT format('%s%s --> %s', indent, prefix || earlier, prefix || n.id)
                  FROM legwork._nodes n, unnest(n.waits_for) AS earlier
                  WHERE n.run = $1 AND n.id >= lower(ids) AND n.id < upper(ids) ORDER BY n.id, earlier;
+END $$;
+
+-- A box for each run that was started from this one, with a dotted edge from the job that started it.
+CREATE FUNCTION legwork._mermaid_children(top bigint) RETURNS SETOF text
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    child record;
+BEGIN
+    FOR child IN SELECT * FROM legwork._descendants(top) LOOP
+        IF child.is_drawn THEN
+            RETURN NEXT format('  subgraph r%1$s ["run %1$s"]', child.run);
+            RETURN QUERY SELECT legwork._mermaid_scope(r.id, r.root, '    ', format('r%sn', r.id)) FROM legwork._runs r WHERE r.id = child.run;
+            RETURN NEXT '  end';
+        ELSE
+            RETURN NEXT format('  r%1$s["run %1$s"]', child.run);
+        END IF;
+        RETURN NEXT format('  %sn%s -.-> r%s', 'r' || nullif(child.parent_run, top),
+                           (SELECT j.node FROM legwork._jobs j WHERE j.id = child.job), child.run);
+    END LOOP;
 END $$;
 
 CREATE FUNCTION legwork.graph(run bigint) RETURNS text
 LANGUAGE plpgsql STABLE STRICT SECURITY DEFINER SET enable_seqscan = off AS $$
 DECLARE
     root bigint := (SELECT r.root FROM legwork._runs r WHERE r.id = run);
-    edges bigint := (SELECT sum(cardinality(n.waits_for)) FROM legwork._nodes n WHERE n.run = $1);
+    edges bigint := (SELECT sum(cardinality(n.waits_for)) FROM legwork._nodes n
+                     WHERE n.run = ANY (ARRAY(SELECT d.run FROM legwork._descendants($1) d WHERE d.is_drawn) || $1));
 BEGIN
     IF root IS NULL THEN
         RAISE 'there is no run %', run USING ERRCODE = 'no_data_found';
     ELSIF edges > 1000000 THEN
         RAISE 'found % edges in the graph of run %; the limit is 1000000', edges, run USING ERRCODE = 'program_limit_exceeded';
     END IF;
-    RETURN array_to_string(ARRAY['flowchart LR'] || ARRAY(SELECT legwork._mermaid_scope(run, root, '  ')) || ARRAY[
+    RETURN array_to_string(ARRAY['flowchart LR'] || ARRAY(SELECT legwork._mermaid_scope(run, root, '  ', 'n'))
+                           || ARRAY(SELECT legwork._mermaid_children(run)) || ARRAY[
         '  classDef success stroke:#1a7f37,stroke-width:2px',
         '  classDef failure stroke:#cf222e,stroke-width:2px',
         '  classDef running stroke:#bf8700,stroke-width:2px',

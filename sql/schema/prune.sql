@@ -20,6 +20,12 @@ BEGIN
                 ORDER BY pruned_run DESC OFFSET idle_workflows LIMIT 1)
             FOR UPDATE SKIP LOCKED) old));
 
+    -- The next sweep fails the job that waits for such a child.
+    INSERT INTO legwork._child_news (parent_run, job, is_reopened)
+    SELECT c.parent_run, c.job, false FROM legwork._children c
+    WHERE c.run = ANY (doomed) AND (SELECT finished_at IS NULL FROM legwork._runs WHERE id = c.run);
+    DELETE FROM legwork._children WHERE parent_run = ANY (doomed);
+    DELETE FROM legwork._child_news WHERE parent_run = ANY (doomed);
     DELETE FROM legwork._past_attempts WHERE run = ANY (doomed);
     DELETE FROM legwork._former_names WHERE run = ANY (doomed);
     DELETE FROM legwork._batches WHERE run = ANY (doomed);
@@ -47,7 +53,8 @@ BEGIN
         RAISE 'max_runs is %; expected 0 or more', max_runs USING ERRCODE = 'invalid_parameter_value';
     END IF;
     -- A run that is locked is being re-run, renamed or deleted, or pruned by another call.
-    FOR candidate IN SELECT id, jobs, attempt FROM legwork._runs WHERE finished_at <= cutoff
+    FOR candidate IN SELECT id, jobs, attempt FROM legwork._runs
+                     WHERE finished_at <= cutoff AND NOT (uses_groups AND legwork._is_kept_by_relative(id, cutoff))
                      ORDER BY finished_at LIMIT max_runs FOR UPDATE SKIP LOCKED LOOP
         doomed := array_append(doomed, candidate.id);
         -- Each re-run may have left a past attempt and events for every job.
@@ -88,6 +95,10 @@ BEGIN
     DELETE FROM legwork._erased_events WHERE run = ANY (deleted);
 
     PERFORM legwork._remove_runs(doomed);
+    -- A child may have left these while its parent was being removed.
+    DELETE FROM legwork._child_news WHERE ctid = ANY (ARRAY(
+        SELECT ctid FROM legwork._child_news n WHERE (SELECT true FROM legwork._runs WHERE id = n.parent_run) IS NULL
+        FOR UPDATE SKIP LOCKED));
     DELETE FROM legwork._sightings WHERE runner IN (
         SELECT runner FROM legwork._sightings WHERE seen_at < least(cutoff, clock_timestamp() - interval '1 day')
         LIMIT max_runs FOR UPDATE SKIP LOCKED);

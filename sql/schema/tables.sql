@@ -343,6 +343,32 @@ CREATE TABLE legwork._past_attempts (
 CREATE INDEX _past_attempts_by_job ON legwork._past_attempts (run, job);
 ALTER TABLE legwork._past_attempts REPLICA IDENTITY FULL;
 
+-- The runs that jobs have started. A row goes with `parent_run`, and may outlive `run`.
+CREATE TABLE legwork._children (
+    run bigint PRIMARY KEY,
+    project bigint NOT NULL,
+    parent_run bigint NOT NULL,
+    job bigint NOT NULL,
+    -- The run at the top of the tree.
+    family bigint NOT NULL,
+    -- Both runs are of one project.
+    is_nested boolean NOT NULL,
+    follow text NOT NULL,
+    token text NOT NULL,
+    runner text NOT NULL
+);
+CREATE INDEX _children_by_parent ON legwork._children (parent_run, job);
+CREATE INDEX _children_by_family ON legwork._children (family);
+
+-- A child may not lock a run of another project, so it leaves a row here for the next sweep.
+CREATE TABLE legwork._child_news (
+    parent_run bigint NOT NULL,
+    job bigint NOT NULL,
+    is_reopened boolean NOT NULL
+);
+CREATE INDEX _child_news_by_parent ON legwork._child_news (parent_run);
+ALTER TABLE legwork._child_news REPLICA IDENTITY FULL;
+
 -- Who has joined each concurrency group. The first holds it, and the others are pending.
 CREATE TABLE legwork._group_waiters (
     project bigint NOT NULL,

@@ -50,8 +50,8 @@ END $$;
 
 -- Names come last, so that no script's width can bend the columns. Nested loops are off, so that stale
 -- statistics cannot make it quadratic.
-CREATE FUNCTION legwork.timeline(run bigint) RETURNS SETOF text
-LANGUAGE plpgsql STABLE STRICT SECURITY DEFINER SET enable_seqscan = off SET enable_nestloop = off SET jit = off AS $$
+CREATE FUNCTION legwork._timeline(run bigint) RETURNS SETOF text
+LANGUAGE plpgsql STABLE SET enable_seqscan = off SET enable_nestloop = off SET jit = off AS $$
 DECLARE
     width CONSTANT int := 40;
     whole legwork.runs := (SELECT r FROM legwork.runs r WHERE r.id = run);
@@ -84,4 +84,19 @@ BEGIN
                          legwork._cell(times.ended - begins, cell, width) AS ended) cells
     WHERE j.run = $1
     ORDER BY j.started_at, j.queued_at, j.id;
+END $$;
+
+CREATE FUNCTION legwork.timeline(run bigint) RETURNS SETOF text
+LANGUAGE plpgsql STABLE STRICT SECURITY DEFINER SET enable_seqscan = off AS $$
+DECLARE
+    child record;
+BEGIN
+    RETURN QUERY SELECT legwork._timeline(run);
+    FOR child IN SELECT * FROM legwork._descendants(run) LOOP
+        RETURN NEXT '';
+        RETURN NEXT legwork._printable(format('%s of run %s started run %s%s',
+            (SELECT legwork._quoted(j.name) FROM legwork._jobs j WHERE j.id = child.job), child.parent_run, child.run,
+            CASE WHEN child.is_drawn THEN ':' ELSE '.' END));
+        RETURN QUERY SELECT legwork._timeline(child.run) WHERE child.is_drawn;
+    END LOOP;
 END $$;

@@ -27,7 +27,7 @@ WHERE fits;
 CREATE VIEW legwork._no_rows AS SELECT FROM pg_catalog.generate_series(1, 1000000) WHERE (SELECT false) OFFSET 0;
 
 -- A job's status is not in _runs, so this one needs a part for each status. A reader may not call private
--- functions, so `needs` and `waits_for` are subqueries. Those run only for a query that reads them.
+-- functions, so the last columns are subqueries. Those run only for a query that reads them.
 CREATE VIEW legwork.jobs AS
 SELECT j.id, j.run, r.project_name AS project, n.key, j.name, j.leg, r.status,
        j.matrix::json AS matrix, j.labels, coalesce(j.outputs, '{}')::jsonb AS outputs, j.error,
@@ -44,6 +44,7 @@ SELECT j.id, j.run, r.project_name AS project, n.key, j.name, j.leg, r.status,
               OFFSET 0) nodes (ids) OFFSET 0) LIMIT 1) AS needs,
        j.delayed_until AS due_at,
        CASE WHEN r.status = 'manual' THEN 'person'
+            WHEN j.wait = 'child' THEN 'child'
             WHEN r.status NOT IN ('blocked', 'queued') THEN NULL
             WHEN j.wait IN ('delay', 'group') THEN j.wait
        ELSE (SELECT NULL::text FROM legwork._no_rows UNION ALL (SELECT CASE
@@ -66,7 +67,10 @@ SELECT j.id, j.run, r.project_name AS project, n.key, j.name, j.leg, r.status,
                                     SELECT s.accounts FROM legwork._label_sets s WHERE s.label_set = j.label_set LIMIT 1))) THEN 'limit'
                             WHEN o.label_set <> 0 THEN 'runner' END
                 FROM legwork._ready o WHERE o.run = j.run AND o.node = j.node AND o.job = j.id), 'slot')
-            END OFFSET 0) LIMIT 1) END AS waits_for
+            END OFFSET 0) LIMIT 1) END AS waits_for,
+       (SELECT NULL::bigint FROM legwork._no_rows UNION ALL (
+        SELECT c.run FROM legwork._children c WHERE c.parent_run = j.run AND c.job = j.id AND c.token = j.token OFFSET 0)
+        LIMIT 1) AS child
 FROM legwork._jobs j
 JOIN (SELECT id, project_name, 'blocked'::text AS status, finished_at IS NULL AND root > 0 AS fits FROM legwork._runs
       UNION ALL SELECT id, project_name, 'queued'::text, finished_at IS NULL AND root > 0 FROM legwork._runs

@@ -180,6 +180,18 @@ BEGIN
     ELSE legwork._why_unclaimed(job, node, visible) END;
 END $$;
 
+-- For a job that waits for the run that it started.
+CREATE FUNCTION legwork._why_awaiting(job legwork._jobs, visible text[]) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT concat('waits for run ', c.run, ', which it started',
+                  (SELECT concat(CASE WHEN NOT c.is_nested THEN ' in ' || legwork._quoted(r.project) END, ', and which ',
+                                 CASE WHEN r.finished_at IS NOT NULL THEN 'has ended; it follows at the next sweep'
+                                      WHEN r.status = 'manual' THEN 'waits for a person' ELSE 'is ' || r.status END)
+                   FROM legwork.runs r WHERE r.id = c.run AND coalesce(r.project = ANY (visible), true)),
+                  CASE WHEN job.cancel_requested THEN concat('; it was told to stop', ': ' || job.reason) END)
+    FROM legwork._children c WHERE c.parent_run = job.run AND c.job = job.id AND c.token = job.token
+$$;
+
 CREATE FUNCTION legwork._title(job legwork._jobs) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$
     SELECT CASE WHEN job.node IS NULL THEN 'run ' || job.run
@@ -199,6 +211,7 @@ BEGIN
     RETURN legwork._printable(format('%s %s.', legwork._title(subject), CASE
         WHEN runner IS NOT NULL THEN concat('is running on ', legwork._quoted(runner),
             CASE WHEN subject.cancel_requested THEN concat(' and was told to stop', ': ' || subject.reason) END)
+        WHEN subject.wait = 'child' THEN legwork._why_awaiting(subject, visible)
         WHEN subject.wait = 'nothing' THEN legwork._why_ended(subject)
         WHEN subject.status = 'manual' AND subject.wait IN ('group', 'ticket')
             THEN format('needs approval by legwork.play(%s), and %s', job, legwork._why_waiting(subject, visible))

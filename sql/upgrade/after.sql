@@ -99,3 +99,8 @@ UPDATE legwork._events e SET placeholder = true FROM legwork._jobs j
 WHERE j.id = e.job AND j.placeholder AND e.attempt = 0;
 UPDATE legwork._events e SET allowed_failure = true FROM legwork._jobs j
 WHERE j.id = e.job AND j.allowed_failure AND (e.attempt, e.change) = (j.attempt, j.status);
+
+-- A pipeline that may start children is changed under its project's lock.
+UPDATE legwork._runs r SET uses_groups = true
+WHERE dialect = 'gitlab' AND NOT uses_groups AND EXISTS (SELECT FROM legwork._texts WHERE run = r.id AND body LIKE '%"trigger":%');
+INSERT INTO legwork._project_locks SELECT DISTINCT project FROM legwork._runs WHERE uses_groups ON CONFLICT DO NOTHING;

@@ -145,3 +145,26 @@ CREATE TABLE legwork._submissions (
 );
 ALTER TABLE legwork._nodes ADD needs_of int;
 ALTER TABLE legwork._jobs ADD environment text, ADD stage text, ADD stage_index int, ADD needs int[];
+
+CREATE TABLE legwork._children (
+    run bigint PRIMARY KEY,
+    project bigint NOT NULL,
+    parent_run bigint NOT NULL,
+    job bigint NOT NULL,
+    -- The run at the top of the tree.
+    family bigint NOT NULL,
+    -- Both runs are of one project.
+    is_nested boolean NOT NULL,
+    follow text NOT NULL,
+    token text NOT NULL,
+    runner text NOT NULL
+);
+CREATE INDEX _children_by_parent ON legwork._children (parent_run, job);
+CREATE INDEX _children_by_family ON legwork._children (family);
+CREATE TABLE legwork._child_news (
+    parent_run bigint NOT NULL,
+    job bigint NOT NULL,
+    is_reopened boolean NOT NULL
+);
+CREATE INDEX _child_news_by_parent ON legwork._child_news (parent_run);
+ALTER TABLE legwork._child_news REPLICA IDENTITY FULL;

@@ -18,6 +18,7 @@ const CALLS: &[&str] = &[
     "claim('r')",
     "claim_job((SELECT max(id) FROM legwork.jobs), 'r')",
     "complete('1.1.1', 'success')",
+    "start_child((SELECT token FROM legwork.claim('r', '{bridge}', requires => '{bridge}')), 'a: {script: x}')",
     "rerun(1)",
     "prune('0')",
     "events()",
@@ -36,6 +37,9 @@ async fn a_null_argument_has_the_effect_of_its_default() {
     conn.drain_with(|job| (if job.name == "a 1/2" { "success" } else { "failure" }, Value::Null))
         .await;
     crate::submit_gitlab(&conn, pipeline).await;
+    let sql =
+        r#"SELECT legwork.submit('p', 'a: {trigger: p}', 'gitlab', '{"trigger_label": "bridge"}')"#;
+    conn.run(sql).await;
     crate::settle(&conn).await;
 
     let sql = "SELECT proname::text, ARRAY(SELECT name || ' => NULL' FROM unnest(proargnames[pronargs - pronargdefaults + 1 : pronargs]) name)

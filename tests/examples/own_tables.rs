@@ -1,18 +1,14 @@
 //! `examples/own-tables.sql`.
 
-use legwork_tests::{Cluster, Db, checkout};
+use legwork_tests::Db;
 
 #[tokio::test]
 async fn a_role_with_no_grant_fills_its_own_table() {
     let db = Db::new().await;
     let admin = db.connect().await;
     let url = crate::login(&db, &admin, "planner").await;
-    let mut psql = Cluster::program("psql");
-    psql.args(["-XAtq", "-v", "ON_ERROR_STOP=1", &url, "-f"]);
-    let output = psql.arg(checkout().join("examples/own-tables.sql")).output().await.unwrap();
-    assert_eq!(String::from_utf8_lossy(&output.stderr), "");
     assert_eq!(
-        String::from_utf8_lossy(&output.stdout).lines().collect::<Vec<_>>(),
+        crate::psql(&url, "examples/own-tables.sql").await,
         [
             r#"1|test #1|{"os":"linux","node":20}|"#,
             r#"1|test #2|{"os":"linux","node":22}|"#,

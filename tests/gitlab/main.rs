@@ -1,12 +1,14 @@
 //! GitLab pipelines, through SQL.
 
 mod auto_cancel;
+mod children;
 mod conformance;
 mod dotenv;
 mod environments;
 mod failures;
 mod files;
 mod fixture;
+mod forwarding;
 mod headers;
 mod includes;
 mod leniencies;

@@ -69,5 +69,5 @@ async fn schemathesis_finds_no_fault() {
         .current_dir(folder.path());
     let ran = Ran::from(schemathesis.kill_on_drop(true).output().await.unwrap());
     println!("{}{}", ran.stdout, ran.stderr);
-    assert!(ran.code == Some(0) && ran.stdout.contains("Tested: 32"));
+    assert!(ran.code == Some(0) && ran.stdout.contains("Tested: 33"));
 }

@@ -224,7 +224,30 @@ impl Simulation {
         assert_eq!(answer, self.model.release(job));
     }
 
-    async fn complete(&mut self, jobs: &[i64], result: &'static str) {
+    /// False if the job is no trigger job, or was told to stop.
+    async fn start_child(&mut self, job: i64) -> bool {
+        let Hold { run, name, token, .. } = self.model.attempts[&job].hold.clone();
+        let parent = &self.model.ledger.workflows[&run];
+        let Some(trigger) = parent.trigger(&name) else { return false };
+        let child = trigger.child(&parent.project, &pick(&mut self.rng, &self.projects).unwrap());
+        let started = self.session.start_child(&token, &child).await;
+        let workflows::Workflow { project, text, context, .. } = &child;
+        self.diary.push(format!("child of {job} in {project}: {text} {context} gave {started:?}"));
+        assert_eq!(started.is_none(), self.model.job(job).cancel_requested);
+        let Some(run) = started else { return false };
+        assert_eq!(self.session.start_child(&token, &child).await, started);
+        self.model.start_child(job, run, child);
+        self.observe().await;
+        true
+    }
+
+    async fn complete(&mut self, all: &[i64], result: &'static str) {
+        let mut jobs = Vec::new();
+        for &job in all {
+            if !self.start_child(job).await {
+                jobs.push(job);
+            }
+        }
         let attempts = Vec::from_iter(jobs.iter().map(|job| self.model.attempts[job].clone()));
         let reports = Vec::from_iter(attempts.iter().map(|it| (it.hold.token.as_str(), result)));
         let outputs = workflows::outputs(&mut self.rng);
@@ -340,15 +363,17 @@ impl Simulation {
     async fn prune(&mut self) {
         self.replay_events().await;
         self.diary.push("prune".to_owned());
-        let ended = self.runs(true);
+        let mut ended = self.runs(true);
         let pruned: i32 = self.session.conn.value("SELECT legwork.prune('0')", &[]).await;
+        let kept = self.views().await.runs;
+        ended.retain(|&run| !(self.model.has_relative(run) && kept.iter().any(|it| it.id == run)));
         assert_eq!(pruned as usize, ended.len() + std::mem::take(&mut self.deleted));
         self.replayed.retain(|(run, _), _| !ended.contains(run));
     }
 
     async fn views(&mut self) -> Views {
         let sql = "SELECT json_build_object(
-            'runs', ARRAY(SELECT r FROM (SELECT id, status, sealed, priority, error FROM legwork.runs ORDER BY id) r),
+            'runs', ARRAY(SELECT r FROM (SELECT id, status, sealed, parent, priority, error FROM legwork.runs ORDER BY id) r),
             'jobs', ARRAY(SELECT j FROM (SELECT id, run, name, status, attempt, labels, batch, allowed_failure,
                                                 cancel_requested, waits_for FROM legwork.jobs ORDER BY id) j))";
         serde_json::from_value(self.session.call(sql, &[]).await[0].get(0)).unwrap()

@@ -160,7 +160,31 @@ impl Member {
             return assert!(released || is_excused, "{hold:?}");
         }
         self.heartbeat(&hold).await;
-        self.held.push(hold);
+        if !self.start_child(&hold).await {
+            self.held.push(hold);
+        }
+    }
+
+    /// False if the job is no trigger job, or starts no run.
+    async fn start_child(&mut self, hold: &Hold) -> bool {
+        let trigger = self.shared.board().ledger.workflows[&hold.run].trigger(&hold.name).cloned();
+        let Some(trigger) = trigger else { return false };
+        let _names = self.shared.names.clone().read_owned().await;
+        // After a lost answer, the repeated call would not find the child of a deleted run.
+        let _deleting = match self.session.expects_crashes {
+            true => Some(self.shared.deleting.clone().lock_owned().await),
+            false => None,
+        };
+        let child = {
+            let mut board = self.shared.board();
+            board.ledger.strike(hold.job);
+            let other = pick(&mut self.rng, &board.projects).unwrap();
+            trigger.child(&board.ledger.workflows[&hold.run].project, &other)
+        };
+        let Some(run) = self.session.start_child(&hold.token, &child).await else { return false };
+        self.shared.board().ledger.workflows.insert(run, child);
+        self.shared.board().runs += 1;
+        true
     }
 
     fn was_deleted(&self, hold: &Hold) -> bool {

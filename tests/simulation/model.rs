@@ -9,6 +9,7 @@ use crate::ledger::Ledger;
 use crate::limit::Limit;
 use crate::order::{Contender, Order, Standing};
 use crate::session::{Claim, Hold};
+use crate::workflows::Workflow;
 
 pub const RUNNER: &str = "runner";
 pub const LEASE: (&str, u32) = ("20 minutes", 20);
@@ -33,6 +34,7 @@ pub struct Run {
     pub id: i64,
     pub status: String,
     pub sealed: bool,
+    pub parent: Option<i64>,
     priority: i32,
     error: Option<String>,
 }
@@ -48,6 +50,10 @@ pub fn has_ended(status: &str) -> bool {
 }
 
 impl Job {
+    fn awaits_child(&self) -> bool {
+        self.waits_for.as_deref() == Some("child")
+    }
+
     fn went_wrong(&self) -> bool {
         matches!(self.status.as_str(), "failure" | "cancelled") && !self.allowed_failure
     }
@@ -72,7 +78,7 @@ pub struct Model {
     pub spent: Vec<(Hold, Option<&'static str>)>,
     /// By run: a job, an attempt of it, and how that ended.
     pub results: Vec<(i64, (i64, i32, &'static str))>,
-    /// GitLab runs in which a job went again, which leaves those after it as they were.
+    /// GitLab runs in which a job went again or may do so with its child, which leaves those after it as they were.
     pub reopened: BTreeSet<i64>,
     order: Order,
     minute: u32,
@@ -167,6 +173,23 @@ impl Model {
         self.spent.push((hold, reported));
     }
 
+    pub fn start_child(&mut self, job: i64, run: i64, child: Workflow) {
+        let Attempt { hold, .. } = self.attempts.remove(&job).unwrap();
+        self.ledger.strike(job);
+        self.ledger.workflows.insert(run, child);
+        self.reopened.insert(hold.run);
+    }
+
+    /// Whether the run has a parent or a child that is still stored.
+    pub fn has_relative(&self, run: i64) -> bool {
+        let parent_run = |child: &Run| {
+            self.views.jobs.iter().find(|job| Some(job.id) == child.parent).map(|job| job.run)
+        };
+        let mut links =
+            self.views.runs.iter().filter_map(|child| Some([child.id, parent_run(child)?]));
+        links.any(|link| link.contains(&run))
+    }
+
     /// Ends the attempts that a sweep must end after so many minutes.
     pub fn pass(&mut self, minutes: u32) {
         self.minute += minutes;
@@ -222,7 +245,8 @@ impl Model {
     /// Takes in the views after a step, and holds them against the model.
     pub fn observe(&mut self, views: Views) {
         self.views = views;
-        let running = self.views.jobs.iter().filter(|job| job.status == "running");
+        let running =
+            self.views.jobs.iter().filter(|job| job.status == "running" && !job.awaits_child());
         let held = self.attempts.values().map(|attempt| (attempt.hold.job, attempt.hold.attempt));
         assert_eq!(
             Vec::from_iter(running.clone().map(|job| (job.id, job.attempt))),
@@ -235,7 +259,7 @@ impl Model {
         }
         self.views.runs.iter().for_each(|run| self.assert_run_is_coherent(run));
         for job in &self.views.jobs {
-            let waits = !has_ended(&job.status) && job.status != "running";
+            let waits = !has_ended(&job.status) && (job.status != "running" || job.awaits_child());
             assert_eq!(job.waits_for.is_some(), waits, "{job:?}");
         }
         let contenders = self.views.jobs.iter().filter_map(|job| self.contender(job)).collect();

@@ -229,6 +229,16 @@ impl Session {
         rows[0].get(0)
     }
 
+    /// `None` if the job was told to stop, or is gone.
+    pub async fn start_child(&mut self, token: &str, child: &Workflow) -> Option<i64> {
+        let Workflow { project, text, context, .. } = child;
+        let sql = "SELECT legwork.start_child($1, $2, $3, $4)";
+        match self.try_call(sql, &[&token, text, context, project]).await {
+            Err(refusal) if refusal.sqlstate == "55000" => None,
+            outcome => Some(outcome.unwrap()[0].get(0)),
+        }
+    }
+
     pub async fn claim(&mut self, runner: &str, claim: &Claim) -> Vec<Hold> {
         let Claim { labels, max_jobs, job, project, owner, dialect, requires, request, lease } =
             claim;

@@ -29,6 +29,22 @@ pub struct Rule {
     /// It may run though a need did not succeed.
     pub conditional: bool,
     pub delayed: bool,
+    pub trigger: Option<Trigger>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Trigger {
+    pub strategy: Option<&'static str>,
+    pub is_nested: bool,
+    file: Workflow,
+}
+
+impl Trigger {
+    /// The pipeline that it starts, in its job's project or else in the other.
+    pub fn child(&self, own_project: &str, other_project: &str) -> Workflow {
+        let project = if self.is_nested { own_project } else { other_project };
+        Workflow { project: project.to_owned(), ..self.file.clone() }
+    }
 }
 
 /// A job's place under a cap. All jobs of one call, run or batch are one `taker`.
@@ -44,8 +60,8 @@ pub type Generator = fn(&mut Rng, &str) -> Workflow;
 pub fn random(rng: &mut Rng, project: &str) -> Workflow {
     let workflow = match rng.u8(..10) {
         0..5 => github(rng),
-        5..7 => gitlab(rng, false),
-        7 => gitlab(rng, true),
+        5..7 => gitlab(rng, false, 0),
+        7 => gitlab(rng, true, 0),
         _ => steps(rng),
     };
     let (priority, needs_approval) = (i32::from(one_in(rng, 8)), one_in(rng, 5));
@@ -54,7 +70,7 @@ pub fn random(rng: &mut Rng, project: &str) -> Workflow {
 
 /// Only GitLab pipelines, so that their resource groups are often contended.
 pub fn pipeline(rng: &mut Rng, project: &str) -> Workflow {
-    Workflow { project: project.to_owned(), needs_approval: one_in(rng, 8), ..gitlab(rng, true) }
+    Workflow { project: project.to_owned(), needs_approval: one_in(rng, 8), ..gitlab(rng, true, 0) }
 }
 
 /// What a job reports: matrices of several sizes, and now and then one that cannot be expanded.
@@ -163,8 +179,8 @@ fn strategy(rng: &mut Rng, rule: &mut Rule) -> Value {
     strategy
 }
 
-/// With `deploys`, it is mostly a chain of jobs that have resource groups.
-fn gitlab(rng: &mut Rng, deploys: bool) -> Workflow {
+/// With `deploys`, it is mostly a chain of jobs that have resource groups. `level` counts the pipelines above it.
+fn gitlab(rng: &mut Rng, deploys: bool, level: usize) -> Workflow {
     const STAGES: [&str; 3] = ["build", "test", "deploy"];
     let auto_cancel = json!({
         "on_new_commit": any(rng, ["conservative", "interruptible", "none"]),
@@ -199,6 +215,7 @@ fn gitlab(rng: &mut Rng, deploys: bool) -> Workflow {
             job["resource_group"] = json!(rule.group);
         }
         match rng.u8(..5) {
+            2 if level < 2 && !rule.delayed => rule.trigger = Some(trigger(rng, &mut job, level)),
             0 => job["parallel"] = json!(3),
             1 => {
                 job["parallel"] = json!({"matrix": [{"OS": ["a", "b"]}]});
@@ -219,8 +236,21 @@ fn gitlab(rng: &mut Rng, deploys: bool) -> Workflow {
         1 => json!({"r0": "newest_first", "r1": "unordered"}),
         _ => json!({"r0": "oldest_first", "r1": "newest_first"}),
     };
-    let context = json!({"variables": variables, "resource_groups": modes});
+    let context = json!({"variables": variables, "resource_groups": modes, "trigger_label": "a"});
     Workflow { dialect: "gitlab", text: file.to_string(), context, rules, ..Workflow::default() }
+}
+
+fn trigger(rng: &mut Rng, job: &mut Value, level: usize) -> Trigger {
+    let (strategy, is_nested) =
+        (rng.choice([None, Some("depend"), Some("mirror")]).unwrap(), !one_in(rng, 3));
+    job.as_object_mut().unwrap().retain(|key, _| !["script", "tags", "retry"].contains(&&**key));
+    job["trigger"] =
+        if is_nested { json!({"include": "child.yml"}) } else { json!({"project": "other"}) };
+    if strategy.is_some() {
+        job["trigger"]["strategy"] = json!(strategy);
+    }
+    let deploys = rng.bool();
+    Trigger { strategy, is_nested, file: gitlab(rng, deploys, level + 1) }
 }
 
 pub fn step(rng: &mut Rng) -> Value {
@@ -261,6 +291,10 @@ fn steps(rng: &mut Rng) -> Workflow {
 }
 
 impl Workflow {
+    pub fn trigger(&self, job_name: &str) -> Option<&Trigger> {
+        self.rules.get(job_name)?.trigger.as_ref()
+    }
+
     /// The seats that a running job of this workflow takes.
     pub fn seats(&self, run: i64, name: &str, batch: Option<i64>) -> Vec<Seat> {
         let group = |group: &String, taker: &str| Seat {

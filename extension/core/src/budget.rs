@@ -31,6 +31,12 @@ pub const RUN_OUTPUT_BYTES: usize = 50 * MIB;
 pub const OUTPUT_NAMES: usize = 200_000;
 /// Bytes of the outputs that one job takes as variables.
 pub const INHERITED_BYTES: usize = 4 * MIB;
+/// Runs that one run starts, directly or not.
+pub const FAMILY_RUNS: usize = 1_000;
+/// Levels of children below a run, within its project.
+pub const CHILD_LEVELS: usize = 2;
+/// Runs of one project and ref in a chain of triggers.
+pub const CHAIN_VISITS: usize = 2;
 /// Bytes of the variables that one job is played with.
 pub const PLAYED_BYTES: usize = 256 << 10;
 /// Bytes of all outputs in one call that completes several jobs.

@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::budget::Budget;
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 pub use crate::outputs::Outputs;
 use crate::plan::Legs;
+use crate::stored::{self, Follow};
 use crate::submission::Files;
 
 /// How something ended. The combined result of several is the greatest.
@@ -66,6 +67,22 @@ pub struct Subject<'a> {
     pub inherited: &'a [Outputs],
 }
 
+/// What the holder of a job gives to start a run in its place.
+pub struct ChildRequest<'a> {
+    pub workflow: &'a str,
+    pub context: stored::Context,
+    /// The run is for the job's own project.
+    pub is_nested: bool,
+    /// False of a runner with a key, which must not choose the code that the run is taken for.
+    pub is_trusted: bool,
+}
+
+/// The whole context of that run, and how the job follows it.
+pub struct Downstream {
+    pub context: stored::Context,
+    pub follow: Follow,
+}
+
 /// A node that a job takes files or values from.
 #[derive(Clone, Copy, Debug)]
 pub struct Dependency {
@@ -122,6 +139,17 @@ pub trait FrontEnd {
     /// The nodes whose jobs the payload's `dependencies` names, in that order.
     fn dependencies(&self, _node: Subject, _leg: &str) -> Result<Vec<Dependency>> {
         Ok(Vec::new())
+    }
+
+    fn downstream(
+        &self,
+        _node: Subject,
+        _leg: &str,
+        _matrix: Option<&str>,
+        _request: ChildRequest,
+        _budget: &Budget,
+    ) -> Result<Downstream> {
+        Err(Error::new(Kind::Conflict, "only a trigger job of a GitLab pipeline starts a run"))
     }
 
     /// A leg's data once it is played with these variables, if that differs. They are a JSON object,

@@ -38,6 +38,20 @@ impl Context {
         Ok(Self { values, files, pack })
     }
 
+    /// The text that `parse` would read back, if it is within the limit.
+    pub fn to_text(&self) -> Result<String> {
+        #[derive(serde::Serialize)]
+        struct Whole<'a> {
+            #[serde(flatten)]
+            values: &'a stored::Context,
+            #[serde(skip_serializing_if = "Files::is_empty")]
+            files: &'a Files,
+        }
+        let text = to_json(&Whole { values: &self.values, files: &self.files });
+        budget::within("bytes in the context", text.len(), budget::CONTEXT_BYTES)?;
+        Ok(text)
+    }
+
     /// The job keys that `pack` and `retry` name, each after the name of its setting.
     pub fn job_keys(&self) -> impl Iterator<Item = (&'static str, &str)> {
         ["pack", "retry"].into_iter().flat_map(|setting| {

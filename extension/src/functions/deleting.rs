@@ -1,6 +1,7 @@
 //! `delete_run` and `delete_project`. The engine never loads a run that is deleted, so one of any
 //! size, or a damaged one, can go.
 
+use legwork_core::engine::Child;
 use legwork_core::engine::state::RunId;
 use legwork_core::stored::Account;
 use pgrx::prelude::*;
@@ -46,10 +47,12 @@ fn delete_run(run: Option<i64>) {
     let latest_claim = stop(runs, &mut counted);
     let ordered = query!("deletes/upcoming").rows(&[&run], |row| (row.next(), row.next()));
     let heirs = query!("deletes/leave_groups").rows(&[&run], |row| (row.next(), row.next()));
+    let children: Vec<Child> = query!("children/of_run").load(&[&run]);
     query!("deletes/events_of_run").run(&[&run, &project, &latest_claim]);
     feed::append_deletions(runs, latest_claim);
     query!("deletes/runs").run(&[&runs]);
     with_engine(|engine| {
+        engine.cancel_children(children);
         engine.hand_groups_to(heirs);
         engine.reorder_groups(ordered);
         Ok(())

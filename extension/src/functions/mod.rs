@@ -1,6 +1,7 @@
 //! The SQL functions that are written in Rust.
 
 mod arguments;
+mod children;
 mod claiming;
 mod completing;
 mod control;

@@ -2,8 +2,9 @@
 
 use legwork_core::budget::{self, Budget};
 use legwork_core::dialect::Dialect;
-use legwork_core::engine::state::{Approval, ProjectId, Run, RunId};
-use legwork_core::error::quote;
+use legwork_core::engine::Engine;
+use legwork_core::engine::state::{Approval, JobId, ProjectId, Run, RunId};
+use legwork_core::error::{Result, quote};
 use legwork_core::identity::{Identity, RunNumbers};
 use legwork_core::plan::Plan;
 use legwork_core::steps;
@@ -18,23 +19,25 @@ use crate::refusal::{self, OrRaise, not_found, raise, required};
 use crate::store::{self, projects, with_engine};
 
 /// What a call asks for, apart from the plan.
-struct Submission<'a> {
-    project: String,
-    dialect: Dialect,
+pub(super) struct Submission<'a> {
+    pub project: String,
+    pub dialect: Dialect,
     /// These two are the texts as they were given.
-    workflow: &'a str,
-    context: &'a str,
-    request: Option<String>,
+    pub workflow: &'a str,
+    pub context: &'a str,
+    pub request: Option<String>,
     /// A hash of the file, kept with a `request` to notice that it is used for another.
-    file_hash: Option<i64>,
-    priority: i32,
-    sealed: bool,
-    hold: bool,
+    pub file_hash: Option<i64>,
+    pub priority: i32,
+    pub sealed: bool,
+    pub hold: bool,
+    /// The job that starts it.
+    pub parent: Option<JobId>,
 }
 
 /// A submission's standing once it holds its project's row.
-struct Entered {
-    project: ProjectId,
+pub(super) struct Entered {
+    pub project: ProjectId,
     /// The run that has the same `request`.
     earlier: Option<Earlier>,
     /// The id that the run must get, since its plan has used it.
@@ -51,12 +54,43 @@ struct Inserted {
     run: Run,
 }
 
+/// A run that has its row, and no jobs yet.
+pub(super) struct Unstarted {
+    pub run: Run,
+    /// The runs that it supersedes. They must be locked before it starts.
+    pub older: Vec<RunId>,
+    plan: Plan,
+    context: Context,
+}
+
+impl Unstarted {
+    pub fn start(self, engine: &mut Engine) -> Result<()> {
+        self.older.iter().try_for_each(|&older| engine.supersede(older, self.run.id))?;
+        engine.submit(self.run, self.plan, &self.context)
+    }
+}
+
 columns!(RunNumbers { id, number });
 columns!(Earlier { file_hash, ..numbers: RunNumbers });
 columns!(Inserted { number, ..run: Run });
 
-impl Submission<'_> {
-    fn enter(&self) -> Entered {
+impl<'a> Submission<'a> {
+    pub fn new(project: String, dialect: Dialect, workflow: &'a str, context: &'a str) -> Self {
+        Self {
+            project,
+            dialect,
+            workflow,
+            context,
+            request: None,
+            file_hash: None,
+            priority: 0,
+            sealed: true,
+            hold: false,
+            parent: None,
+        }
+    }
+
+    pub fn enter(&self) -> Entered {
         let project = projects::enter(&self.project);
         let find = |request: &String| query!("runs/by_request").load(&[&project, request]).pop();
         Entered { project, earlier: self.request.as_ref().and_then(find), id: None }
@@ -83,11 +117,27 @@ impl Submission<'_> {
         id
     }
 
-    fn store(self, entered: Option<Entered>, plan: Plan, mut context: Context) -> RunId {
+    fn store(self, entered: Option<Entered>, plan: Plan, context: Context) -> RunId {
         let Entered { project, earlier, id } = entered.unwrap_or_else(|| self.enter());
         if let Some(earlier) = earlier {
             return self.repeat(earlier);
         }
+        let unstarted = self.insert(project, id, plan, context);
+        let id = unstarted.run.id;
+        with_engine(|engine| {
+            engine.lock(&unstarted.older);
+            unstarted.start(engine)
+        });
+        id
+    }
+
+    pub fn insert(
+        self,
+        project: ProjectId,
+        id: Option<RunId>,
+        plan: Plan,
+        mut context: Context,
+    ) -> Unstarted {
         let Self { project: name, dialect, request, file_hash, priority, sealed, hold, .. } = self;
         let uses_groups = plan.legs_use_groups || !plan.concurrency.is_empty();
         if uses_groups {
@@ -103,7 +153,7 @@ impl Submission<'_> {
             give!(wanted; id: id, project: project, project_name: name, dialect: dialect.as_str(),
                   format: stored::FORMAT, name: run_name, request: request, file_hash: file_hash,
                   priority: priority, rules: stored::write(&plan.rules), uses_groups: uses_groups,
-                  sealed: sealed, approval: hold.then_some(Approval::Awaited),
+                  sealed: sealed, parent: self.parent, approval: hold.then_some(Approval::Awaited),
                   branch: branch.and_then(Branch::yields_on), feed_position: feed::position(),
                   workflow: *workflow, git_ref: *git_ref, sha: *sha, event: *event, actor: *actor);
         });
@@ -111,12 +161,7 @@ impl Submission<'_> {
         let id = run.id;
         query!("runs/keep_submission").run(&[&id, &self.workflow, &self.context]);
         dialect.add_numbers(&mut context, RunNumbers { id, number });
-        with_engine(|engine| {
-            engine.lock(&older);
-            older.iter().try_for_each(|&older| engine.supersede(older, id))?;
-            engine.submit(run, plan, &context)
-        });
-        id
+        Unstarted { run, older, plan, context }
     }
 }
 
@@ -168,15 +213,11 @@ fn submit(
     let path = context.values.get("path").and_then(|path| path.as_str()).unwrap_or_default();
     let file_hash = request.as_ref().map(|_| stored::hash([path, workflow]));
     let submission = Submission {
-        project,
-        dialect,
-        workflow,
-        context: &given,
         request,
         file_hash,
         priority,
-        sealed: true,
         hold,
+        ..Submission::new(project, dialect, workflow, &given)
     };
     let mut entered = None;
     let mut numbering = |identity: &Identity| {
@@ -205,15 +246,12 @@ fn submit_steps(
     let request = checked_request(request);
     let file_hash = request.as_ref().map(|_| stored::hash([spec.as_str()]));
     let submission = Submission {
-        project,
-        dialect: Dialect::Steps,
-        workflow: &spec,
-        context: "{}",
         request,
         file_hash,
         priority,
         sealed,
         hold,
+        ..Submission::new(project, Dialect::Steps, &spec, "{}")
     };
     submission.store(None, plan, Context::default())
 }

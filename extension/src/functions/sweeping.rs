@@ -1,10 +1,10 @@
-//! `sweep`: ends the attempts that have run out, and reviews the runs whose timers are due.
+//! `sweep`: ends the attempts that have run out, and reviews the runs that have a timer due or news of a child.
 
 use std::collections::HashMap;
 
 use legwork_core::budget::{SWEEP_BYTES, SWEEP_PROJECT_BYTES};
 use legwork_core::engine::state::{JobId, ProjectId, RunId, Time};
-use legwork_core::engine::{Ended, Engine};
+use legwork_core::engine::{Ended, Engine, News};
 use legwork_core::error::Result;
 use legwork_core::stored::Account;
 use pgrx::prelude::*;
@@ -117,7 +117,12 @@ fn sweep_run(engine: &mut Engine, run: RunId, due: &Due, now: Time) -> Result<Op
     let lost = ended.iter().filter(|ended| ended.attempt.lease_ran_out()).count() as i32;
     let expired = ended.len();
     engine.end_attempts(ended)?;
-    let moved = expired + if due.needs_review { engine.review(run)? } else { 0 };
+    let mut moved = expired;
+    if due.needs_review {
+        let news: Vec<News> = query!("children/take_news").load(&[&run]);
+        moved += engine.review(run)? + news.len();
+        news.into_iter().for_each(|news| engine.hear(news));
+    }
     engine.commit()?;
     if lost > 0 {
         query!("attempts/count_lost_leases").run(&[&lost]);

@@ -16,7 +16,7 @@ use std::ops::ControlFlow;
 
 use legwork_core::engine::state::*;
 use legwork_core::engine::store::{Changes, Offer, Store};
-use legwork_core::engine::{Engine, Successor};
+use legwork_core::engine::{Child, Engine, News, Successor};
 use legwork_core::error::Result;
 use legwork_core::stored::{Labels, Wait};
 
@@ -268,6 +268,26 @@ impl Store for Tables {
 
     fn upcoming_waits(&self, run: RunId) -> Vec<(JobId, (RunId, JobId))> {
         query!("upcoming/waits").rows(&[&run], |row| (row.next(), (row.next(), row.next())))
+    }
+
+    fn parent_of(&self, run: RunId) -> Option<Child> {
+        query!("children/parent_of").load(&[&run]).pop()
+    }
+
+    fn child_of(&self, run: RunId, job: JobId, token: &str) -> Option<Child> {
+        query!("children/of_attempt").load(&[&run, &job, &token]).pop()
+    }
+
+    fn children(&self, run: RunId) -> Vec<Child> {
+        query!("children/of_run").load(&[&run])
+    }
+
+    fn run_status(&self, run: RunId) -> Option<Status> {
+        query!("children/status").value(&[&run])
+    }
+
+    fn leave_news(&self, news: News) {
+        query!("children/leave_news").write(|wanted| news.give(wanted));
     }
 
     fn save(&self, changes: &Changes) {

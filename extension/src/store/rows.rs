@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use legwork_core::engine::Successor;
 use legwork_core::engine::state::*;
+use legwork_core::engine::{Child, News, Successor};
 
 use legwork_core::front_end::{Ending, Upstream};
-use legwork_core::stored::{self, Load, Policy, Rules, StateColumns, Wait};
+use legwork_core::stored::{self, Follow, Load, Policy, Rules, StateColumns, Wait};
 
 use crate::pg::{AsText, Columns, Row, Wanted, columns, give};
 use crate::refusal::OrRaise;
@@ -21,6 +21,7 @@ columns!(Run {
     rules,
     approval,
     root,
+    parent,
     created_at,
     feed_position,
     status,
@@ -48,6 +49,8 @@ columns!(Node {
 });
 columns!(Upstream { combined, any_unsuccessful, any_failed });
 columns!(Successor { id, rules, policy });
+columns!(Child { run, project, parent_run, job, token, is_nested, follow });
+columns!(News { parent_run, job, is_reopened });
 columns!(Links { waits_for, dependents, reads, needs_of });
 columns!(Job {
     id, run, node, leg, label_set, place, policy, plan_error, placeholder, scope, played,
@@ -139,7 +142,7 @@ macro_rules! words {
         })*
     };
 }
-words!(Approval, Status, Wait, Ending, Phase, Slots);
+words!(Approval, Follow, Status, Wait, Ending, Phase, Slots);
 
 /// Shapes that are stored as JSON. One that is damaged must not keep its run from being cancelled.
 macro_rules! shapes {

@@ -6,12 +6,12 @@ WITH numbered AS (
 )
 INSERT INTO legwork._runs (id, project, project_name, dialect, format, name, request, file_hash, priority, rules, uses_groups,
                            approval, sealed, branch, first_feed_position, feed_position, created_at, root,
-                           workflow, number, ref, sha, event, actor) OVERRIDING SYSTEM VALUE
+                           workflow, number, ref, sha, event, actor, parent) OVERRIDING SYSTEM VALUE
 SELECT coalesce(:id, nextval('legwork._runs_id_seq')), :project, :project_name, :dialect, :format, :name, :request, :file_hash,
        :priority, :rules, :uses_groups, :approval, :sealed, encode(sha256(convert_to(:branch, 'UTF8')), 'hex'),
        :feed_position, :feed_position, clock_timestamp(), nextval('legwork._job_ids'),
-       :workflow, latest, :git_ref, :sha, :event, :actor
+       :workflow, latest, :git_ref, :sha, :event, :actor, :parent
 FROM numbered
 RETURNING id, project, project_name, dialect, format, priority, rules, approval, root, created_at, feed_position,
     status, error, attempt, sealed, next_node, next_text, last_place, jobs, output_bytes, has_manual, has_batches,
-    forecast_fresh, started_at, finished_at, review_at, oldest_offer, number
+    forecast_fresh, started_at, finished_at, review_at, oldest_offer, parent, number

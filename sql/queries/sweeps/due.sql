@@ -6,5 +6,8 @@ SELECT run, job, label_set, owner, project FROM (
                  least(lease_until, deadline) AS since, row_number() OVER (PARTITION BY a.run ORDER BY a.job) AS place_in_run
           FROM legwork._attempts a WHERE least(lease_until, deadline) <= $1
           UNION ALL
-          SELECT id, NULL, 0, 0, project, review_at, 1 FROM legwork._runs WHERE review_at <= $1) due) ranked
+          SELECT id, NULL, 0, 0, project, review_at, 1 FROM legwork._runs WHERE review_at <= $1
+          UNION ALL
+          SELECT r.id, NULL, 0, 0, r.project, $1, 1 FROM (SELECT DISTINCT parent_run FROM legwork._child_news) n,
+                 LATERAL (SELECT id, project FROM legwork._runs WHERE id = n.parent_run OFFSET 0) r) due) ranked
 ORDER BY place_in_project, random() LIMIT $2

@@ -6,7 +6,7 @@ use super::jobs::Finish;
 use super::state::*;
 use crate::error::Result;
 use crate::front_end::Ending;
-use crate::stored::{Allow, Cause};
+use crate::stored::Cause;
 
 /// After this many claims with no heartbeat the job fails, as it may be what kills its runners.
 const BOUNCES: i32 = 5;
@@ -39,15 +39,7 @@ impl Engine<'_> {
             .load_jobs_and_nodes(&ended.iter().map(|ended| ended.attempt.job).collect::<Vec<_>>());
         for Ended { attempt, report } in ended {
             let id = attempt.job;
-            self.note_claim(&attempt)?;
-            let job = self.rows.job(id)?;
-            (job.attempt, job.batch, job.started_at) =
-                (attempt.number, attempt.batch, Some(attempt.started_at));
-            (job.runner, job.token) = (Some(attempt.runner.clone()), Some(attempt.token.clone()));
-            if !job.state.told_to_stop() {
-                self.transition(id, Transition::KeepSlot)?;
-            }
-            self.attempt_left_batch(id, &attempt, report.is_some())?;
+            self.record_attempt(&attempt, report.is_some())?;
             let goes_again = match report {
                 Some(report) => self.reported(id, report)?,
                 None => self.ran_out(id, &attempt)?,
@@ -61,6 +53,19 @@ impl Engine<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Copies the attempt into its job. Only after a report may its runner go on with its batch.
+    pub(super) fn record_attempt(&mut self, attempt: &Attempt, is_reported: bool) -> Result<()> {
+        self.note_claim(attempt)?;
+        let job = self.rows.job(attempt.job)?;
+        (job.attempt, job.batch, job.started_at) =
+            (attempt.number, attempt.batch, Some(attempt.started_at));
+        (job.runner, job.token) = (Some(attempt.runner.clone()), Some(attempt.token.clone()));
+        if !job.state.told_to_stop() {
+            self.transition(attempt.job, Transition::KeepSlot)?;
+        }
+        self.attempt_left_batch(attempt.job, attempt, is_reported)
     }
 
     /// Takes back a job whose attempt was just removed, as if it had not been claimed.
@@ -179,12 +184,7 @@ impl Engine<'_> {
             self.set_aside(id, finish)?;
             return self.start_over(id);
         }
-        let allowed = match &job.policy.allow {
-            Allow::Nothing => false,
-            Allow::Failure => failed || finish.timed_out,
-            Allow::FailureOrCancel => finish.ending > Ending::Success,
-            Allow::ExitCodes(codes) => failed && listed(codes),
-        };
+        let allowed = job.allows(&finish);
         self.end_job(id, Finish { allowed, ..finish }).map(|()| false)
     }
 

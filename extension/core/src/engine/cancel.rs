@@ -15,8 +15,14 @@ const BY_HAND: &str = "it was cancelled by hand";
 
 impl Engine<'_> {
     pub fn cancel_run(&mut self, run: RunId) -> Result<()> {
+        self.stop_run(run, &Finish::cancelled("its run was cancelled"))
+    }
+
+    /// Its children go with it, even if it has ended itself.
+    pub(super) fn stop_run(&mut self, run: RunId, finish: &Finish) -> Result<()> {
         let root = self.rows.run(run)?.root;
-        self.stop(&[root], &Finish::cancelled("its run was cancelled"))
+        self.cancel_children(self.store.children(run));
+        self.stop(&[root], finish)
     }
 
     pub fn cancel_job(&mut self, run: RunId, id: JobId) -> Result<()> {
@@ -28,6 +34,11 @@ impl Engine<'_> {
             }
             // Its node has already counted it as skipped.
             State::Optional => self.drop_optional(id),
+            State::AwaitingChild { .. } => {
+                let child = self.child_of(run, id)?;
+                self.cancel_children(child);
+                self.stop_some(run, &[id], &Finish::cancelled(BY_HAND))
+            }
             _ => self.stop_some(run, &[id], &Finish::cancelled(BY_HAND)),
         }
     }
@@ -105,11 +116,8 @@ impl Engine<'_> {
     }
 
     pub(super) fn cancel_after_failure(&mut self, run: RunId, failed: JobId) -> Result<()> {
-        let root = self.rows.run(run)?.root;
-        self.stop(
-            &[root],
-            &Finish::cancelled(format!("job {failed} failed, which cancels its run")),
-        )
+        let reason = format!("job {failed} failed, which cancels its run");
+        self.stop_run(run, &Finish::cancelled(reason))
     }
 
     /// Cancels jobs of a run that goes on.
@@ -138,6 +146,7 @@ impl Engine<'_> {
                 State::Ended { .. } | State::Optional => {}
                 State::Ticketed { .. } => ticketed.push(id),
                 State::RunningScope { .. } => self.stop_scope(id, finish)?,
+                State::AwaitingChild { .. } => self.stop_awaiting(id, finish)?,
                 _ => self.end_cancelled(id, finish)?,
             }
         }

@@ -12,6 +12,10 @@ impl Engine<'_> {
     /// How the run waits for other runs, or for itself: each of its jobs that waits for something
     /// other than its needs or its scope, with the job or caller that it waits for.
     fn waits_of(&mut self, run: RunId) -> Result<Vec<(JobId, (RunId, JobId))>> {
+        Ok([self.waits_in_groups(run)?, self.waits_for_children(run)?].concat())
+    }
+
+    fn waits_in_groups(&mut self, run: RunId) -> Result<Vec<(JobId, (RunId, JobId))>> {
         let mut waits = self.store.group_holders(run);
         if self.rows.run(run)?.rules.has_ordered_groups {
             self.write_upcoming();
@@ -60,12 +64,12 @@ impl Engine<'_> {
         if blocked_by_job.contains(&holder.1) {
             return Ok(true);
         }
-        // The holder can only be waiting for this job through a group that it or a caller keeps.
-        let mut keeps_a_group = false;
+        // The holder can only be waiting for this job through a group that it, a caller or a parent keeps.
+        let asker = self.rows.job(id)?.run;
+        let mut keeps_a_group = self.rows.run(asker)?.parent.is_some();
         for job in blocked_by_job {
             keeps_a_group |= self.rows.job(job)?.state.groups() > 0;
         }
-        let asker = self.rows.job(id)?.run;
         if !keeps_a_group || cancels_holder && !self.may_outlive_cancel(asker, holder)? {
             return Ok(false);
         }
@@ -85,6 +89,28 @@ impl Engine<'_> {
         };
         circles.insert(first.0, is_in_circle);
         if is_in_circle { self.find_circle(first.0, first, None) } else { Ok(BTreeSet::new()) }
+    }
+
+    /// For a job that waits for its child again, when jobs below it may be waiting in groups already.
+    /// Fails those that now could never start.
+    pub(super) fn break_circles_below(&mut self, run: RunId, id: JobId) -> Result<()> {
+        let mut below = self.waits_for_children(run)?;
+        below.retain(|&(waiter, _)| waiter == id);
+        while let Some((_, (child, _))) = below.pop() {
+            let waits = self.waits_in_groups(child)?;
+            for ahead in BTreeSet::from_iter(waits.into_iter().map(|(_, ahead)| ahead)) {
+                for (run, job) in self.jobs_in_circle(ahead, &mut BTreeMap::new())? {
+                    let ahead = self.describe(ahead)?;
+                    let error = format!(
+                        "deadlock: its group goes first to {ahead}, which cannot end before this job does"
+                    );
+                    self.rows.run(run)?;
+                    self.fail_unstarted(job, error)?;
+                }
+            }
+            below.extend(self.waits_for_children(child)?);
+        }
+        Ok(())
     }
 
     /// Whether it does so through other runs.
@@ -112,7 +138,7 @@ impl Engine<'_> {
         while let Some(job) = jobs.pop() {
             self.count_search(asker)?;
             match self.rows.job(job)?.state {
-                State::Pending { .. } => return Ok(true),
+                State::Pending { .. } | State::AwaitingChild { .. } => return Ok(true),
                 State::RunningScope { .. } => {
                     for key in self.open_nodes(job)? {
                         jobs.extend(self.rows.legs(key));

@@ -46,6 +46,11 @@ pub enum State {
         groups: i32,
         told_to_stop: bool,
     },
+    /// It has started a run, and ends when that does. It has no ticket and no runner.
+    AwaitingChild {
+        groups: i32,
+        told_to_stop: bool,
+    },
     Ended {
         ending: Ending,
         told_to_stop: bool,
@@ -68,6 +73,7 @@ pub(super) enum Transition {
     },
     GetTicket,
     StartScope,
+    AwaitChild,
     TellToStop,
     End(Ending),
     /// It goes back to before it began.
@@ -84,6 +90,7 @@ impl State {
             | Self::WithSlot { approved: false, .. }
             | Self::Pending { approved: false, .. }
             | Self::Ticketed { approved: false, .. } => Status::Manual,
+            Self::AwaitingChild { .. } => Status::Running,
             Self::Ended { ending, .. } => Status::Ended(ending),
             _ => Status::Queued,
         }
@@ -97,6 +104,7 @@ impl State {
             Self::WithSlot { .. }
             | Self::Pending { .. }
             | Self::Stopping { .. }
+            | Self::AwaitingChild { .. }
             | Self::RunningScope { .. } => true,
             _ => false,
         }
@@ -109,6 +117,7 @@ impl State {
             | Self::Pending { groups, .. }
             | Self::Ticketed { groups, .. }
             | Self::Stopping { groups }
+            | Self::AwaitingChild { groups, .. }
             | Self::RunningScope { groups, .. } => groups,
             _ => 0,
         }
@@ -116,9 +125,9 @@ impl State {
 
     pub fn told_to_stop(self) -> bool {
         match self {
-            Self::RunningScope { told_to_stop, .. } | Self::Ended { told_to_stop, .. } => {
-                told_to_stop
-            }
+            Self::RunningScope { told_to_stop, .. }
+            | Self::AwaitingChild { told_to_stop, .. }
+            | Self::Ended { told_to_stop, .. } => told_to_stop,
             _ => matches!(self, Self::Stopping { .. }),
         }
     }
@@ -162,7 +171,9 @@ impl State {
             (WithSlot { .. } | RunningScope { .. }, StartScope) => {
                 RunningScope { groups, told_to_stop: self.told_to_stop() }
             }
+            (WithSlot { .. }, AwaitChild) => AwaitingChild { groups, told_to_stop: false },
 
+            (AwaitingChild { .. }, TellToStop) => AwaitingChild { groups, told_to_stop: true },
             (Ticketed { .. } | Stopping { .. }, TellToStop) => Stopping { groups },
             (RunningScope { .. }, TellToStop) => RunningScope { groups, told_to_stop: true },
             (Ticketed { .. } | Ended { .. }, End(_)) => return None,

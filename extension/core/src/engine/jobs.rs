@@ -113,6 +113,8 @@ impl Engine<'_> {
         let job = self.rows.job(id)?;
         if job.is_caller() {
             self.start_scope(id)
+        } else if job.goes_back_to_child() {
+            self.await_child_again(id)
         } else if job.state.status() == Status::Manual {
             self.transition(id, Transition::WaitForPerson).map(drop)
         } else {
@@ -245,6 +247,19 @@ impl Job {
     /// The error that it fails with as soon as its node is admitted.
     pub(super) fn fails_at_once(&self) -> Option<String> {
         self.plan_error.clone().or_else(|| self.policy.damage.clone())
+    }
+
+    /// Whether ending like this counts as a success.
+    pub(super) fn allows(&self, finish: &Finish) -> bool {
+        let failed = finish.ending == Ending::Failure;
+        match &self.policy.allow {
+            Allow::Nothing => false,
+            Allow::Failure => failed || finish.timed_out,
+            Allow::FailureOrCancel => finish.ending > Ending::Success,
+            Allow::ExitCodes(codes) => {
+                failed && self.exit_code.is_some_and(|it| codes.contains(&it))
+            }
+        }
     }
 
     pub(super) fn ticket(&self) -> Ticket {

@@ -7,6 +7,7 @@ mod attempts;
 mod batches;
 mod build;
 mod cancel;
+mod children;
 mod circles;
 mod groups;
 mod job_state;
@@ -27,6 +28,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 pub use approval::Successor;
 pub use attempts::{Ended, Report};
 pub use batches::{Next, Tried};
+pub use children::{Child, News};
 pub use rerun::Rerun;
 pub use slots::claim_mixed_slot;
 
@@ -76,6 +78,9 @@ enum Task {
     GotGroup(RunId, JobId),
     /// A job of another run has replaced this caller in a concurrency group.
     Displace(RunId, JobId, Box<Finish>),
+    FollowChild(News),
+    /// The run or the job that started this run was cancelled.
+    CancelChild(RunId),
 }
 
 impl<'a> Engine<'a> {
@@ -180,6 +185,8 @@ impl<'a> Engine<'a> {
             | Task::CloseNode((run, _))
             | Task::FailFast { node: (run, _), .. }
             | Task::CancelRun { run, .. }
+            | Task::FollowChild(News { parent_run: run, .. })
+            | Task::CancelChild(run)
             | Task::GotGroup(run, _)
             | Task::Displace(run, ..) => run,
         })
@@ -192,6 +199,8 @@ impl<'a> Engine<'a> {
             Task::CloseScope(caller) => self.close_scope(caller),
             Task::FailFast { node, failed } => self.fail_fast(node, failed),
             Task::CancelRun { run, failed } => self.cancel_after_failure(run, failed),
+            Task::FollowChild(news) => self.follow_child(news),
+            Task::CancelChild(run) => self.cancel_child(run),
             Task::GotGroup(run, job) => self.move_on_with_group(run, job),
             Task::Displace(_, caller, finish) => self.stop(&[caller], &finish),
         }

@@ -42,15 +42,9 @@ impl Engine<'_> {
         match job.state {
             State::Delayed => self.move_to_queue(id),
             State::Optional => {
-                let (key, nodes) = (job.node_key(), self.load_run(run)?);
                 self.refuse_while_stopping(run, root)?;
-                self.transition(id, Transition::Reset)?;
-                self.reopen(run, &nodes, vec![Visit::Reopen(key)], false)?;
-                self.rows.node(key)?.phase = Phase::Open;
-                // This is no new attempt of the run, so it keeps its start.
-                let started_at = self.rows.run(run)?.started_at;
-                self.resume(run, started_at)?;
-                self.move_to_queue(id)
+                self.refuse_to_reopen_past_group(run)?;
+                self.queue_counted_job(run, id)
             }
             _ if job.state.status() == Status::Manual => self.move_to_queue(id),
             _ => conflict(format!("job {id} is not manual or delayed, so it cannot be played")),
@@ -59,6 +53,29 @@ impl Engine<'_> {
 
     pub fn was_rerun(&mut self, run: RunId) -> Result<bool> {
         Ok(self.rows.run(run)?.attempt > 1)
+    }
+
+    /// For a job that has ended, and whose child is open again. Its attempt goes on.
+    pub(super) fn reopen_for_child(&mut self, run: RunId, id: JobId) -> Result<()> {
+        let root = self.rows.run(run)?.root;
+        if self.is_stopping(root)? {
+            return Ok(());
+        }
+        let job = self.rows.job(id)?;
+        (job.finished_at, job.allowed_failure, job.error, job.reason) = (None, false, None, None);
+        self.queue_counted_job(run, id)
+    }
+
+    /// Queues a job that its node has already counted, and opens again what was skipped after it.
+    fn queue_counted_job(&mut self, run: RunId, id: JobId) -> Result<()> {
+        let (key, nodes) = (self.rows.job(id)?.node_key(), self.load_run(run)?);
+        self.transition(id, Transition::Reset)?;
+        self.reopen(run, &nodes, vec![Visit::Reopen(key)], false)?;
+        self.rows.node(key)?.phase = Phase::Open;
+        // This is no new attempt of the run, so it keeps its start.
+        let started_at = self.rows.run(run)?.started_at;
+        self.resume(run, started_at)?;
+        self.move_to_queue(id)
     }
 
     pub fn rerun(&mut self, run: RunId, what: Rerun) -> Result<()> {
@@ -151,12 +168,17 @@ impl Engine<'_> {
                 age / 86_400
             )));
         }
-        self.refuse_while_stopping(run, row.root)
+        self.refuse_while_stopping(run, row.root)?;
+        self.refuse_to_reopen_past_group(run)
+    }
+
+    fn is_stopping(&mut self, root: JobId) -> Result<bool> {
+        let state = self.rows.job(root)?.state;
+        Ok(state.told_to_stop() && !state.has_ended())
     }
 
     fn refuse_while_stopping(&mut self, run: RunId, root: JobId) -> Result<()> {
-        let root = self.rows.job(root)?;
-        if root.state.told_to_stop() && !root.state.has_ended() {
+        if self.is_stopping(root)? {
             return conflict(format!("run {run} is being cancelled; try again when it has ended"));
         }
         Ok(())
@@ -323,6 +345,7 @@ impl Engine<'_> {
         let row = self.rows.run(run)?;
         (row.error, row.started_at, row.finished_at) = (None, started_at, None);
         self.set_run_status(run, Status::Queued)?;
+        self.tell_parent(run, true)?;
         self.start_run(run)
     }
 }

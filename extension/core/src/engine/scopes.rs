@@ -126,7 +126,8 @@ impl Engine<'_> {
         let now = self.now();
         let row = self.rows.run(run)?;
         (row.finished_at, row.review_at) = (Some(now), None);
-        self.set_run_status(run, Status::Ended(ending))
+        self.set_run_status(run, Status::Ended(ending))?;
+        self.tell_parent(run, false)
     }
 
     /// For offers made from now on. The store moves those that were made before.

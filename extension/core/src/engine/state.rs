@@ -54,6 +54,8 @@ pub struct Run {
     pub approval: Option<Approval>,
     /// The caller that runs the submitted file.
     pub root: JobId,
+    /// The job that started it.
+    pub parent: Option<JobId>,
     pub created_at: Time,
     /// Where in the feed the run's next events go; see `Attempt::feed_position`.
     pub feed_position: i64,
@@ -256,6 +258,8 @@ pub enum Status {
     Blocked,
     Queued,
     Manual,
+    /// Only of a job that waits for its child. A job that has a runner is `Queued`, and has an attempt.
+    Running,
     #[serde(untagged)]
     Ended(Ending),
 }
@@ -266,6 +270,7 @@ impl Status {
             Self::Blocked => "blocked",
             Self::Queued => "queued",
             Self::Manual => "manual",
+            Self::Running => "running",
             Self::Ended(ending) => ending.as_str(),
         }
     }

@@ -4,8 +4,8 @@
 
 use std::collections::BTreeMap;
 
-use super::Successor;
 use super::state::*;
+use super::{Child, News, Successor};
 use crate::stored::Wait;
 
 pub trait Store {
@@ -70,6 +70,13 @@ pub trait Store {
     -> Option<Upcoming>;
     /// Each upcoming job of the run that is ready, with its group's holder or else its first upcoming job.
     fn upcoming_waits(&self, run: RunId) -> Vec<(JobId, (RunId, JobId))>;
+
+    /// The next four take no lock. A link is gone once its parent is, and may outlive its child.
+    fn parent_of(&self, run: RunId) -> Option<Child>;
+    fn child_of(&self, run: RunId, job: JobId, token: &str) -> Option<Child>;
+    fn children(&self, run: RunId) -> Vec<Child>;
+    fn run_status(&self, run: RunId) -> Option<Status>;
+    fn leave_news(&self, news: News);
 
     fn save(&self, changes: &Changes);
 }

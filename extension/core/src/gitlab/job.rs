@@ -12,6 +12,7 @@ use super::parallel::Parallel;
 use super::request::Request;
 use super::rules::{self, Owner, Rule};
 use super::settings;
+use super::trigger;
 use super::value::{Data, Map, Value, bare};
 use super::variables;
 use crate::error::{Result, suggest};
@@ -66,6 +67,7 @@ impl Job {
     ) -> Result<Self> {
         let is_trigger = is_trigger(written, request)?;
         check_keys(key, written, is_trigger)?;
+        written.read("trigger", trigger::check)?;
         written
             .read("inherit", |inherit| inherit.check_keys("inherit", &["default", "variables"]))?;
         let job = with_defaults(written, &config.defaults, is_trigger)?;

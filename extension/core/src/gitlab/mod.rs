@@ -6,6 +6,7 @@
 mod component;
 mod config;
 mod cycles;
+mod downstream;
 mod duration;
 mod environment;
 mod expression;
@@ -41,6 +42,7 @@ mod runtime;
 mod settings;
 mod source;
 mod stored_job;
+mod trigger;
 mod value;
 mod variables;
 mod waits;
@@ -68,6 +70,9 @@ pub const CONTEXT_KEYS: &[&str] = &[
     "needs_limit",
     "path",
     "resource_groups",
+    "forwarded",
+    "trigger_label",
+    "unverified_ref",
 ];
 
 /// What `submit` stores.

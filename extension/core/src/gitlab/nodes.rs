@@ -45,10 +45,12 @@ pub fn plan(pipeline: &Pipeline) -> Result<Plan> {
         identity: identity(pipeline),
         rules: Rules { has_ordered_groups, ..rules(pipeline) },
         concurrency: Vec::new(),
-        legs_use_groups: nodes
-            .iter()
-            .flat_map(|node| &node.legs.legs)
-            .any(|leg| !leg.policy.concurrency.is_empty()),
+        // The project's lock also covers a run together with its children.
+        legs_use_groups: pipeline.members.iter().any(|it| it.instance.job.is_trigger)
+            || nodes
+                .iter()
+                .flat_map(|node| &node.legs.legs)
+                .any(|leg| !leg.policy.concurrency.is_empty()),
         scope: Scope { data: data.write(), definitions, nodes },
     })
 }

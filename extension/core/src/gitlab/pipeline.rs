@@ -195,6 +195,10 @@ impl<'a> Pipeline<'a> {
     pub fn labels(&self, member: &Member, variables: &Layers) -> Result<Vec<String>> {
         let (tags, budget) = (&member.instance.job.tags, self.request.budget);
         let mut labels = IndexSet::new();
+        if let Some(label) = self.request.trigger_label.filter(|_| member.instance.job.is_trigger) {
+            budget.build(ENTRY_BYTES + label.len())?;
+            labels.insert(label.to_owned());
+        }
         for tag in tags {
             let expanded = variables.expand(tag, Expansion::TAG, budget)?;
             for label in expanded.split(',').map(str::trim).filter(|label| !label.is_empty()) {

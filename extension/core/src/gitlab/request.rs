@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use serde::Deserialize;
 use serde_json::Value as Json;
 use serde_json::value::RawValue;
 
@@ -17,7 +18,7 @@ use super::value::{Data, Origin, Value};
 use super::variables::{Layers, Submitted};
 use crate::budget::Budget;
 use crate::error::Result;
-use crate::stored::gitlab::{Variable, Variables};
+use crate::stored::gitlab::{Forwarded, Variable, Variables};
 use crate::submission::{Context, setting, wrong_entry};
 
 pub struct Request<'a> {
@@ -29,6 +30,7 @@ pub struct Request<'a> {
     /// By the component's address.
     pub releases: HashMap<&'a str, Release<'a>>,
     pub needs_limit: usize,
+    pub trigger_label: Option<&'a str>,
     pub patterns: Patterns<'a>,
     pub resource_groups: ResourceGroups<'a>,
     expressions: RefCell<HashMap<Rc<str>, Rc<Expression>>>,
@@ -47,12 +49,15 @@ impl<'a> Request<'a> {
         };
         setting(values, "path", "text", Json::as_str)?;
         setting(values, "inputs", "a JSON object", Json::as_object)?;
+        setting(values, "unverified_ref", "true or false", Json::as_bool)?;
+        let label = |value: &'a Json| value.as_str().filter(|label| !label.trim().is_empty());
         let count = |value: &Json| usize::try_from(value.as_u64()?).ok();
         Ok(Self {
             context,
             budget,
             variables: Submitted {
                 predefined: variables("predefined")?,
+                forwarded: forwarded(context)?,
                 variables: variables("variables")?,
             },
             inputs: values.get("inputs").map(|inputs| from_json(inputs, &Origin::START)),
@@ -60,15 +65,16 @@ impl<'a> Request<'a> {
             releases: component::releases(context)?,
             needs_limit: setting(values, "needs_limit", "a whole number from 0", count)?
                 .unwrap_or(limits::NEEDS),
+            trigger_label: setting(values, "trigger_label", "a label", label)?,
             patterns: Patterns::new(budget),
             resource_groups: ResourceGroups::read(context)?,
             expressions: RefCell::default(),
         })
     }
 
-    /// A variable of the context, if it is set and not empty.
+    /// A variable of the context, if it is set and not empty. A trigger job cannot forward such a one.
     pub fn variable(&self, name: &str) -> Option<&str> {
-        let found = Layers::of(&self.variables).get(name);
+        let found = Layers { forwarded: None, ..Layers::of(&self.variables) }.get(name);
         found.map(|variable| &*variable.value).filter(|value| !value.is_empty())
     }
 
@@ -88,6 +94,15 @@ impl<'a> Request<'a> {
         self.expressions.borrow_mut().insert(text.clone(), parsed.clone());
         Ok(parsed)
     }
+}
+
+fn forwarded(context: &Context) -> Result<Variables> {
+    let variable = |(name, value): (&String, &Json)| match Forwarded::deserialize(value) {
+        Ok(given) => Ok((name.as_str().into(), given.into())),
+        Err(_) => Err(wrong_entry("forwarded", name, value, "text, or a `value` with `expand`")),
+    };
+    let given = setting(&context.values, "forwarded", "a JSON object", Json::as_object)?;
+    given.into_iter().flatten().map(variable).collect()
 }
 
 /// Takes a number or a boolean among the context's variables as its text, and a null as absent.

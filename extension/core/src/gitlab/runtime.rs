@@ -6,13 +6,16 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
+use super::downstream::downstream;
 use super::late_variables;
 use super::stored_job::StoredJob;
 use super::variables::{Submitted, from_texts};
 use crate::budget::Budget;
 use crate::dialect::Dialect;
 use crate::error::{Error, Result};
-use crate::front_end::{Dependency, Ending, FrontEnd, Outcome, Subject, Upstream, Verdict};
+use crate::front_end::{
+    ChildRequest, Dependency, Downstream, Ending, FrontEnd, Outcome, Subject, Upstream, Verdict,
+};
 use crate::outputs::Named;
 use crate::payload::{Payload, Strategy, raw};
 use crate::stored;
@@ -29,15 +32,19 @@ impl Runtime {
         Self { context, variables: OnceCell::new() }
     }
 
-    pub fn job<'a>(
+    fn job<'a>(
         &'a self,
         node: Subject<'a>,
         leg: &str,
         matrix: Option<&str>,
     ) -> Result<StoredJob<'a>> {
         let parse = || {
-            let gitlab::Context { predefined, variables } = stored::read(&self.context)?;
-            Ok(Submitted { predefined: from_texts(predefined), variables: from_texts(variables) })
+            let gitlab::Context { predefined, forwarded, variables } = stored::read(&self.context)?;
+            Ok(Submitted {
+                predefined: from_texts(predefined),
+                forwarded: forwarded.into_iter().map(|(name, it)| (name, it.into())).collect(),
+                variables: from_texts(variables),
+            })
         };
         let submitted = self.variables.get_or_init(parse).as_ref().map_err(Error::clone)?;
         StoredJob::read(submitted, node, leg, matrix)
@@ -112,6 +119,17 @@ impl FrontEnd for Runtime {
         };
         let nodes = spans.into_iter().flat_map(|(start, end)| index(start)..index(end));
         Ok(nodes.map(dependency).collect())
+    }
+
+    fn downstream(
+        &self,
+        node: Subject,
+        leg: &str,
+        matrix: Option<&str>,
+        request: ChildRequest,
+        budget: &Budget,
+    ) -> Result<Downstream> {
+        downstream(&self.job(node, leg, matrix)?, &self.context, request, budget)
     }
 
     fn played(&self, node: Subject, leg: &str, variables: Option<&str>) -> Result<Option<String>> {

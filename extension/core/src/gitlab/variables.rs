@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::value::{ENTRY_BYTES, Value, bare};
 use crate::budget::{self, Budget};
 use crate::error::{Result, quote};
-use crate::stored::gitlab::{Inherit, Variable, Variables};
+use crate::stored::gitlab::{Forwarded, Inherit, Variable, Variables};
 
 impl Variable {
     pub(super) fn new(value: impl Into<Rc<str>>) -> Self {
@@ -62,9 +62,19 @@ impl Inherit {
     }
 }
 
-/// The context's `predefined` and `variables`.
+impl From<Forwarded> for Variable {
+    fn from(given: Forwarded) -> Self {
+        match given {
+            Forwarded::Text(value) => Self::new(value),
+            Forwarded::Long { value, expand } => Self { value, raw: !expand },
+        }
+    }
+}
+
+/// The context's `predefined`, `forwarded` and `variables`.
 pub struct Submitted {
     pub predefined: Variables,
+    pub forwarded: Variables,
     pub variables: Variables,
 }
 
@@ -82,6 +92,8 @@ pub struct Layers<'a> {
     pub matrix: Option<&'a Variables>,
     pub rule: Option<&'a Variables>,
     pub dotenv: Option<&'a Variables>,
+    /// From the trigger job that started the run.
+    pub forwarded: Option<&'a Variables>,
     /// The context's `variables`.
     pub context: Option<&'a Variables>,
     pub played: Option<&'a Variables>,
@@ -102,8 +114,13 @@ impl Expansion {
 }
 
 impl<'a> Layers<'a> {
-    pub fn of(Submitted { predefined, variables }: &'a Submitted) -> Self {
-        Self { predefined: Some(predefined), context: Some(variables), ..Self::default() }
+    pub fn of(Submitted { predefined, forwarded, variables }: &'a Submitted) -> Self {
+        Self {
+            predefined: Some(predefined),
+            forwarded: Some(forwarded),
+            context: Some(variables),
+            ..Self::default()
+        }
     }
 
     fn ranked(&self) -> impl DoubleEndedIterator<Item = (&'a Variables, Option<&'a Inherit>)> {
@@ -115,6 +132,7 @@ impl<'a> Layers<'a> {
             (self.matrix, None),
             (self.rule, None),
             (self.dotenv, None),
+            (self.forwarded, None),
             (self.context, None),
             (self.played, None),
         ];

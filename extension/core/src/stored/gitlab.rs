@@ -14,6 +14,15 @@ use crate::error::Result;
 pub struct Context {
     pub variables: IndexMap<Rc<str>, Rc<str>>,
     pub predefined: IndexMap<Rc<str>, Rc<str>>,
+    pub forwarded: IndexMap<Rc<str>, Forwarded>,
+}
+
+/// A variable that a trigger job passed on.
+#[derive(Debug, Deserialize)]
+#[serde(untagged)]
+pub enum Forwarded {
+    Text(Rc<str>),
+    Long { value: Rc<str>, expand: bool },
 }
 
 /// What all jobs of the pipeline have in common.

@@ -27,6 +27,8 @@ pub enum Wait {
     Ticket,
     /// The nodes of its own scope.
     Scope,
+    /// The run that it started.
+    Child,
     Nothing,
 }
 
@@ -42,6 +44,7 @@ impl StateColumns {
             State::Pending { .. } => Wait::Group,
             State::Ticketed { .. } | State::Stopping { .. } => Wait::Ticket,
             State::RunningScope { .. } => Wait::Scope,
+            State::AwaitingChild { .. } => Wait::Child,
             State::Ended { .. } => Wait::Nothing,
         };
         Some(Self {
@@ -64,6 +67,7 @@ impl StateColumns {
             (Wait::Ticket, _) if told_to_stop => State::Stopping { groups },
             (Wait::Ticket, _) => State::Ticketed { approved, groups },
             (Wait::Scope, _) => State::RunningScope { groups, told_to_stop },
+            (Wait::Child, _) => State::AwaitingChild { groups, told_to_stop },
             (Wait::Nothing, Status::Ended(ending)) => State::Ended { ending, told_to_stop },
             (Wait::Nothing, _) => State::Ended { ending: Ending::Failure, told_to_stop },
         }

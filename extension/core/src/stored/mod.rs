@@ -5,6 +5,7 @@
 
 mod accounts;
 mod check;
+mod follow;
 mod format_1;
 pub mod github;
 pub mod gitlab;
@@ -18,6 +19,7 @@ pub mod steps;
 
 pub use accounts::{Account, AccountKind};
 pub use check::{Role, check};
+pub use follow::Follow;
 pub use job_state::{StateColumns, Wait};
 pub use labels::{Labels, hash};
 pub use pieces::{Joins, Load, Phase, Piece, Site};

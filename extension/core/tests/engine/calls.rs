@@ -6,10 +6,10 @@ use legwork_core::budget::Budget;
 use legwork_core::dialect::Dialect;
 use legwork_core::engine::state::*;
 use legwork_core::engine::store::Store;
-use legwork_core::engine::{Ended, Engine, Next, Report, Tried, claim_mixed_slot};
+use legwork_core::engine::{Child, Ended, Engine, Next, Report, Tried, claim_mixed_slot};
 use legwork_core::error::{Kind, Result};
 use legwork_core::front_end::Subject;
-use legwork_core::stored::{self, Labels};
+use legwork_core::stored::{self, Follow, Labels};
 use serde_json::Value;
 
 use crate::store::{Memory, Queued, Running};
@@ -62,10 +62,45 @@ impl Memory {
         })
     }
 
+    /// For a trigger job that is running. A child that is not nested is of the other of two projects.
+    pub fn start_child(
+        &self,
+        Claimed { run: parent_run, attempt, .. }: &Claimed,
+        workflow: &str,
+        context: &Value,
+        is_nested: bool,
+        follow: Follow,
+    ) -> Result<RunId> {
+        let budget = Budget::default();
+        let mut context = Dialect::Gitlab.context(&context.to_string(), &budget)?;
+        let source = if is_nested { "parent_pipeline" } else { "pipeline" };
+        context
+            .values
+            .insert("predefined".into(), serde_json::json!({"CI_PIPELINE_SOURCE": source}));
+        let plan = Dialect::Gitlab.plan(workflow, &mut context, &budget)?;
+        let of_parent = self.0.borrow().runs[parent_run].project;
+        let (project, job) = (if is_nested { of_parent } else { 3 - of_parent }, attempt.job);
+        let rules = Rc::new(plan.rules.clone());
+        let run = Run { rules, project, parent: Some(job), ..self.new_run(Dialect::Gitlab) };
+        let (id, older, token) = (run.id, self.superseded_by(&run), attempt.token.clone());
+        let child =
+            Child { run: id, project, parent_run: *parent_run, job, token, is_nested, follow };
+        self.try_call(|engine| {
+            self.0.borrow_mut().runs.insert(id, run.clone());
+            self.0.borrow_mut().children.insert(id, child.clone());
+            let running = self.0.borrow_mut().attempts.remove(&job).unwrap();
+            engine.lock(&[*parent_run]);
+            engine.hand_over_to_child(&running.attempt, &child)?;
+            older.iter().try_for_each(|&older| engine.supersede(older, id))?;
+            engine.submit(run, plan, &context).map(|()| id)
+        })
+    }
+
     pub fn superseded_by(&self, run: &Run) -> Vec<RunId> {
         let is_superseded = |older: &&Run| {
             let branches = older.rules.branch.as_ref().zip(run.rules.branch.as_ref());
             !older.is_held()
+                && older.project == run.project
                 && branches.is_some_and(|(old, new)| {
                     !new.only_yields
                         && old.name == new.name
@@ -112,6 +147,7 @@ impl Memory {
             finished_at: None,
             review_at: None,
             oldest_offer: None,
+            parent: None,
         }
     }
 
@@ -286,10 +322,12 @@ impl Memory {
         );
         let mut runs = reviews.clone();
         runs.extend(ended.iter().map(|it| tables.jobs[&it.attempt.job].run));
+        let news = std::mem::take(&mut tables.news);
         drop(tables);
         self.run_engine(|engine| {
             engine.lock(&runs);
             engine.end_attempts(ended)?;
+            news.into_iter().for_each(|news| engine.hear(news));
             reviews.iter().try_for_each(|&run| engine.review(run).map(drop))
         })
         .unwrap();

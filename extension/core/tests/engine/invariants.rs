@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use legwork_core::engine::Child;
 use legwork_core::engine::state::*;
 use legwork_core::front_end::Ending;
 
@@ -127,11 +128,26 @@ impl Tables {
         moving.extend(
             self.batches.values().filter_map(|it| it.expires_at.map(|_| it.run)).filter(is_timed),
         );
-        for _ in 0..self.groups.len() + self.upcoming.len() {
+        moving.extend(self.news.iter().map(|news| news.parent_run));
+        let is_awaited = |child: &&Child| {
+            self.jobs.get(&child.job).is_some_and(|job| {
+                matches!(job.state, State::AwaitingChild { .. })
+                    && job.token.as_ref() == Some(&child.token)
+            })
+        };
+        let awaited = Vec::from_iter(self.children.values().filter(is_awaited));
+        for child in &awaited {
+            let has_news = self.news.iter().any(|news| news.job == child.job);
+            assert!(has_news || self.runs[&child.run].finished_at.is_none(), "{child:?} has ended");
+        }
+        for _ in 0..self.groups.len() + self.upcoming.len() + awaited.len() {
             for own in self.upcoming.values().filter(|it| it.is_ready) {
                 if moving.contains(&self.ahead_of(own).0) {
                     moving.insert(own.run);
                 }
+            }
+            for child in &awaited {
+                moving.extend(moving.contains(&child.run).then_some(child.parent_run));
             }
             for waiters in self.groups.values() {
                 if waiters.first().is_some_and(|(holder, _)| moving.contains(holder)) {
@@ -139,8 +155,15 @@ impl Tables {
                 }
             }
         }
-        for run in self.runs.values() {
-            assert!(run.finished_at.is_some() || moving.contains(&run.id), "{run:?} hangs");
-        }
+        let hangs = |run: &Run| run.finished_at.is_none() && !moving.contains(&run.id);
+        let stuck =
+            self.jobs.values().filter(|job| hangs(&self.runs[&job.run]) && !job.state.has_ended());
+        let stuck = Vec::from_iter(stuck.map(|job| (job.run, job.id, job.state)));
+        assert!(
+            !self.runs.values().any(hangs),
+            "these hang: {stuck:?}\n{:?}\n{:?}\n{awaited:?}",
+            self.groups,
+            self.upcoming.values()
+        );
     }
 }

@@ -9,7 +9,7 @@ use legwork_core::engine::{Engine, Next, Report, Rerun};
 use legwork_core::error::Result;
 use legwork_core::front_end::Ending;
 use legwork_core::steps;
-use legwork_core::stored::Labels;
+use legwork_core::stored::{Follow, Labels};
 
 use crate::calls::Claimed;
 use crate::order::{Contender, Order, Standing};
@@ -49,6 +49,7 @@ fn random_calls_keep_the_rows_sound_and_every_run_ends() {
             "rerun_job",
             "retry",
             "seal",
+            "start_child",
         ];
         assert_eq!(seen, BTreeSet::from(expected));
     }
@@ -220,8 +221,9 @@ impl Simulation {
         ));
         let tables = self.memory.0.borrow();
         self.seen.extend((tables.jobs[&attempt.job].retries > 0).then_some("retry"));
-        // A GitLab job may be re-run while a job that needs it is already queued.
-        if tables.runs[run].attempt == 1 {
+        // A GitLab job may be re-run while a job that needs it is already queued, and so may a child.
+        let has_child = tables.children.values().any(|child| child.parent_run == *run);
+        if tables.runs[run].attempt == 1 && !has_child {
             for (leg, _, rule) in
                 self.workflows[run].levels(name).filter(|(.., it)| !it.conditional)
             {
@@ -242,7 +244,8 @@ impl Simulation {
 
     fn complete(&mut self, count: usize, endings: &[Ending]) {
         self.rng.shuffle(&mut self.running);
-        let jobs = self.running.split_off(self.running.len().saturating_sub(count));
+        let mut jobs = self.running.split_off(self.running.len().saturating_sub(count));
+        jobs.retain(|claimed| !self.start_child(claimed));
         let mut reports = Vec::new();
         for claimed in &jobs {
             let obeys = self.memory.heartbeat(claimed) && self.rng.bool();
@@ -254,6 +257,33 @@ impl Simulation {
         self.memory.complete(reports);
         self.between_jobs
             .extend(jobs.into_iter().filter(|claimed| claimed.attempt.batch.is_some()));
+    }
+
+    /// False if the job is no trigger job, or was told to stop.
+    fn start_child(&mut self, claimed: &Claimed) -> bool {
+        let parent = &self.workflows[&claimed.run];
+        let Some(trigger) = parent.trigger(&claimed.name) else { return false };
+        let other = if parent.project == "project" { "other" } else { "project" };
+        let child = trigger.child(&parent.project, other);
+        let follow = match trigger.strategy {
+            None => Follow::Not,
+            Some("depend") => Follow::UnlessSkipped,
+            Some(_) => Follow::Exactly,
+        };
+        let Workflow { text, context, project, .. } = &child;
+        let started = self.memory.start_child(claimed, text, context, trigger.is_nested, follow);
+        self.log.push(format!(
+            "child of {} in {project}: {text} {context} gives {started:?}",
+            claimed.attempt.job
+        ));
+        let Ok(run) = started else {
+            assert!(self.memory.heartbeat(claimed), "{started:?}");
+            return false;
+        };
+        self.workflows.insert(run, child);
+        self.seen.insert("start_child");
+        self.observe_order();
+        true
     }
 
     fn release(&mut self) {
@@ -304,7 +334,9 @@ impl Simulation {
         let contender = |job: &Job| {
             let workflow = &self.workflows[&job.run];
             let standing = match job.state {
-                State::Ticketed { .. } | State::Stopping { .. } => Standing::Holds,
+                State::Ticketed { .. } | State::Stopping { .. } | State::AwaitingChild { .. } => {
+                    Standing::Holds
+                }
                 State::Pending { .. } => Standing::Ready,
                 State::Blocked | State::Delayed if !workflow.needs_approval => Standing::Early,
                 _ => return None,

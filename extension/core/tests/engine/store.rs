@@ -6,9 +6,9 @@ use std::fmt::Debug;
 use std::rc::Rc;
 
 use legwork_core::dialect::Dialect;
-use legwork_core::engine::Successor;
 use legwork_core::engine::state::*;
 use legwork_core::engine::store::{Changes, Offer, Store};
+use legwork_core::engine::{Child, News, Successor};
 use legwork_core::stored::{self, Labels, Role, StateColumns, Wait};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -32,6 +32,8 @@ pub struct Tables {
     pub label_sets: BTreeMap<LabelSet, Labels>,
     pub queue: BTreeMap<JobId, Queued>,
     pub attempts: BTreeMap<JobId, Running>,
+    pub children: BTreeMap<RunId, Child>,
+    pub news: Vec<News>,
     /// The waiters of each concurrency group. The first holds it.
     pub groups: BTreeMap<(ProjectId, String), Vec<(RunId, JobId)>>,
     pub upcoming: BTreeMap<JobId, Upcoming>,
@@ -68,15 +70,23 @@ impl Tables {
         self.jobs.values().filter(move |job| job.run == run)
     }
 
-    pub fn first_upcoming(&self, group: &str, only_ready: bool) -> Option<&Upcoming> {
-        let all = self.upcoming.values().filter(|it| it.name == group && it.is_ready >= only_ready);
+    pub fn first_upcoming(
+        &self,
+        project: ProjectId,
+        group: &str,
+        only_ready: bool,
+    ) -> Option<&Upcoming> {
+        let all = self
+            .upcoming
+            .values()
+            .filter(|it| it.project == project && it.name == group && it.is_ready >= only_ready);
         all.min_by_key(|it| (it.rank, !it.is_ready, it.job))
     }
 
     /// The holder of its group, or else the first upcoming job there.
     pub fn ahead_of(&self, own: &Upcoming) -> (RunId, JobId) {
         let holder = self.groups.get(&(own.project, own.name.clone())).and_then(|it| it.first());
-        let first = self.first_upcoming(&own.name, false).unwrap();
+        let first = self.first_upcoming(own.project, &own.name, false).unwrap();
         holder.copied().unwrap_or((first.run, first.job))
     }
 
@@ -200,8 +210,12 @@ impl Store for Memory {
     fn can_move(&self, run: RunId) -> bool {
         let tables = self.0.borrow();
         tables.jobs_of(run).any(|job| {
-            matches!(job.state, State::Delayed | State::Pending { approved: true, .. })
-                || tables.attempts.contains_key(&job.id)
+            matches!(
+                job.state,
+                State::Delayed
+                    | State::Pending { approved: true, .. }
+                    | State::AwaitingChild { .. }
+            ) || tables.attempts.contains_key(&job.id)
                 || tables.queue.get(&job.id).is_some_and(|it| it.offered_at.is_some())
         })
     }
@@ -236,7 +250,10 @@ impl Store for Memory {
             rules: later.rules.clone(),
             policy: tables.jobs[&later.root].policy.clone(),
         };
-        later.filter(|later| !later.is_held() && later.jobs > 0).map(successor).find(replaces)
+        later
+            .filter(|later| later.project == run.project && !later.is_held() && later.jobs > 0)
+            .map(successor)
+            .find(replaces)
     }
 
     fn throttle(&self, tickets: &[(Ticket, Slots)]) {
@@ -314,7 +331,7 @@ impl Store for Memory {
             let Some(place) = waiters.iter().position(|it| it.1 == job.id) else { continue };
             waiters.remove(place);
             left.heirs.extend(waiters.first().filter(|_| place == 0));
-            if tables.upcoming.values().any(|it| it.name == group.1) {
+            if tables.upcoming.values().any(|it| it.project == group.0 && it.name == group.1) {
                 left.ordered.push(group.clone());
             }
         }
@@ -337,14 +354,39 @@ impl Store for Memory {
         removed.map(|it| (it.project, it.name)).collect()
     }
 
-    fn first_upcoming(&self, _: ProjectId, group: &str, only_ready: bool) -> Option<Upcoming> {
-        self.0.borrow().first_upcoming(group, only_ready).cloned()
+    fn first_upcoming(
+        &self,
+        project: ProjectId,
+        group: &str,
+        only_ready: bool,
+    ) -> Option<Upcoming> {
+        self.0.borrow().first_upcoming(project, group, only_ready).cloned()
     }
 
     fn upcoming_waits(&self, run: RunId) -> Vec<(JobId, (RunId, JobId))> {
         let tables = self.0.borrow();
         let ready = tables.upcoming.values().filter(|it| it.run == run && it.is_ready);
         ready.map(|it| (it.job, tables.ahead_of(it))).collect()
+    }
+
+    fn parent_of(&self, run: RunId) -> Option<Child> {
+        self.0.borrow().children.get(&run).cloned()
+    }
+
+    fn child_of(&self, run: RunId, job: JobId, token: &str) -> Option<Child> {
+        self.children(run).into_iter().find(|child| child.job == job && child.token == token)
+    }
+
+    fn children(&self, run: RunId) -> Vec<Child> {
+        self.0.borrow().children.values().filter(|child| child.parent_run == run).cloned().collect()
+    }
+
+    fn run_status(&self, run: RunId) -> Option<Status> {
+        self.0.borrow().runs.get(&run).map(|run| run.status)
+    }
+
+    fn leave_news(&self, news: News) {
+        self.0.borrow_mut().news.push(news);
     }
 
     fn save(&self, changes: &Changes) {

@@ -41,6 +41,7 @@ pub fn router(app: &Arc<App>) -> anyhow::Result<Router> {
         .routes(routes!(runners::complete))
         .routes(routes!(runners::complete_many))
         .routes(routes!(runners::next))
+        .routes(routes!(runs::start_child))
         .route_layer(from_fn_with_state((app.clone(), Rank::Runner), guard));
     let for_clients = OpenApiRouter::new()
         .routes(routes!(runs::submit, runs::list))

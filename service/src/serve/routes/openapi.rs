@@ -182,8 +182,10 @@ pub mod shapes {
         /// The keys that it waits for. Null if it waits for the earlier stages instead.
         needs: Option<Vec<String>>,
         due_at: Option<Time>,
-        /// `runner`, `slot`, `group`, `limit`, `needs`, `delay` or `person`. Null if it runs or has ended.
+        /// `runner`, `slot`, `group`, `limit`, `needs`, `delay`, `person` or `child`.
         waits_for: Option<String>,
+        /// The run that it started.
+        child: Option<i64>,
     }
 
     #[derive(ToSchema)]

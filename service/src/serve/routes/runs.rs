@@ -1,4 +1,4 @@
-//! Submitting, reading and steering runs, with a client key.
+//! Submitting, reading and steering runs. All but `start_child` take a client key.
 
 use axum::Json;
 use axum::http::{StatusCode, header};
@@ -101,6 +101,32 @@ pub async fn submit(app: State, key: Key, Object(body): Object<Submission>) -> A
         Json(Submitted { id }),
     )
         .into_response())
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct StartChild {
+    /// Of a GitLab trigger job.
+    token: Text,
+    /// The text of the downstream pipeline.
+    workflow: Text,
+    context: Option<Raw>,
+    /// The trigger job's own by default.
+    #[schema(value_type = Option<String>, min_length = 1, max_length = 255)]
+    project: Option<Text>,
+}
+
+/// Submit the pipeline that a trigger job starts, and give up that job
+#[utoipa::path(post, path = "/v1/start-child", tag = "runner", request_body = StartChild,
+    responses((status = 201, description = "The run, which is the same for the same token", body = Submitted)))]
+pub async fn start_child(app: State, key: Key, Object(body): Object<StartChild>) -> Answer {
+    let sql = "SELECT legwork.keyed_start_child($1, $2, $3, $4::json, $5)";
+    let (secret, token, workflow) = (key.expose(), body.token.as_str(), body.workflow.as_str());
+    let (context, project) =
+        (body.context.as_ref().map(Raw::as_str), body.project.as_ref().map(Text::as_str));
+    let values = [text(&secret), text(&token), text(&workflow), text(&context), text(&project)];
+    let id = send_json(&app, &key, sql, &values).await?.try_get(0)?;
+    Ok((StatusCode::CREATED, Json(Submitted { id })).into_response())
 }
 
 /// A call that casts a part of the request to JSON.

@@ -1,0 +1,1 @@
+SELECT count(*) FROM legwork._children WHERE family = $1

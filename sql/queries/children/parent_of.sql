@@ -1,0 +1,1 @@
+SELECT run, project, parent_run, job, token, is_nested, follow FROM legwork._children WHERE run = $1

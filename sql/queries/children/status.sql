@@ -1,0 +1,1 @@
+SELECT status FROM legwork._runs WHERE id = $1
