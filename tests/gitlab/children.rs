@@ -295,7 +295,7 @@ async fn a_child_that_needs_a_group_which_waits_for_it_fails_and_says_so() {
             "newest_first" => drop(ci.end(child, "work", "success").await),
             _ => assert_deadlock(child).await,
         }
-        assert_eq!(ci.run_status(run).await, ci.run_status(child).await, "{mode}");
+        assert_eq!(ci.job(run, "start").await.status, ci.run_status(child).await, "{mode}");
 
         let (one, other) = (start(&holds("a")).await, start(&holds("b")).await);
         let waiting = ci.child(one, &wants("b"), None).await;
@@ -309,6 +309,23 @@ async fn a_child_that_needs_a_group_which_waits_for_it_fails_and_says_so() {
             .await;
         assert_eq!(ci.run_status(run).await, "failure");
     }
+}
+
+#[tokio::test]
+async fn a_job_does_not_wait_for_a_trigger_whose_child_waits_for_the_job_after_it() {
+    let ci = Ci::new().await;
+    let context = json!({"resource_groups": {"live": "oldest_first"}});
+    let file = "build: {stage: build, script: x}
+check: {script: x, resource_group: lab}
+last: {stage: deploy, script: x, resource_group: live}";
+    let older = ci.submit_with(file, "gitlab", &context).await;
+    let file = parent("strategy: depend,", "resource_group: lab,");
+    let run = ci.submit_with(&file, "gitlab", &context).await;
+    let child = ci.child(run, "work: {script: x, resource_group: live}", None).await;
+    ci.end(older, "build", "success").await;
+    assert!(ci.why(older, "check").await.contains("deadlock"));
+    ci.end(child, "work", "success").await;
+    ci.assert_sound().await;
 }
 
 #[tokio::test]

@@ -230,7 +230,8 @@ impl Simulation {
         let parent = &self.model.ledger.workflows[&run];
         let Some(trigger) = parent.trigger(&name) else { return false };
         let child = trigger.child(&parent.project, &pick(&mut self.rng, &self.projects).unwrap());
-        let started = self.session.start_child(&token, &child).await;
+        let (waits, started) =
+            (trigger.strategy.is_some(), self.session.start_child(&token, &child).await);
         let workflows::Workflow { project, text, context, .. } = &child;
         self.diary.push(format!("child of {job} in {project}: {text} {context} gave {started:?}"));
         assert_eq!(started.is_none(), self.model.job(job).cancel_requested);
@@ -238,6 +239,7 @@ impl Simulation {
         assert_eq!(self.session.start_child(&token, &child).await, started);
         self.model.start_child(job, run, child);
         self.observe().await;
+        assert!(waits || self.model.job(job).status == "success");
         true
     }
 

@@ -64,9 +64,11 @@ impl Engine<'_> {
         if blocked_by_job.contains(&holder.1) {
             return Ok(true);
         }
-        // The holder can only be waiting for this job through a group that it, a caller or a parent keeps.
+        // The holder can only be waiting for this job through a group that it, a caller or a parent
+        // keeps, or in which a later job of its run is upcoming.
         let asker = self.rows.job(id)?.run;
-        let mut keeps_a_group = self.rows.run(asker)?.parent.is_some();
+        let row = self.rows.run(asker)?;
+        let mut keeps_a_group = row.parent.is_some() || row.rules.has_ordered_groups;
         for job in blocked_by_job {
             keeps_a_group |= self.rows.job(job)?.state.groups() > 0;
         }
