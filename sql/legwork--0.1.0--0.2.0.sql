@@ -846,6 +846,8 @@ BEGIN
     FROM (SELECT own.* FROM spans s, LATERAL (
               SELECT e.feed_position, e.id FROM legwork._events e
               WHERE e.project = ANY (ARRAY[s.project]) AND e.feed_position < least(upper(s.span), feed_end) AND e.run = ANY (runs)
+                -- A deletion may fall within another run's span, and is added below.
+                AND e.change <> 'deleted'
                 AND (e.feed_position, e.id) > (greatest(lower(s.span), after_position),
                                                CASE WHEN after_position >= lower(s.span) THEN after_id ELSE 0 END)
               ORDER BY e.project, e.feed_position, e.id LIMIT max_events) own

@@ -63,6 +63,20 @@ async fn a_reader_whose_event_was_erased_goes_on_and_sees_the_deletion_or_is_tol
 }
 
 #[tokio::test]
+async fn a_reader_of_a_deleted_and_a_live_run_sees_the_deletion_once() {
+    let (_db, conn) = fresh().await;
+    conn.submit(ONE_JOB).await;
+    conn.submit(ONE_JOB).await;
+    let source = format!("events('{}', runs => '{{1, 2}}')", head(&conn).await);
+    call(&conn, "delete_run(1)").await;
+    claim(&conn, "1").await;
+    assert_eq!(
+        read(&conn, &source).await.unwrap(),
+        ["acme/web 1 run.deleted", "acme/web 2 run.running", "acme/web 2 job.running"]
+    );
+}
+
+#[tokio::test]
 async fn a_reader_of_another_project_keeps_its_cursor_throughout() {
     let (_db, conn) = fresh().await;
     conn.submit(ONE_JOB).await;
