@@ -88,6 +88,28 @@ async fn a_step_needs_the_step_before_it() {
 }
 
 #[tokio::test]
+async fn a_placeholder_shows_an_environment_that_is_known_already() {
+    let (_db, conn) = fresh().await;
+    let late =
+        "needs: setup, runs-on: x, strategy: {matrix: '${{ fromJSON(needs.setup.outputs.m) }}'}";
+    let file = format!(
+        "jobs:
+        setup: {{runs-on: x}}
+        fixed: {{{late}, environment: {{name: live, url: '${{{{ steps.s.outputs.url }}}}'}}}}
+        each: {{{late}, environment: '${{{{ matrix.site }}}}'}}"
+    );
+    let run = conn.submit(&file).await;
+    assert_eq!(
+        columns(&conn, run, "key, placeholder, environment").await,
+        ["(setup,f,)", "(fixed,t,live)", "(each,t,)"]
+    );
+    let apply = json!({"kind": "apply", "ref": "a", "environment": "live"});
+    let spec = json!({"steps": [{"kind": "indexer", "ref": "a"}, apply]});
+    let run = conn.submit_steps(&spec, true).await;
+    assert_eq!(columns(&conn, run, "placeholder, environment").await, ["(f,)", "(t,live)"]);
+}
+
+#[tokio::test]
 async fn long_names_of_stages_and_environments_are_cut() {
     let (_db, conn) = fresh().await;
     let name = "é".repeat(5000);

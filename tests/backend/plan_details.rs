@@ -72,6 +72,25 @@ async fn it_has_the_rows_of_plan_and_the_definitions_that_runners_get() {
 }
 
 #[tokio::test]
+async fn a_deferred_matrix_keeps_its_cap_and_can_be_expanded_later() {
+    let (_db, conn) = fresh().await;
+    let file = "jobs:
+        setup: {runs-on: x}
+        test: {needs: setup, runs-on: x, strategy: {max-parallel: 2, matrix: {n: '${{ fromJSON(needs.setup.outputs.n) }}'}}}
+        whole: {needs: setup, runs-on: x, strategy: '${{ fromJSON(needs.setup.outputs.all) }}'}";
+    assert_eq!(
+        details(&conn, file, "github").await,
+        ["(setup,,,f,,)", "(test,,,f,,2)", "(whole,,,f,,)"]
+    );
+    let outputs = json!({"n": "[1, 2]", "all": r#"{"matrix": {"n": [3]}}"#});
+    let contexts = json!({"needs": {"setup": {"outputs": outputs}}});
+    let sql = "SELECT ARRAY(SELECT concat(p.key, m.matrix ->> 'n')
+        FROM legwork.plan_details($1) p, legwork.expand_matrix((p.definition -> 'strategy')::text, $2) m WHERE p.deferred)";
+    let legs: Vec<String> = conn.value(sql, &[&file, &contexts]).await;
+    assert_eq!(legs, ["test1", "test2", "whole3"]);
+}
+
+#[tokio::test]
 async fn definitions_are_on_the_budget_and_plan_does_not_pay_for_them() {
     let (_db, conn) = fresh().await;
     let script = "x".repeat(900_000);

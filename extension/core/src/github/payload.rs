@@ -47,6 +47,20 @@ pub fn job_of_leg<'a>(
     })
 }
 
+/// The job with its whole strategy, for one that has no legs yet.
+pub fn job_as_written<'a>(definition: &Definition<'a>) -> Result<Cow<'a, str>> {
+    Ok(match definition.strategy {
+        Some(strategy) => with_strategy(definition.body, &strategy)?.into(),
+        None => definition.body.into(),
+    })
+}
+
+/// The strategy's `max-parallel`, if it is written as a number.
+pub fn written_cap(definition: &Definition) -> Option<u32> {
+    let strategy: Shallow = stored::read(definition.strategy?.get()).ok()?;
+    strategy.get("max-parallel")?.get().parse().ok().filter(|cap| *cap > 0)
+}
+
 /// A strategy that expands to one combination.
 #[derive(Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -72,7 +86,7 @@ fn pin<'a>(matrix: Option<&'a RawValue>, leg: LegData) -> Result<Pinned<'a>> {
     Ok(Pinned { matrix: matrix.map(axes).transpose()?, fail_fast, max_parallel })
 }
 
-fn with_strategy(body: &str, strategy: &Pinned) -> Result<String> {
+fn with_strategy(body: &str, strategy: &impl Serialize) -> Result<String> {
     let rest = body
         .strip_prefix('{')
         .ok_or_else(|| Error::damaged("a job's definition is not an object"))?;

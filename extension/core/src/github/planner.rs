@@ -140,14 +140,16 @@ impl<'a> Planner<'a> {
     /// The one leg of a job that is not expanded: a placeholder, or one that fails with `error`.
     fn stand_in(&self, framed: JobInFrame, error: Option<Error>) -> Result<Legs> {
         self.count(1)?;
+        let environment = framed.job.environment.as_ref().and_then(Field::constant);
         let leg = Leg {
             number: 1,
             name: framed.frame.name_prefix.clone() + &framed.job.plain_name(),
             placeholder: error.is_none() || framed.needs_known,
+            environment: environment.and_then(|value| placement::environment(value).ok()?),
             error,
             ..Leg::default()
         };
-        self.budget.build(leg.name.len())?;
+        self.budget.build(leg.name.len() + leg.environment.as_ref().map_or(0, String::len))?;
         Ok(Legs { legs: vec![leg], ..Legs::default() })
     }
 

@@ -199,7 +199,10 @@ fn flatten(
                 labels: leg.labels,
                 needs: needs.to_vec(),
                 error: leg.error,
-                details: Details { max_parallel: node.legs.max_parallel, ..details },
+                details: Details {
+                    max_parallel: node.legs.max_parallel.or(details.max_parallel),
+                    ..details
+                },
                 ..Listed::default()
             });
         }
@@ -208,8 +211,11 @@ fn flatten(
 }
 
 fn details(definition: &Definition, leg: &Leg) -> Result<Details> {
-    // A placeholder is no leg of the matrix yet.
-    let job = if leg.data.is_empty() {
+    // A placeholder is no leg of the matrix yet, unless it is one leg's call.
+    let is_unexpanded = leg.data.is_empty() && leg.matrix.is_none();
+    let job = if is_unexpanded {
+        payload::job_as_written(definition)?
+    } else if leg.data.is_empty() {
         definition.body.into()
     } else {
         let matrix = leg.matrix.as_deref().map(crate::stored::read).transpose()?;
@@ -217,6 +223,7 @@ fn details(definition: &Definition, leg: &Leg) -> Result<Details> {
     };
     Ok(Details {
         condition: Some(definition.condition.clone()).filter(|text| !text.is_empty()),
+        max_parallel: is_unexpanded.then(|| payload::written_cap(definition)).flatten(),
         definition: Some(job.into_owned()),
         ..Details::default()
     })

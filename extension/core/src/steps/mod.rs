@@ -161,9 +161,15 @@ impl Earlier {
         if !step.has_pieces() {
             return Ok((Node { key: step.key(), ..Node::default() }, None));
         }
-        let labels = step.site(step::Target::default()).runs_on;
-        let placeholder =
-            Leg { number: 1, name: step.key(), labels, placeholder: true, ..Leg::default() };
+        let site = step.site(step::Target::default());
+        let placeholder = Leg {
+            number: 1,
+            name: step.key(),
+            labels: site.runs_on,
+            environment: site.environment,
+            placeholder: true,
+            ..Leg::default()
+        };
         let node = Node {
             key: step.key(),
             definition: Some(definition),
