@@ -56,6 +56,19 @@ start:
 }
 
 #[tokio::test]
+async fn a_trigger_job_can_forward_the_id_of_its_pipeline() {
+    let ci = Ci::new().await;
+    let file = "start: {trigger: {include: c.yml}, variables: {PARENT_ID: $CI_PIPELINE_ID}}";
+    for given in [None, Some(900)] {
+        let run =
+            ci.submit_with(file, "gitlab", &json!({"predefined": {"CI_PIPELINE_ID": given}})).await;
+        let work = ci.take(ci.child(run, WORK, Some("kit/lib")).await, "work").await;
+        let expected = format!("PARENT_ID={}", given.unwrap_or(run));
+        assert_eq!(variables(&work, "PARENT_ID CI_PIPELINE_ID"), expected);
+    }
+}
+
+#[tokio::test]
 async fn a_child_inherits_the_context_and_another_project_only_the_forwarded_variables() {
     let ci = Ci::new().await;
     let context = json!({

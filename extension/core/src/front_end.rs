@@ -69,6 +69,8 @@ pub struct Subject<'a> {
 
 /// What the holder of a job gives to start a run in its place.
 pub struct ChildRequest<'a> {
+    /// The job's own run.
+    pub parent_run: i64,
     pub workflow: &'a str,
     pub context: stored::Context,
     /// The run is for the job's own project.

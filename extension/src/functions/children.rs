@@ -93,7 +93,13 @@ fn start(
     let dialect: Dialect = before.dialect.parse().or_raise();
     let mut context = dialect.context(&json_or_empty(context), &budget).or_raise();
     let given = std::mem::take(&mut context.values);
-    let request = ChildRequest { workflow, context: given, is_nested, is_trusted: keyed.is_none() };
+    let request = ChildRequest {
+        parent_run: token.run,
+        workflow,
+        context: given,
+        is_nested,
+        is_trusted: keyed.is_none(),
+    };
     let downstream = claim::ask_about(token.job, |job| {
         job.front_end.downstream(job.node, job.leg, job.matrix, request, &budget)
     });

@@ -9,6 +9,7 @@ use super::variables::{Expansion, Layers};
 use crate::budget::Budget;
 use crate::error::{Error, Kind, Result, quote};
 use crate::front_end::{ChildRequest, Downstream};
+use crate::stored::gitlab::Variable;
 use crate::stored::{self, Follow};
 use crate::submission::setting;
 
@@ -66,8 +67,12 @@ pub fn downstream(
             format!("{} has no trigger, so it starts no pipeline", quote(&job.leg.identity.name));
         return Err(Error::new(Kind::Conflict, message));
     };
-    let ChildRequest { workflow, mut context, is_nested, is_trusted } = request;
+    let ChildRequest { parent_run, workflow, mut context, is_nested, is_trusted } = request;
     let (mut parent, layers): (stored::Context, _) = (stored::read(parent)?, job.layers());
+    // A runner sets this id for its own jobs, but no runner expands what is forwarded.
+    let mut with_id = layers.predefined.cloned().unwrap_or_default();
+    with_id.entry("CI_PIPELINE_ID".into()).or_insert_with(|| Variable::new(parent_run.to_string()));
+    let layers = Layers { predefined: Some(&with_id), ..layers };
 
     let mut predefined = if is_nested { predefined_of(&mut parent)? } else { Map::new() };
     if is_nested && !is_trusted {
