@@ -292,7 +292,7 @@ CREATE OR REPLACE VIEW legwork.jobs AS
 SELECT j.id, j.run, r.project_name AS project, n.key, j.name, j.leg, r.status,
        j.matrix::json AS matrix, j.labels, coalesce(j.outputs, '{}')::jsonb AS outputs, j.error,
        j.allowed_failure, j.cancel_requested, coalesce(a.number, j.attempt) AS attempt,
-       coalesce(a.runner, j.runner) AS runner, coalesce(a.batch, j.batch) AS batch,
+       CASE WHEN j.wait <> 'child' THEN coalesce(a.runner, j.runner) END AS runner, coalesce(a.batch, j.batch) AS batch,
        j.queued_at, coalesce(a.started_at, j.started_at) AS started_at, j.finished_at,
        coalesce(j.reason, j.placement) AS reason, j.exit_code, a.lease_until, j.placeholder, j.message,
        j.stage, j.stage_index, j.environment,
@@ -2901,7 +2901,7 @@ COMMENT ON COLUMN legwork.jobs.error IS 'Why legwork itself failed or replaced i
 COMMENT ON COLUMN legwork.jobs.allowed_failure IS 'It failed, but counts as a success.';
 COMMENT ON COLUMN legwork.jobs.cancel_requested IS 'It was told to stop while it ran.';
 COMMENT ON COLUMN legwork.jobs.attempt IS 'How many times it has been claimed.';
-COMMENT ON COLUMN legwork.jobs.runner IS 'The runner of its latest attempt.';
+COMMENT ON COLUMN legwork.jobs.runner IS 'The runner of its latest attempt. NULL while it waits for a child.';
 COMMENT ON COLUMN legwork.jobs.batch IS 'The batch that it runs in, if any.';
 COMMENT ON COLUMN legwork.jobs.queued_at IS 'When it last became queued, manual or delayed.';
 COMMENT ON COLUMN legwork.jobs.started_at IS 'When its latest attempt was claimed.';

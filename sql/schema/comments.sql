@@ -140,7 +140,7 @@ COMMENT ON COLUMN legwork.jobs.error IS 'Why legwork itself failed or replaced i
 COMMENT ON COLUMN legwork.jobs.allowed_failure IS 'It failed, but counts as a success.';
 COMMENT ON COLUMN legwork.jobs.cancel_requested IS 'It was told to stop while it ran.';
 COMMENT ON COLUMN legwork.jobs.attempt IS 'How many times it has been claimed.';
-COMMENT ON COLUMN legwork.jobs.runner IS 'The runner of its latest attempt.';
+COMMENT ON COLUMN legwork.jobs.runner IS 'The runner of its latest attempt. NULL while it waits for a child.';
 COMMENT ON COLUMN legwork.jobs.batch IS 'The batch that it runs in, if any.';
 COMMENT ON COLUMN legwork.jobs.queued_at IS 'When it last became queued, manual or delayed.';
 COMMENT ON COLUMN legwork.jobs.started_at IS 'When its latest attempt was claimed.';

@@ -32,7 +32,7 @@ CREATE VIEW legwork.jobs AS
 SELECT j.id, j.run, r.project_name AS project, n.key, j.name, j.leg, r.status,
        j.matrix::json AS matrix, j.labels, coalesce(j.outputs, '{}')::jsonb AS outputs, j.error,
        j.allowed_failure, j.cancel_requested, coalesce(a.number, j.attempt) AS attempt,
-       coalesce(a.runner, j.runner) AS runner, coalesce(a.batch, j.batch) AS batch,
+       CASE WHEN j.wait <> 'child' THEN coalesce(a.runner, j.runner) END AS runner, coalesce(a.batch, j.batch) AS batch,
        j.queued_at, coalesce(a.started_at, j.started_at) AS started_at, j.finished_at,
        coalesce(j.reason, j.placement) AS reason, j.exit_code, a.lease_until, j.placeholder, j.message,
        j.stage, j.stage_index, j.environment,

@@ -91,11 +91,11 @@ async fn a_waiting_trigger_job_has_no_runner_lease_timeout_or_place_under_a_limi
     assert!(!ci.complete(&token, "failure").await);
     assert_eq!(ci.sweep_after("3 days").await, 0);
 
-    let sql = "SELECT (j.status, j.waits_for, j.lease_until, j.child = $2, j.attempt, r.parent = j.id, r.event)::text
+    let sql = "SELECT (j.status, j.waits_for, j.runner, j.lease_until, j.child = $2, j.attempt, r.parent = j.id, r.event)::text
                FROM legwork.jobs j, legwork.runs r WHERE j.run = $1 AND j.name = 'start' AND r.id = $2";
     assert_eq!(
         ci.value::<String>(sql, &[&run, &child]).await,
-        "(running,child,,t,1,t,parent_pipeline)"
+        "(running,child,,,t,1,t,parent_pipeline)"
     );
     assert_eq!(ci.run_status(run).await, "running");
     let busy = "SELECT (SELECT sum(running) FROM legwork.demand) + (SELECT sum(cardinality(jobs)) FROM legwork.runners)";
@@ -267,6 +267,55 @@ async fn the_trigger_job_keeps_its_group_until_its_child_has_ended_even_after_a_
     let third = ci.start(&file).await;
     assert!(ci.why(third, "start").await.contains(&format!("held by \"start\" of run {first}")));
     ci.assert_sound().await;
+}
+
+#[tokio::test]
+async fn a_child_is_not_rerun_unless_its_trigger_job_gets_its_group_back_at_once() {
+    let file =
+        parent("strategy: depend,", "resource_group: live,") + "\nbuild: {stage: build, script: x}";
+    for mode in ["newest_first", "oldest_first"] {
+        let ci = Ci::new().await;
+        let context = json!({"resource_groups": {"live": mode}});
+        let assert_refused = async |child: i64, words| {
+            let refusal = ci.refusal("SELECT legwork.rerun($1)", &[&child]).await;
+            assert!(refusal.sqlstate == "55000" && refusal.message.contains(words), "{refusal:?}");
+        };
+        let run = ci.submit_with(&file, "gitlab", &context).await;
+        ci.end(run, "build", "success").await;
+        let child = ci.child(run, WORK, None).await;
+        ci.end(child, "work", "failure").await;
+        let newer = ci.submit_with(&file, "gitlab", &context).await;
+        if mode == "newest_first" {
+            assert_refused(child, "goes to another run first").await;
+            ci.cancel(newer).await;
+        }
+        ci.rerun(child, true).await;
+        assert_eq!(ci.job(run, "start").await.status, "running");
+
+        ci.end(child, "work", "failure").await;
+        ci.steer("rerun_job", run, "start").await;
+        assert_refused(child, "no longer takes for it").await;
+        ci.assert_sound().await;
+    }
+}
+
+#[tokio::test]
+async fn the_child_of_a_forks_merge_request_gives_way_to_that_request_and_not_to_the_branch() {
+    let ci = Ci::new().await;
+    let always = "rules: [{when: always}],";
+    let push = async |source: &str, sha: &str| {
+        let context = json!({"predefined": {
+            "CI_PIPELINE_SOURCE": source, "CI_COMMIT_REF_NAME": "main", "CI_COMMIT_SHA": sha,
+            "CI_MERGE_REQUEST_SOURCE_PROJECT_PATH": (source != "push").then_some("fork/web"),
+        }});
+        ci.submit_with(&parent("", always), "gitlab", &context).await
+    };
+    let run = push("merge_request_event", "1").await;
+    let child = ci.child(run, &format!("work: {{{always} script: x}}"), None).await;
+    push("push", "2").await;
+    assert_eq!(ci.run_status(child).await, "queued");
+    push("merge_request_event", "3").await;
+    assert_eq!(ci.run_status(child).await, "cancelled");
 }
 
 #[tokio::test]

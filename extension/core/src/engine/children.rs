@@ -130,28 +130,36 @@ impl Engine<'_> {
         Ok(())
     }
 
-    /// A child that ran again while another job holds its parent's group would defeat that group.
+    /// A child that ran again would defeat its parent's group, unless the job gets that back at once.
     pub(super) fn refuse_to_reopen_past_group(&mut self, mut run: RunId) -> Result<()> {
         while self.rows.run(run).is_ok_and(|run| run.parent.is_some() && run.finished_at.is_some())
             && let Some(link) = self.store.parent_of(run)
             && link.is_nested
             && link.follow != Follow::Not
         {
-            let project = self.rows.run(link.parent_run)?.project;
+            let Run { project, root, .. } = *self.rows.run(link.parent_run)?;
             let job = self.rows.job(link.job)?;
-            if job.token.as_ref() != Some(&link.token) {
-                break;
-            }
-            let mut groups = job.policy.concurrency.iter().map(|wanted| &wanted.group);
-            if let Some(group) =
-                groups.find(|it| !self.store.group_waiters(project, it, 1).is_empty())
-            {
+            let (policy, is_latest) = (job.policy.clone(), job.token.as_ref() == Some(&link.token));
+            let follows = is_latest && !self.is_stopping(root)?;
+            for wanted in &policy.concurrency {
+                let obstacle = if !follows {
+                    "which its parent no longer takes for it"
+                } else if !self.store.group_waiters(project, &wanted.group, 1).is_empty() {
+                    "which is taken"
+                } else if self.is_behind_in_order(project, link.parent_run, wanted) {
+                    "which goes to another run first"
+                } else {
+                    continue;
+                };
                 let message = format!(
-                    "run {run} must run under the group {}, which is taken; re-run job {}, which started it",
-                    quote(group),
+                    "run {run} must run under the group {}, {obstacle}; re-run job {}, which started it",
+                    quote(&wanted.group),
                     link.job
                 );
                 return Err(Error::new(Kind::Conflict, message));
+            }
+            if !follows {
+                break;
             }
             run = link.parent_run;
         }

@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Engine;
 use super::state::*;
 use crate::error::{Error, Kind, Result, quote};
-use crate::stored::Order;
+use crate::stored::{Concurrency, Order};
 
 /// What a call has changed in ordered groups, and not yet acted on.
 #[derive(Default)]
@@ -35,7 +35,24 @@ fn readiness(state: State) -> Option<bool> {
     }
 }
 
+/// The lowest goes first.
+fn rank(run: RunId, wanted: &Concurrency) -> i64 {
+    if wanted.order == Order::NewestFirst { -run } else { run }
+}
+
 impl Engine<'_> {
+    /// Whether a free group would be kept from a ready job of this run.
+    pub(super) fn is_behind_in_order(
+        &self,
+        project: ProjectId,
+        run: RunId,
+        wanted: &Concurrency,
+    ) -> bool {
+        let first = || self.store.first_upcoming(project, &wanted.group, false);
+        wanted.order != Order::Unordered
+            && first().is_some_and(|first| first.rank < rank(run, wanted))
+    }
+
     /// For a scope that starts, or goes on after a re-run. A re-run may give a job that was upcoming
     /// already more to wait for, so its group is looked at again too.
     pub(super) fn list_upcoming(&mut self, caller: JobId) -> Result<()> {
@@ -74,7 +91,7 @@ impl Engine<'_> {
         let job = self.rows.job(id)?;
         let Some(wanted) = job.policy.ordered_group() else { return Ok(()) };
         let (run, name, is_ready) = (job.run, wanted.group.clone(), readiness(job.state));
-        let rank = if wanted.order == Order::NewestFirst { -run } else { run };
+        let rank = rank(run, wanted);
         let row = self.rows.run(run)?;
         // Anyone may be able to submit a held run, so it keeps nobody waiting.
         if !row.is_held() {

@@ -172,7 +172,7 @@ impl Engine<'_> {
         self.refuse_to_reopen_past_group(run)
     }
 
-    fn is_stopping(&mut self, root: JobId) -> Result<bool> {
+    pub(super) fn is_stopping(&mut self, root: JobId) -> Result<bool> {
         let state = self.rows.job(root)?.state;
         Ok(state.told_to_stop() && !state.has_ended())
     }

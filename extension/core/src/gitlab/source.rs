@@ -5,6 +5,7 @@ use super::request::Request;
 /// Each of these tells a merge request from the others of its project.
 const MERGE_REQUEST_IDS: [&str; 3] =
     ["CI_MERGE_REQUEST_IID", "CI_MERGE_REQUEST_REF_PATH", "CI_MERGE_REQUEST_ID"];
+const SOURCE_PROJECT: &str = "CI_MERGE_REQUEST_SOURCE_PROJECT_PATH";
 
 impl Request<'_> {
     pub fn source(&self) -> &str {
@@ -17,7 +18,8 @@ impl Request<'_> {
 
     /// True of the children of a merge request's pipeline too.
     pub fn is_for_merge_request(&self) -> bool {
-        self.source() == "merge_request_event" || self.is_child() && self.merge_request().is_some()
+        self.source() == "merge_request_event"
+            || self.is_child() && self.merge_request().or(self.variable(SOURCE_PROJECT)).is_some()
     }
 
     /// The name that pipelines share if the newer supersedes the older. A merge request's ref is its
@@ -28,7 +30,7 @@ impl Request<'_> {
         if !self.is_for_merge_request() {
             return Some(name.to_owned());
         }
-        let fork = self.variable("CI_MERGE_REQUEST_SOURCE_PROJECT_PATH").unwrap_or_default();
+        let fork = self.variable(SOURCE_PROJECT).unwrap_or_default();
         Some(match self.merge_request() {
             Some(id) => format!("merge request {id}"),
             None => format!("merge request {fork}:{name}"),
