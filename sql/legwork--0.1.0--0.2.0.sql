@@ -1312,10 +1312,12 @@ WITH RECURSIVE tickets AS (
     -- With this date, a run says that a job has got its group and waits for the next sweep to move it on.
     SELECT id FROM legwork._runs WHERE review_at <= '2000-01-01 UTC'
 ), awaiting AS (
-    SELECT j.run, j.id AS job, c.run AS child, j.run IN (SELECT parent_run FROM legwork._child_news) AS has_news
+    SELECT j.run, j.id AS job, c.run AS child, c.is_nested, j.run IN (SELECT parent_run FROM legwork._child_news) AS has_news
     FROM legwork._jobs j LEFT JOIN legwork._children c ON (c.job, c.token) = (j.id, j.token) WHERE j.wait = 'child'
 ), moving AS (
     SELECT id FROM runs WHERE moves OR id IN (TABLE left_to_sweep) OR id IN (SELECT run FROM awaiting WHERE has_news)
+        -- The sweep breaks a circle that passes through another project.
+        OR review_at IS NOT NULL AND id IN (SELECT run FROM awaiting WHERE NOT is_nested)
     UNION SELECT l.run FROM (SELECT run, holder FROM waiters UNION ALL SELECT run, child FROM awaiting) l JOIN moving m ON m.id = l.holder
 ), label_sets AS (
     SELECT DISTINCT label_set, accounts, accounts = legwork._label_accounts(labels) AS is_sound FROM legwork._label_sets

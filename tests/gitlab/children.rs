@@ -378,6 +378,31 @@ last: {stage: deploy, script: x, resource_group: live}";
 }
 
 #[tokio::test]
+async fn the_sweep_breaks_a_circle_through_the_groups_of_two_projects() {
+    let ci = Ci::new().await;
+    let (holds, wants) =
+        (parent("strategy: depend,", "resource_group: a,"), "work: {script: x, resource_group: a}");
+    let ours = ci.start(&holds).await;
+    let theirs: i64 = ci.value("SELECT legwork.submit($1, $2, 'gitlab')", &[&OTHER, &holds]).await;
+    let states = async || {
+        ci.age("2 minutes").await;
+        ci.sweep().await;
+        ci.assert_sound().await;
+        let mut states = [ci.run_status(ours).await, ci.run_status(theirs).await];
+        states.sort();
+        states
+    };
+    let first = ci.child(ours, wants, OTHER).await;
+    assert_eq!(states().await, ["queued", "running"]);
+    let second = ci.child(theirs, wants, Some(PROJECT)).await;
+    assert_eq!(states().await, ["failure", "running"]);
+    let (failed, freed) =
+        if ci.run_status(ours).await == "failure" { (ours, second) } else { (theirs, first) };
+    assert!(ci.why(failed, "start").await.contains("deadlock"));
+    ci.end(freed, "work", "success").await;
+}
+
+#[tokio::test]
 async fn under_oldest_first_a_child_does_not_wait_for_a_job_that_waits_for_it() {
     let ci = Ci::new().await;
     let file = "start: {trigger: {include: c.yml, strategy: depend}}

@@ -286,6 +286,10 @@ impl Store for Tables {
         query!("children/status").value(&[&run])
     }
 
+    fn is_stuck(&self, child: &Child) -> bool {
+        query!("children/is_stuck").is_true(&[&child.run, &child.parent_run])
+    }
+
     fn leave_news(&self, news: News) {
         query!("children/leave_news").write(|wanted| news.give(wanted));
     }

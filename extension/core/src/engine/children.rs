@@ -52,7 +52,10 @@ impl Engine<'_> {
         self.record_attempt(attempt, false)?;
         match child.follow {
             Follow::Not => self.end_job(id, Finish::plain(Ending::Success)),
-            _ => self.transition(id, Transition::AwaitChild).map(drop),
+            _ => {
+                self.transition(id, Transition::AwaitChild)?;
+                self.watch_for_circle(child)
+            }
         }
     }
 
@@ -112,10 +115,55 @@ impl Engine<'_> {
                 Finish::skipped(that("ran no job"))
             }
             Some(Status::Ended(Ending::Skipped)) => Finish::failed(that("ran no job")),
-            Some(_) => return self.break_circles_below(child.parent_run, child.job),
+            Some(_) => {
+                self.watch_for_circle(child)?;
+                return self.break_circles_below(child.parent_run, child.job);
+            }
         };
         let allowed = job.allows(&finish);
         self.end_job(child.job, Finish { allowed, ..finish })
+    }
+
+    /// No call sees a circle close that passes through the groups of two projects, so the sweep looks
+    /// for one: soon at first, and then once a minute.
+    fn watch_for_circle(&mut self, child: &Child) -> Result<()> {
+        let (now, run) = (self.now(), self.rows.run(child.parent_run)?);
+        let is_awaited = run.parent.is_some() || run.rules.has_ordered_groups;
+        let job = self.rows.job(child.job)?;
+        if child.is_nested || !is_awaited && job.state.groups() == 0 {
+            return Ok(());
+        }
+        let waited = job.started_at.map_or(0, |since| (now.0 - since.0) / 1_000_000);
+        self.review_by(child.parent_run, now.after((waited / 4).clamp(5, 60) as u32))
+    }
+
+    /// Fails a job whose child in another project can never end. Returns how many jobs it moved.
+    pub(super) fn review_children(&mut self, run: RunId) -> Result<usize> {
+        let mut moved = 0;
+        for child in self.store.children(run).into_iter().filter(|child| !child.is_nested) {
+            if !self.is_awaited(&child)? {
+                continue;
+            }
+            // The store does not know of the first failure yet, which may open the circle.
+            if moved == 0 && self.store.is_stuck(&child) {
+                let finish = Finish::failed(format!(
+                    "deadlock: the run that it started, {}, waits through resource groups for this job",
+                    child.run
+                ));
+                let allowed = self.rows.job(child.job)?.allows(&finish);
+                self.end_job(child.job, Finish { allowed, ..finish })?;
+                moved = 1;
+            } else {
+                self.watch_for_circle(&child)?;
+            }
+        }
+        Ok(moved)
+    }
+
+    fn is_awaited(&mut self, child: &Child) -> Result<bool> {
+        let job = self.rows.job(child.job)?;
+        Ok(matches!(job.state, State::AwaitingChild { .. })
+            && job.token.as_ref() == Some(&child.token))
     }
 
     /// For a job that has got its groups back, and waits for the same child as before.
@@ -174,10 +222,8 @@ impl Engine<'_> {
     ) -> Result<Vec<(JobId, (RunId, JobId))>> {
         let (project, mut waits) = (self.rows.run(run)?.project, Vec::new());
         for child in self.store.children(run) {
-            let job = self.rows.job(child.job)?;
-            let is_awaited = matches!(job.state, State::AwaitingChild { .. })
-                && job.token.as_ref() == Some(&child.token);
-            let (id, mut links) = (job.id, Vec::from_iter(is_awaited.then_some(child)));
+            let (id, mut links) =
+                (child.job, Vec::from_iter(self.is_awaited(&child)?.then_some(child)));
             while let Some(link) = links.pop() {
                 if link.project == project {
                     let open = self.rows.run(link.run).ok().filter(|run| run.finished_at.is_none());

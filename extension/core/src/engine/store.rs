@@ -71,11 +71,13 @@ pub trait Store {
     /// Each upcoming job of the run that is ready, with its group's holder or else its first upcoming job.
     fn upcoming_waits(&self, run: RunId) -> Vec<(JobId, (RunId, JobId))>;
 
-    /// The next four take no lock. A link is gone once its parent is, and may outlive its child.
+    /// The next five take no lock. A link is gone once its parent is, and may outlive its child.
     fn parent_of(&self, run: RunId) -> Option<Child>;
     fn child_of(&self, run: RunId, job: JobId, token: &str) -> Option<Child>;
     fn children(&self, run: RunId) -> Vec<Child>;
     fn run_status(&self, run: RunId) -> Option<Status>;
+    /// Whether the child waits for its parent, and none of the runs that it waits for can move.
+    fn is_stuck(&self, child: &Child) -> bool;
     fn leave_news(&self, news: News);
 
     fn save(&self, changes: &Changes);

@@ -43,6 +43,7 @@ impl Engine<'_> {
         // Jobs that come on offer later have no timer of their own.
         self.rows.run(run)?.review_at = rules.queue_limit.map(|limit| now.after(limit));
 
+        moved += self.review_children(run)?;
         for batch in self.rows.open_batches(run) {
             if self.is_due(run, batch.expires_at, now)? {
                 moved += usize::from(self.expire_batch(&batch)?);

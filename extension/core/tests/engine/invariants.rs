@@ -109,8 +109,8 @@ impl Tables {
         }
     }
 
-    /// Each unfinished run waits for a runner, a person or a timer, or for a run that does.
-    fn assert_no_hang(&self) {
+    /// The runs that wait for a runner, a person or a timer.
+    pub fn moving(&self) -> BTreeSet<RunId> {
         let is_timed = |run: &RunId| self.runs[run].review_at.is_some();
         let moves = |job: &&Job| match job.state {
             State::Manual { .. } => true,
@@ -129,31 +129,39 @@ impl Tables {
             self.batches.values().filter_map(|it| it.expires_at.map(|_| it.run)).filter(is_timed),
         );
         moving.extend(self.news.iter().map(|news| news.parent_run));
+        moving
+    }
+
+    fn awaited_children(&self) -> impl Iterator<Item = &Child> {
         let is_awaited = |child: &&Child| {
             self.jobs.get(&child.job).is_some_and(|job| {
                 matches!(job.state, State::AwaitingChild { .. })
                     && job.token.as_ref() == Some(&child.token)
             })
         };
-        let awaited = Vec::from_iter(self.children.values().filter(is_awaited));
+        self.children.values().filter(is_awaited)
+    }
+
+    /// Each run that waits for another, with that other.
+    pub fn waits(&self) -> Vec<(RunId, RunId)> {
+        let ready = self.upcoming.values().filter(|it| it.is_ready);
+        let waiters = self.groups.values().flat_map(|all| all.iter().map(|it| (it.0, all[0].0)));
+        let children = self.awaited_children().map(|child| (child.parent_run, child.run));
+        ready.map(|own| (own.run, self.ahead_of(own).0)).chain(waiters).chain(children).collect()
+    }
+
+    /// Each unfinished run can move, or waits for a run that can.
+    fn assert_no_hang(&self) {
+        let (mut moving, waits) = (self.moving(), self.waits());
+        let awaited = Vec::from_iter(self.awaited_children());
         for child in &awaited {
             let has_news = self.news.iter().any(|news| news.job == child.job);
             assert!(has_news || self.runs[&child.run].finished_at.is_none(), "{child:?} has ended");
+            let is_watched = !child.is_nested && self.runs[&child.parent_run].review_at.is_some();
+            moving.extend(is_watched.then_some(child.parent_run));
         }
-        for _ in 0..self.groups.len() + self.upcoming.len() + awaited.len() {
-            for own in self.upcoming.values().filter(|it| it.is_ready) {
-                if moving.contains(&self.ahead_of(own).0) {
-                    moving.insert(own.run);
-                }
-            }
-            for child in &awaited {
-                moving.extend(moving.contains(&child.run).then_some(child.parent_run));
-            }
-            for waiters in self.groups.values() {
-                if waiters.first().is_some_and(|(holder, _)| moving.contains(holder)) {
-                    moving.extend(waiters.iter().map(|(run, _)| run));
-                }
-            }
+        for (waiter, awaited) in waits.iter().cycle().take(waits.len().pow(2)) {
+            moving.extend(moving.contains(awaited).then_some(*waiter));
         }
         let hangs = |run: &Run| run.finished_at.is_none() && !moving.contains(&run.id);
         let stuck =

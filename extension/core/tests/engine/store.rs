@@ -1,7 +1,7 @@
 //! A `Store` in memory, for one call at a time. It has no locks, events, project caps or fair share.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Debug;
 use std::rc::Rc;
 
@@ -383,6 +383,19 @@ impl Store for Memory {
 
     fn run_status(&self, run: RunId) -> Option<Status> {
         self.0.borrow().runs.get(&run).map(|run| run.status)
+    }
+
+    fn is_stuck(&self, child: &Child) -> bool {
+        let tables = self.0.borrow();
+        let (waits, mut reached) = (tables.waits(), BTreeSet::from([child.run]));
+        for _ in &waits {
+            let awaited = waits.iter().filter(|(waiter, _)| reached.contains(waiter));
+            reached.extend(Vec::from_iter(awaited.map(|&(_, awaited)| awaited)));
+        }
+        let has_ended = |run: &RunId| tables.runs[run].finished_at.is_some();
+        reached.contains(&child.parent_run)
+            && reached.is_disjoint(&tables.moving())
+            && !reached.iter().any(has_ended)
     }
 
     fn leave_news(&self, news: News) {
