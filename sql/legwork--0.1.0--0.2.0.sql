@@ -1567,7 +1567,9 @@ BEGIN
     END IF;
     RETURN concat(
         CASE job.status WHEN 'success' THEN 'succeeded' WHEN 'failure' THEN 'failed' ELSE 'was ' || job.status END,
-        ' on ' || legwork._quoted(job.runner), ' with exit code ' || nullif(job.exit_code, 0),
+        CASE WHEN NOT EXISTS (SELECT FROM legwork._children c WHERE c.parent_run = job.run AND c.job = job.id AND c.token = job.token)
+             THEN ' on ' || legwork._quoted(job.runner) END,
+        ' with exit code ' || nullif(job.exit_code, 0),
         CASE WHEN job.allowed_failure THEN ', which is allowed' END, ': ' || cause,
         '; its runner said ' || legwork._quoted(job.message));
 END $$;

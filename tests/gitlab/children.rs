@@ -398,7 +398,7 @@ async fn the_sweep_breaks_a_circle_through_the_groups_of_two_projects() {
     assert_eq!(states().await, ["failure", "running"]);
     let (failed, freed) =
         if ci.run_status(ours).await == "failure" { (ours, second) } else { (theirs, first) };
-    assert!(ci.why(failed, "start").await.contains("deadlock"));
+    assert!(ci.why(failed, "start").await.starts_with("\"start\" failed: deadlock"));
     ci.end(freed, "work", "success").await;
 }
 

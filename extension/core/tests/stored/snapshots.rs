@@ -193,6 +193,18 @@ fn missing_fields_take_their_defaults() {
 }
 
 #[test]
+fn what_the_samples_lack_keeps_its_names() {
+    let policy = r#"{"concurrency":[{"order":"oldest_first"},{"order":"newest_first"}]}"#;
+    let orders = read::<Policy>(policy).unwrap().concurrency.into_iter().map(|it| it.order);
+    assert_eq!(Vec::from_iter(orders), [Order::OldestFirst, Order::NewestFirst]);
+    let rules: Rules =
+        read(r#"{"has_ordered_groups":true,"branch":{"only_yields":true}}"#).unwrap();
+    assert!(rules.has_ordered_groups && rules.branch.unwrap().only_yields);
+    let follows = [Follow::Not, Follow::UnlessSkipped, Follow::Exactly];
+    assert_eq!(write(&follows), r#"["not","unless_skipped","exactly"]"#);
+}
+
+#[test]
 fn label_sets_keep_their_hashes() {
     let id = |labels: &[&str]| {
         stored::Labels::new(&Vec::from_iter(labels.iter().map(|&label| label.to_owned()))).id()
