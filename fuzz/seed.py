@@ -37,7 +37,10 @@ def seeds(key: str, text: str) -> Iterator[tuple[str, str]]:
             elif "**" in line:
                 yield "github_pattern", line.strip(" -'\"")
             if "regexp:" in line or "=~" in line:
-                yield "gitlab_regexp", line.replace("=~", ":").rpartition(": ")[2].strip(" '/")
+                yield (
+                    "gitlab_regexp",
+                    line.replace("=~", ":").rpartition(": ")[2].strip(" '/"),
+                )
             if "if:" in line or "${{" in line:
                 yield f"{dialect}_expression", line.partition(":")[2].strip(" '")
 

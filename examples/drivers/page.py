@@ -50,7 +50,9 @@ def page(db: Connection, run: int) -> dict[str, list[DictRow]]:
         "events": """SELECT kind FROM legwork.events(
                          runs => ARRAY[%s::bigint], unsettled => true)""",
     }
-    return {name: db.execute(query, [run]).fetchall() for name, query in queries.items()}
+    return {
+        name: db.execute(query, [run]).fetchall() for name, query in queries.items()
+    }
 
 
 def main() -> None:
