@@ -71,12 +71,14 @@ CREATE FUNCTION legwork._with_array(object json, key text, items refcursor, what
 LANGUAGE plpgsql AS $$
 DECLARE
     item text;
-    texts text[] := '{}';
+    texts text[] := ARRAY[concat(left(object::text, -1), ',"', key, '":[')];
     bytes bigint := 0;
+    whole text;
 BEGIN
     LOOP
         FETCH items INTO item;
         EXIT WHEN NOT FOUND;
+        item := CASE WHEN bytes > 0 THEN ',' || item ELSE item END;
         bytes := bytes + octet_length(item);
         IF bytes > 80 << 20 THEN
             RAISE 'the % of % pass the limit of 80 MiB for one answer; read them from %', key, what, source
@@ -85,7 +87,11 @@ BEGIN
         texts := array_append(texts, item);
     END LOOP;
     CLOSE items;
-    RETURN concat(left(object::text, -1), ',"', key, '":[', array_to_string(texts, ','), ']}');
+    texts := array_append(texts, ']}');
+    -- Each step copies the answer, and a statement frees its copies only when it ends.
+    whole := array_to_string(texts, '');
+    texts := NULL;
+    RETURN whole;
 END $$;
 
 -- Nested loops are off, so that stale statistics cannot make it quadratic.
