@@ -93,6 +93,34 @@ async fn revoking_a_key_ends_its_long_polls_and_no_others() {
 }
 
 #[tokio::test]
+async fn a_held_run_does_not_keep_its_keys_only_connection() {
+    let stack = Stack::start(&["--pool-size", "4"]).await;
+    let send = |job: &legwork_tests::Claimed| {
+        let request =
+            stack.service.request(Method::POST, "/v1/complete").bearer_auth(&stack.runner);
+        tokio::spawn(Reply::of(
+            request.body(json!({"token": job.token, "result": "success"}).to_string()),
+        ))
+    };
+    let mut runs = Vec::new();
+    for _ in 0..2 {
+        stack.submit(&matrix_of(2, "")).await;
+        let jobs = stack.claim(2).await;
+        runs.push((stack.hold_run(&jobs[0]).await, jobs[1].clone()));
+    }
+    // Long enough for each to leave the shared call, and to ask for the key's connection.
+    let mut replies = Vec::new();
+    for (_, job) in &runs {
+        replies.push(send(job));
+        tokio::time::sleep(std::time::Duration::from_millis(600)).await;
+    }
+    for (holder, _) in runs.iter().rev() {
+        holder.run("COMMIT").await;
+        assert_eq!(replies.pop().unwrap().await.unwrap().status, 204);
+    }
+}
+
+#[tokio::test]
 async fn completions_of_a_held_run_wait_together_and_stall_no_other_run() {
     let stack = Stack::start(&["--pool-size", "4"]).await;
     let held_run = stack.submit(&matrix_of(41, "")).await;

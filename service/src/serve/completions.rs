@@ -33,6 +33,9 @@ const LANES: usize = 2;
 /// How long a gathered call waits for one run's lock before its runs go separate ways.
 const SHARED_LOCK_TIMEOUT: &str = "200ms";
 const OWN_LOCK_TIMEOUT: &str = "10s";
+/// A run that went its own way waits as long, but in turns, so that its key's other runs get the connection.
+const LOCK_TURNS: usize = 10;
+const TURN_LOCK_TIMEOUT: &str = "1s";
 /// After this long a call no longer keeps its lane, and after the second it is split.
 const SLOW: Duration = Duration::from_millis(50);
 const TOO_SLOW: Duration = Duration::from_secs(1);
@@ -162,9 +165,13 @@ impl Completions {
     async fn send_alone(self: Arc<Self>, batch: Vec<Pending>) {
         let Some(first) = batch.first() else { return };
         let holder = Holder { rank: Rank::Runner, who: Who::Key(first.key.secret.clone()) };
-        let outcomes =
-            self.call(&Caller::on_behalf_of(holder), items(&batch), OWN_LOCK_TIMEOUT).await;
-        self.answer(batch, outcomes);
+        let caller = Caller::on_behalf_of(holder);
+        for turn in 1..=LOCK_TURNS {
+            match self.call(&caller, items(&batch), TURN_LOCK_TIMEOUT).await {
+                Err(failure) if failure.met_a_lock() && turn < LOCK_TURNS => {}
+                outcomes => return self.answer(batch, outcomes),
+            }
+        }
     }
 
     fn answer(&self, batch: Vec<Pending>, outcomes: Result<Vec<Outcome>, Failure>) {
