@@ -92,16 +92,17 @@ async fn revoking_a_key_ends_its_long_polls_and_no_others() {
     assert_eq!(jobs_of(kept.await.unwrap()).len(), 1);
 }
 
+fn begin_success(stack: &Stack, job: &legwork_tests::Claimed) -> tokio::task::JoinHandle<Reply> {
+    let request = stack.service.request(Method::POST, "/v1/complete").bearer_auth(&stack.runner);
+    tokio::spawn(Reply::of(
+        request.body(json!({"token": job.token, "result": "success"}).to_string()),
+    ))
+}
+
 #[tokio::test]
 async fn a_held_run_does_not_keep_its_keys_only_connection() {
     let stack = Stack::start(&["--pool-size", "4"]).await;
-    let send = |job: &legwork_tests::Claimed| {
-        let request =
-            stack.service.request(Method::POST, "/v1/complete").bearer_auth(&stack.runner);
-        tokio::spawn(Reply::of(
-            request.body(json!({"token": job.token, "result": "success"}).to_string()),
-        ))
-    };
+    let send = |job| begin_success(&stack, job);
     let mut runs = Vec::new();
     for _ in 0..2 {
         stack.submit(&matrix_of(2, "")).await;
@@ -129,13 +130,7 @@ async fn completions_of_a_held_run_wait_together_and_stall_no_other_run() {
     let free = stack.claim(10).await;
     let holder = stack.hold_run(&held.pop().unwrap()).await;
 
-    let send = |job: &legwork_tests::Claimed| {
-        let request =
-            stack.service.request(Method::POST, "/v1/complete").bearer_auth(&stack.runner);
-        tokio::spawn(Reply::of(
-            request.body(json!({"token": job.token, "result": "success"}).to_string()),
-        ))
-    };
+    let send = |job| begin_success(&stack, job);
     let (waiting, passing): (Vec<_>, Vec<_>) =
         (held.iter().map(send).collect(), free.iter().map(send).collect());
     for reply in passing {

@@ -22,7 +22,7 @@ pub fn of(error: &Error) -> Option<String> {
 }
 
 fn to_json(problem: &Problem) -> String {
-    let cut = |text: &String| budget::shortened(text.clone(), MESSAGE_CHARS);
+    let cut = |text: &String| budget::shortened(text, MESSAGE_CHARS);
     let mistake = json!({
         "file": problem.file.as_ref().map(cut),
         "line": problem.at.map(|at| at.line),

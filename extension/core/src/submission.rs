@@ -121,6 +121,21 @@ pub fn texts<'a>(
     items.map(|items| items.iter().zip(1..).map(text).collect()).transpose()
 }
 
+/// A setting that is an object, each of whose values `read` must be able to take.
+pub fn entries<'a, K: From<&'a str>, T, C: FromIterator<(K, T)>>(
+    context: &'a stored::Context,
+    key: &str,
+    expected: &str,
+    read: impl Fn(&'a Value) -> Option<T>,
+) -> Result<C> {
+    let entry = |(name, value): (&'a String, &'a Value)| {
+        let read = read(value).ok_or_else(|| wrong_entry(key, name, value, expected))?;
+        Ok((name.as_str().into(), read))
+    };
+    let given = setting(context, key, "a JSON object", Value::as_object)?;
+    given.into_iter().flatten().map(entry).collect()
+}
+
 /// A setting that gives a number for each of some job keys.
 pub fn numbers_by_job(
     context: &stored::Context,

@@ -2,7 +2,7 @@
 //! its owner, have to change.
 
 use legwork_core::engine::state::ProjectId;
-use legwork_core::error::{Error, quote};
+use legwork_core::error::quote;
 use legwork_core::stored::Account;
 use pgrx::PgSqlErrorCode::ERRCODE_UNIQUE_VIOLATION;
 use pgrx::prelude::*;
@@ -20,7 +20,7 @@ fn rename_project(old: Option<String>, new: Option<String>) {
     let project = projects::enter_existing(&old);
     if query!("projects/rename").run(&[&project, &new]) == 0 {
         let message = format!("a project named {} exists; rename or delete it first", quote(&new));
-        raise(Refusal { code: ERRCODE_UNIQUE_VIOLATION, ..Error::invalid(message).into() });
+        raise(Refusal::new(ERRCODE_UNIQUE_VIOLATION, message));
     }
     if query!("projects/rename_in_keys").run(&[&old, &new]) > 0 {
         wakeups::announce_keys();

@@ -184,8 +184,7 @@ impl Engine<'_> {
             self.set_aside(id, finish)?;
             return self.start_over(id);
         }
-        let allowed = job.allows(&finish);
-        self.end_job(id, Finish { allowed, ..finish }).map(|()| false)
+        self.end_by_policy(id, finish).map(|()| false)
     }
 
     /// Work that never began goes back on offer, and keeps its concurrency groups.

@@ -120,8 +120,7 @@ impl Engine<'_> {
                 return self.break_circles_below(child.parent_run, child.job);
             }
         };
-        let allowed = job.allows(&finish);
-        self.end_job(child.job, Finish { allowed, ..finish })
+        self.end_by_policy(child.job, finish)
     }
 
     /// No call sees a circle close that passes through the groups of two projects, so the sweep looks
@@ -150,8 +149,7 @@ impl Engine<'_> {
                     "deadlock: the run that it started, {}, waits through resource groups for this job",
                     child.run
                 ));
-                let allowed = self.rows.job(child.job)?.allows(&finish);
-                self.end_job(child.job, Finish { allowed, ..finish })?;
+                self.end_by_policy(child.job, finish)?;
                 moved = 1;
             } else {
                 self.watch_for_circle(&child)?;

@@ -171,6 +171,12 @@ impl Engine<'_> {
         self.end_job(id, Finish { allowed, ..Finish::failed(error) })
     }
 
+    /// Like `end_job`, with the job's policy deciding whether the ending is allowed.
+    pub(super) fn end_by_policy(&mut self, id: JobId, finish: Finish) -> Result<()> {
+        let allowed = self.rows.job(id)?.allows(&finish);
+        self.end_job(id, Finish { allowed, ..finish })
+    }
+
     /// Ends a job that has no ticket or attempt any more.
     pub(super) fn end_job(&mut self, id: JobId, mut finish: Finish) -> Result<()> {
         let job = self.rows.job(id)?;
@@ -250,7 +256,7 @@ impl Job {
     }
 
     /// Whether ending like this counts as a success.
-    pub(super) fn allows(&self, finish: &Finish) -> bool {
+    fn allows(&self, finish: &Finish) -> bool {
         let failed = finish.ending == Ending::Failure;
         match &self.policy.allow {
             Allow::Nothing => false,

@@ -3,12 +3,11 @@
 use std::collections::HashMap;
 
 use serde::Deserialize;
-use serde_json::Value as Json;
 
 use super::request::Request;
 use super::value::Data;
 use crate::error::{Error, Result, quote};
-use crate::submission::{Context, setting, wrong_entry};
+use crate::submission::{Context, entries};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Field {
@@ -44,14 +43,10 @@ pub struct Release<'a> {
 
 /// The context's `components`, by address.
 pub fn releases(context: &Context) -> Result<HashMap<&str, Release<'_>>> {
-    let entries = setting(&context.values, "components", "a JSON object", Json::as_object)?;
     let expected = "an object with the texts `sha` and `version`";
-    let releases = entries.into_iter().flatten().map(|(address, release)| {
-        let parsed = release.is_object().then(|| Release::deserialize(release).ok()).flatten();
-        let parsed = parsed.ok_or_else(|| wrong_entry("components", address, release, expected))?;
-        Ok((address.as_str(), parsed))
-    });
-    releases.collect()
+    entries(&context.values, "components", expected, |release| {
+        Release::deserialize(release).ok().filter(|_| release.is_object())
+    })
 }
 
 impl Component {

@@ -18,8 +18,8 @@ use super::value::{Data, Origin, Value};
 use super::variables::{Layers, Submitted};
 use crate::budget::Budget;
 use crate::error::Result;
-use crate::stored::gitlab::{Forwarded, Variable, Variables};
-use crate::submission::{Context, setting, wrong_entry};
+use crate::stored::gitlab::{Forwarded, Variable};
+use crate::submission::{Context, entries, setting};
 
 pub struct Request<'a> {
     pub context: &'a Context,
@@ -39,14 +39,9 @@ pub struct Request<'a> {
 impl<'a> Request<'a> {
     pub fn new(context: &'a Context, budget: &'a Budget) -> Result<Self> {
         let values = &context.values;
-        let variables = |key| -> Result<Variables> {
-            let variable = |(name, value): (&String, &Json)| match value.as_str() {
-                Some(text) => Ok((name.as_str().into(), Variable::new(text))),
-                None => Err(wrong_entry(key, name, value, "text, a number, true or false")),
-            };
-            let given = setting(values, key, "a JSON object", Json::as_object)?;
-            given.into_iter().flatten().map(variable).collect()
-        };
+        let text = |value: &Json| value.as_str().map(Variable::new);
+        let variables = |key| entries(values, key, "text, a number, true or false", text);
+        let forwarded = |value| Forwarded::deserialize(value).ok().map(Variable::from);
         setting(values, "path", "text", Json::as_str)?;
         setting(values, "inputs", "a JSON object", Json::as_object)?;
         setting(values, "unverified_ref", "true or false", Json::as_bool)?;
@@ -57,7 +52,12 @@ impl<'a> Request<'a> {
             budget,
             variables: Submitted {
                 predefined: variables("predefined")?,
-                forwarded: forwarded(context)?,
+                forwarded: entries(
+                    values,
+                    "forwarded",
+                    "text, or a `value` with `expand`",
+                    forwarded,
+                )?,
                 variables: variables("variables")?,
             },
             inputs: values.get("inputs").map(|inputs| from_json(inputs, &Origin::START)),
@@ -94,15 +94,6 @@ impl<'a> Request<'a> {
         self.expressions.borrow_mut().insert(text.clone(), parsed.clone());
         Ok(parsed)
     }
-}
-
-fn forwarded(context: &Context) -> Result<Variables> {
-    let variable = |(name, value): (&String, &Json)| match Forwarded::deserialize(value) {
-        Ok(given) => Ok((name.as_str().into(), given.into())),
-        Err(_) => Err(wrong_entry("forwarded", name, value, "text, or a `value` with `expand`")),
-    };
-    let given = setting(&context.values, "forwarded", "a JSON object", Json::as_object)?;
-    given.into_iter().flatten().map(variable).collect()
 }
 
 /// Takes a number or a boolean among the context's variables as its text, and a null as absent.

@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 
 use crate::error::Result;
 use crate::stored::{Concurrency, Order, read_word};
-use crate::submission::{Context, setting, wrong_entry};
+use crate::submission::{Context, entries};
 
 const MODES: &str = r#""unordered", "oldest_first" or "newest_first""#;
 
@@ -14,13 +14,8 @@ pub struct ResourceGroups<'a>(HashMap<&'a str, Order>);
 
 impl<'a> ResourceGroups<'a> {
     pub fn read(context: &'a Context) -> Result<Self> {
-        const KEY: &str = "resource_groups";
-        let entry = |(name, mode): (&'a String, &Json)| match mode.as_str().map(read_word) {
-            Some(Ok(order)) => Ok((name.as_str(), order)),
-            _ => Err(wrong_entry(KEY, name, mode, MODES)),
-        };
-        let groups = setting(&context.values, KEY, "a JSON object", Json::as_object)?;
-        groups.into_iter().flatten().map(entry).collect::<Result<_>>().map(Self)
+        let order = |mode: &Json| read_word(mode.as_str()?).ok();
+        entries(&context.values, "resource_groups", MODES, order).map(Self)
     }
 
     /// How a job asks for the group of this name, which is expanded.

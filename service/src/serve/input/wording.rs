@@ -67,8 +67,7 @@ fn fault(said: &str) -> Option<String> {
 
 fn found(said: &str) -> String {
     if let Some(quoted) = said.strip_prefix("string ") {
-        let start = String::from_iter(quoted.chars().take(SHOWN + 1));
-        return format!("the text {}", shortened(start, SHOWN));
+        return format!("the text {}", shortened(quoted, SHOWN));
     }
     let scalar = ["integer", "floating point", "boolean"].iter().find_map(|it| ticked(said, it));
     match said {
