@@ -29,7 +29,9 @@ impl Gitea {
     /// Where there is no Gitea, this says that the test is skipped.
     pub async fn start() -> Option<Self> {
         let Some(program) = std::env::var_os("LEGWORK_GITEA") else {
-            skip("LEGWORK_GITEA is unset; scripts/gitea.sh installs a Gitea and prints the value");
+            skip(
+                "LEGWORK_GITEA is unset; `scripts/conda.sh gitea` installs one and prints the value",
+            );
             return None;
         };
         let folder = tempfile::tempdir_in(std::env::var_os("LEGWORK_STAGE").unwrap()).unwrap();
