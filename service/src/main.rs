@@ -4,9 +4,6 @@ mod client;
 mod plan;
 mod run;
 mod runs;
-mod seconds;
-mod serve;
-mod signals;
 mod source;
 mod steer;
 mod submit;
@@ -18,6 +15,7 @@ use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
+use legwork_service::{seconds, serve, signals};
 
 /// The scheduler of a CI system, as a Postgres extension: its HTTP service and commands
 #[derive(Parser)]

@@ -56,14 +56,14 @@ impl std::ops::Deref for Key {
 pub struct KnownKeys(Mutex<HashMap<Secret, &'static str>>);
 
 impl KnownKeys {
-    fn forget(&self, secret: &Secret) {
+    pub fn forget(&self, secret: &Secret) {
         self.0.lock().remove(secret);
     }
 }
 
 /// All that a request holds, until its answer has been written.
-struct Admission {
-    key: Key,
+pub struct Admission {
+    pub key: Key,
     _open: OpenRequest,
     _protection: Option<Protection>,
 }
@@ -87,8 +87,12 @@ pub async fn guard(
     let (mut parts, mut body) = request.into_parts();
     let announced = body.size_hint().exact();
     let admitted = async {
-        let admission = admit(&app, rank, &parts, announced).await?;
-        let reading = timeout(app.read_timeout, read(&admission.key, &mut body)).await;
+        let admission = admit(&app, rank, bearer(&parts.headers)?, &parts, announced).await?;
+        let most = match admission.key.holder().rank {
+            Rank::Heartbeat => HEARTBEAT_BYTES as usize,
+            _ => BODY_BYTES,
+        };
+        let reading = timeout(app.read_timeout, read(&admission.key, &mut body, most)).await;
         let too_slow = |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "the body came too slowly");
         // No SQL call will see this key, and once revoked it must not go on holding room.
         let forget = |_: &Problem| app.known_keys.forget(&admission.key.secret);
@@ -123,13 +127,14 @@ pub async fn guard(
     Ok(Response::from_parts(parts, Body::from(bytes)))
 }
 
-async fn admit(
+/// `body_bytes` is how much is still to be read, if that is known.
+pub async fn admit(
     app: &App,
     rank: Rank,
+    secret: Secret,
     parts: &Parts,
     body_bytes: Option<u64>,
 ) -> Result<Admission, Problem> {
-    let secret = bearer(&parts.headers)?;
     let rank = match rank {
         Rank::Heartbeat if body_bytes > Some(HEARTBEAT_BYTES) => Rank::Runner,
         rank => rank,
@@ -151,7 +156,7 @@ async fn admit(
     })
 }
 
-fn bearer(headers: &HeaderMap) -> Result<Secret, Problem> {
+pub fn bearer(headers: &HeaderMap) -> Result<Secret, Problem> {
     let value = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
     match value.and_then(|value| value.split_once(' ')) {
         Some((scheme, secret))
@@ -199,11 +204,7 @@ async fn check_key(app: &App, secret: &Secret, holder: Holder) -> Result<(), Pro
 }
 
 /// Finds room for each part of the body before keeping it.
-async fn read(caller: &Caller, body: &mut Body) -> Result<Vec<u8>, Problem> {
-    let most = match caller.holder().rank {
-        Rank::Heartbeat => HEARTBEAT_BYTES as usize,
-        _ => BODY_BYTES,
-    };
+pub async fn read(caller: &Caller, body: &mut Body, most: usize) -> Result<Vec<u8>, Problem> {
     let (mut bytes, mut part) = (Vec::new(), Bytes::new());
     loop {
         let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
@@ -232,7 +233,7 @@ async fn read(caller: &Caller, body: &mut Body) -> Result<Vec<u8>, Problem> {
     }
 }
 
-async fn next_part(body: &mut Body) -> Option<Result<Bytes, axum::Error>> {
+pub async fn next_part(body: &mut Body) -> Option<Result<Bytes, axum::Error>> {
     let part = body.frame().await?.map(|frame| frame.into_data().unwrap_or_default());
     if !body.is_end_stream() {
         // Or fast senders of large bodies would have most of the service's one thread.
@@ -242,7 +243,7 @@ async fn next_part(body: &mut Body) -> Option<Result<Bytes, axum::Error>> {
 }
 
 /// Lets a client finish sending, for as long as it keeps at it: most read no answer until they have.
-async fn discard(app: &App, mut body: Body, problem: Problem) -> Problem {
+pub async fn discard(app: &App, mut body: Body, problem: Problem) -> Problem {
     const SILENCE: std::time::Duration = std::time::Duration::from_millis(250);
     let drain =
         async { while let Ok(Some(Ok(_))) = timeout(SILENCE, next_part(&mut body)).await {} };

@@ -1,16 +1,17 @@
 //! `legwork serve`: HTTP routes of one SQL call each. The service decides and stores nothing.
 
 mod completions;
-mod database;
-mod guard;
+pub mod database;
+pub mod guard;
 mod input;
-mod limits;
-mod logging;
+pub mod limits;
+pub mod logging;
 mod metrics;
-mod polls;
-mod problem;
+pub mod polls;
+pub mod problem;
+mod program;
 mod routes;
-mod server;
+pub mod server;
 mod sweeper;
 
 use std::path::PathBuf;
@@ -24,9 +25,12 @@ use crate::seconds;
 use completions::Completions;
 use database::{Database, Endpoint};
 use limits::{Buffers, OpenRequests};
+pub use program::Program;
+pub use routes::operations;
 use sweeper::Sweeper;
 
 #[derive(clap::Args)]
+#[group(id = "server")]
 pub struct Args {
     /// The database, as psql takes it, with a role that was given to legwork.grant_service
     #[arg(long, env = "DATABASE_URL", hide_env_values = true, value_name = "URL")]
@@ -73,24 +77,45 @@ pub struct Args {
 }
 
 /// What all requests share.
-struct App {
-    database: Arc<Database>,
+pub struct App {
+    program: Program,
+    pub database: Arc<Database>,
     completions: Completions,
-    sweeper: Arc<Sweeper>,
-    waiters: Arc<polls::Waiters>,
+    pub sweeper: Arc<Sweeper>,
+    pub waiters: Arc<polls::Waiters>,
     paces: polls::Paces,
     stopping: polls::Stopping,
-    known_keys: guard::KnownKeys,
+    pub known_keys: guard::KnownKeys,
     open_requests: OpenRequests,
-    buffers: Buffers,
+    pub buffers: Buffers,
     metrics: metrics::Metrics,
-    lease: Duration,
-    read_timeout: Duration,
+    pub lease: Duration,
+    pub read_timeout: Duration,
 }
 
 type State = axum::extract::State<Arc<App>>;
 
+/// A socket that is bound, and answers nothing yet.
+pub struct Server {
+    pub app: Arc<App>,
+    listener: TcpListener,
+    limits: server::Limits,
+}
+
+impl Server {
+    pub async fn run(self, router: axum::Router) -> anyhow::Result<()> {
+        server::run(self.listener, router, self.limits, &self.app.stopping).await
+    }
+}
+
 pub async fn run(args: Args) -> anyhow::Result<()> {
+    let server = start(args, Program::Service).await?;
+    let router = routes::router(&server.app)?;
+    server.run(router).await
+}
+
+/// Checks the database, and starts all but the routes.
+pub async fn start(args: Args, program: Program) -> anyhow::Result<Server> {
     logging::start(args.log);
     let pool_size = usize::from(args.pool_size.get());
     // Each connection of the pool may need a second, to cancel its call.
@@ -101,7 +126,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         args.listen_url.map(|url| Endpoint::parse(&url, ca)).transpose().context("--listen-url")?;
     let database =
         Arc::new(Database::new(endpoint, pool_size, args.pool_timeout, args.call_timeout)?);
-    database::check_extension(database.endpoint()).await?;
+    database::check_extension(database.endpoint(), program).await?;
     let listener = TcpListener::bind(&args.listen)
         .await
         .with_context(|| format!("cannot listen on {}", args.listen))?;
@@ -111,6 +136,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let waiters = Arc::new(polls::Waiters::default());
     tokio::spawn(polls::dispatch(database.clone(), waiters.clone(), listen_endpoint));
     let app = Arc::new(App {
+        program,
         completions: Completions::start(database.clone()),
         sweeper: Sweeper::start(database.clone(), args.lease),
         database,
@@ -126,5 +152,5 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     });
     let (read_timeout, write_timeout) = (args.read_timeout, args.write_timeout);
     let limits = server::Limits { connections, read_timeout, write_timeout };
-    server::run(listener, routes::router(&app)?, limits, &app.stopping).await
+    Ok(Server { app, listener, limits })
 }

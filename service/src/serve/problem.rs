@@ -128,7 +128,7 @@ impl Problem {
         matches!(self.status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
     }
 
-    fn because(self, cause: String) -> Self {
+    pub fn because(self, cause: String) -> Self {
         Self { cause: Some(Cause(cause)), ..self }
     }
 }

@@ -3,10 +3,11 @@
 use anyhow::{Context, bail, ensure};
 
 use super::{Endpoint, Failure};
+use crate::serve::Program;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-pub async fn check_extension(endpoint: &Endpoint) -> anyhow::Result<()> {
+pub async fn check_extension(endpoint: &Endpoint, program: Program) -> anyhow::Result<()> {
     let client = endpoint.connect_to_any().await.context("cannot connect to the database")?;
     let sql = "SELECT (SELECT extversion FROM pg_extension WHERE extname = 'legwork'), quote_literal(current_user)";
     let row = client.query_typed_one(sql, &[]).await?;
@@ -20,12 +21,18 @@ pub async fn check_extension(endpoint: &Endpoint) -> anyhow::Result<()> {
          and run ALTER EXTENSION legwork UPDATE, or run the service {installed}"
     );
 
-    let sql = "SELECT legwork.version(), legwork.key_kind('')";
+    let sql = match program {
+        Program::Service => "SELECT legwork.version(), legwork.key_kind('')",
+        Program::Gateway => {
+            "SELECT legwork.version(), legwork.key_kind(''), legwork.token_folder('')"
+        }
+    };
     let library: String = match client.query_typed_one(sql, &[]).await.map_err(Failure::Call) {
         Ok(row) => row.try_get(0)?,
         Err(failure) if failure.sqlstate() == Some("42501") => {
             bail!(
-                "this role may not call legwork; as a superuser, run: SELECT legwork.grant_service({role})"
+                "this role may not call legwork; as a superuser, run: SELECT legwork.{}({role})",
+                program.grant()
             )
         }
         Err(failure) => return Err(failure).context("cannot call the extension"),

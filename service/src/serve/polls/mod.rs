@@ -4,6 +4,7 @@
 //! prompted by the `listener`. The rarer polls, for events and for a batch's next piece, just ask
 //! again at a modest `Pace`.
 
+mod claiming;
 mod dispatcher;
 mod listener;
 mod reach;
@@ -18,6 +19,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::limits::Secret;
+pub use claiming::{runner, until_claimed};
 pub use dispatcher::dispatch;
 pub use reach::{Reach, Runner};
 pub use waiters::{Progress, Turn, Waiters};

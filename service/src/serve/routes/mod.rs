@@ -4,7 +4,7 @@ mod feeds;
 mod files;
 mod jobs;
 mod openapi;
-mod operations;
+pub mod operations;
 mod runners;
 mod runs;
 mod triggers;

@@ -1,6 +1,5 @@
 //! What a runner key may do.
 
-use std::sync::Arc;
 use std::time::Instant;
 
 use axum::Json;
@@ -16,7 +15,7 @@ use crate::serve::completions::{self, Completion};
 use crate::serve::database::{self, Parameter, sliced, text};
 use crate::serve::input::{Id, List, Object, Text, Wait, Whole};
 use crate::serve::limits::Rank;
-use crate::serve::polls::{Progress, Reach, Runner, Turn};
+use crate::serve::polls;
 use crate::serve::problem::Problem;
 use crate::serve::{App, State};
 
@@ -44,47 +43,9 @@ pub async fn claim(app: State, key: Key, Object(body): Object<Claim>) -> Answer 
         "FROM legwork.keyed_claim($1, $2, $3, make_interval(secs => $4)) c"
     );
     let (deadline, max_jobs) = (body.wait.deadline(), body.max_jobs.map_or(1, i32::from));
-    let mut turn: Option<Turn> = None;
-    loop {
-        let progress = app.waiters.progress();
-        if let Some(jobs) =
-            take(&app, SQL, &key, (&max_jobs, Type::INT4), body.request.as_ref()).await?
-        {
-            return Ok(json(jobs));
-        }
-        if let Some(turn) = turn.take() {
-            turn.found_nothing();
-        }
-        let parked = async {
-            Ok::<_, Problem>(
-                app.waiters.park(&key.secret, &runner(&app, &key, progress).await?, progress).await,
-            )
-        };
-        match app.stopping.wait(deadline, parked).await {
-            Some(woken) => turn = woken?,
-            None => return Ok(StatusCode::NO_CONTENT.into_response()),
-        }
-    }
-}
-
-async fn runner(app: &App, key: &Key, progress: Progress) -> Answer<Arc<Runner>> {
-    if let Some(runner) = app.waiters.known_runner(&key.secret) {
-        return Ok(runner);
-    }
-    let sql = "SELECT * FROM legwork.keyed_reach($1)";
-    let row = app.database.row(key, sql, &[text(&key.expose())]).await?;
-    let reach = Arc::new(Reach {
-        labels: row.try_get("labels")?,
-        projects: row.try_get("projects")?,
-        owners: row.try_get("owners")?,
-        dialects: row.try_get("dialects")?,
-        requires: row.try_get("requires")?,
-    });
-    Ok(app.waiters.remember_runner(
-        &key.secret,
-        Runner { name: row.try_get("name")?, reach },
-        progress,
-    ))
+    let claim = || take(&app, SQL, &key, (&max_jobs, Type::INT4), body.request.as_ref());
+    let jobs = polls::until_claimed(&app, &key, deadline, claim).await?;
+    Ok(jobs.map_or_else(|| StatusCode::NO_CONTENT.into_response(), json))
 }
 
 #[derive(Deserialize, ToSchema)]
