@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# bench.sh [PART...]: runs the benchmark on a throwaway Postgres. See docs/performance.md.
+# bench.sh [PART...]: runs the benchmark on a throwaway Postgres. See docs/benchmark.md.
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the long race and the long chaos test side by side, on throwaway clusters. See docs/guarantees.md.
+# Runs the long race and the long chaos test side by side, on throwaway clusters. See docs/contributing.md.
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
 

@@ -1,7 +1,8 @@
 """A small CI for Gitea and Forgejo: webhooks come in, and commit statuses go out.
 
 Usage: ci.py HOST:PORT, with DATABASE_URL, FORGE_URL, FORGE_TOKEN and WEBHOOK_SECRET set. It ends
-when it loses the database, and carries on where it was when restarted. See docs/backend.md.
+when it loses the database, and carries on where it was when restarted.
+See docs/example-backend.md.
 """
 
 import hmac

@@ -1,4 +1,4 @@
-//! The benchmark, run by `make bench`. docs/performance.md has the method.
+//! The benchmark, run by `make bench`. docs/benchmark.md has the method.
 
 mod batching;
 mod churn;

@@ -155,7 +155,7 @@ async fn a_move_by_logical_replication_goes_as_the_manual_says() {
     let last = write(&old).await;
 
     let manual =
-        std::fs::read_to_string(legwork_tests::checkout().join("docs/operations.md")).unwrap();
+        std::fs::read_to_string(legwork_tests::checkout().join("docs/recovery.md")).unwrap();
     let section = manual.split("## Moving by logical replication").nth(1).unwrap();
     let script = section.split("```").nth(1).unwrap().strip_prefix("sh\n").unwrap();
     let (replicate, switch) = script.split_once("\n\n").unwrap();
