@@ -17,10 +17,11 @@ const TIMEOUT: Duration = Duration::from_secs(45);
 #[derive(clap::Args)]
 #[group(id = "service")]
 pub struct Args {
-    /// Where the service is
+    /// The address of the HTTP service that `legwork serve` runs
     #[arg(long, env = "LEGWORK_URL", default_value = "http://127.0.0.1:7420")]
     url: Url,
-    /// The key's secret. Prefer the variable: other users of a machine can see a flag
+    /// The secret from legwork.add_client, or for `work` from legwork.add_runner.
+    /// Prefer the environment variable, because other users of the machine can see a flag
     #[arg(long, env = "LEGWORK_KEY", hide_env_values = true)]
     key: String,
 }

@@ -35,7 +35,7 @@ enum Command {
   legwork serve --database-url 'postgres://legwork@db/ci?sslmode=verify-full&sslrootcert=ca.pem'
   legwork serve --database-url postgres://legwork@pooler:6432/ci --listen-url postgres://legwork@db/ci")]
     Serve(serve::Args),
-    /// List the jobs of files, and say which an event would start, with no database
+    /// List a file's jobs or mistakes, and say whether an event would start it. Needs no database
     #[command(after_help = "Examples:
   legwork plan .github/workflows/ci.yml
   legwork plan .github/workflows/*.yml --event push --ref main --changed src/app.js
@@ -48,7 +48,7 @@ enum Command {
   legwork submit deploy.yml --project acme/web --from-checkout --input dry_run=false
   legwork submit .gitlab-ci.yml --project acme/web --request push-4711 --watch")]
     Submit(submit::Args),
-    /// Follow a run to its end; the exit status is the run's
+    /// Follow a run to its end, and exit with 0 if it succeeded or was skipped
     #[command(after_help = "Examples:
   legwork watch 42
   legwork watch \"$(legwork submit ci.yml --project acme/web)\" && echo passed")]
@@ -68,34 +68,38 @@ enum Command {
   legwork cancel 42
   legwork cancel --job 317")]
     Cancel(steer::OnEither),
-    /// Run a run's failed jobs again, or all of them, or one
+    /// Repeat the failed and cancelled jobs of a run, or all its jobs, or one job
     #[command(after_help = "Examples:
   legwork rerun 42 && legwork watch 42
   legwork rerun 42 --all
   legwork rerun --job 317")]
     Rerun(steer::Rerun),
-    /// Start a manual job
+    /// Start a job that waits for a person, or start a delayed job early
     #[command(after_help = "Examples:
   legwork play 317
   legwork play 317 --var VERSION=1.4.2")]
     Play(steer::Play),
-    /// Let a held run start
+    /// Start a run that was submitted with --hold
     #[command(after_help = "Example:
   legwork approve 42")]
     Approve(steer::OnRun),
-    /// Be a runner: claim jobs, run them and report
+    /// Be a runner: claim jobs, run them on this machine, and report their results
     #[command(after_help = "Examples:
   legwork work --shell
   legwork work --exec ./run-in-container.sh --idle-exit 300
   legwork work --exec ./deploy.sh --fence
   legwork work --shell --once
 
-SIGQUIT lets the present job or batch finish, then exits. SIGTERM and SIGINT stop the job.")]
+On SIGQUIT, the runner finishes its present job or batch, and then exits.
+On SIGTERM or SIGINT, it stops the job, reports a failure, and exits.")]
     Work(work::Args),
-    /// Print a shell's completion script
+    /// Print a script that makes your shell complete these commands
     #[command(after_help = "Example:
   legwork completions bash > ~/.local/share/bash-completion/completions/legwork")]
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell that the script is for
+        shell: clap_complete::Shell,
+    },
 }
 
 // One thread keeps up with a database, and costs least. More load wants more copies.

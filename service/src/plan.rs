@@ -24,7 +24,7 @@ pub struct Args {
     files: Vec<PathBuf>,
     #[command(flatten)]
     source: source::Args,
-    /// Print the rows of legwork.plan, or of legwork.plan_batches, as a JSON array
+    /// Print a JSON array with the rows that legwork.plan or legwork.plan_batches gives in SQL
     #[arg(long)]
     json: bool,
 }

@@ -13,19 +13,19 @@ use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Only this project's
+    /// List only the runs of this project
     #[arg(long, env = "LEGWORK_PROJECT")]
     project: Option<String>,
-    /// Only those that have this status
+    /// List only the runs that have this status
     #[arg(long, value_parser = ["queued", "running", "manual", "success", "failure", "cancelled", "skipped"])]
     status: Option<String>,
-    /// Only those of this ref, as the list shows it
+    /// List only the runs of this ref, written as the list shows it, such as refs/heads/main
     #[arg(long = "ref", value_name = "REF")]
     reference: Option<String>,
-    /// Only those with a lower id, which is how to see the next page
+    /// List only the runs with a lower id. For the next page, pass the last id that you saw
     #[arg(long, value_name = "RUN")]
     before: Option<i64>,
-    /// The most to show
+    /// The most runs to list
     #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u16).range(1..=1000))]
     limit: u16,
     /// Print every column of each run, as a JSON array

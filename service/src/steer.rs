@@ -19,7 +19,7 @@ pub struct OnRun {
 
 #[derive(clap::Args)]
 pub struct Play {
-    /// The job's id, as watch and why show it
+    /// The job's id, as `legwork watch` and `legwork why --run` show it
     job: i64,
     /// A variable for a manual GitLab job; may be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
@@ -33,7 +33,7 @@ pub struct OnEither {
     /// The run's id
     #[arg(required_unless_present = "job")]
     run: Option<i64>,
-    /// Only this job, in place of a run
+    /// Act on the job with this id, instead of on a whole run
     #[arg(long, conflicts_with = "run")]
     job: Option<i64>,
     #[command(flatten)]
@@ -44,7 +44,7 @@ pub struct OnEither {
 pub struct Rerun {
     #[command(flatten)]
     subject: OnEither,
-    /// Every job of the run, and not only those that did not succeed
+    /// Repeat every job of the run, and not only the failed and cancelled ones
     #[arg(long, conflicts_with = "job")]
     all: bool,
 }
@@ -54,7 +54,7 @@ pub struct Why {
     /// The job's id
     #[arg(required_unless_present = "run")]
     job: Option<i64>,
-    /// Every job of this run, each with its id
+    /// Explain every job of the run with this id, and show the jobs' ids
     #[arg(long, conflicts_with = "job")]
     run: Option<i64>,
     #[command(flatten)]

@@ -25,13 +25,13 @@ pub struct Args {
     /// The project that the run belongs to, such as acme/web
     #[arg(long, env = "LEGWORK_PROJECT")]
     project: String,
-    /// Makes it safe to repeat: the same project and request give the same run
+    /// Any text that makes the command safe to repeat: the same text gives the same run
     #[arg(long)]
     request: Option<String>,
     /// Keep the run from starting until `legwork approve`
     #[arg(long)]
     hold: bool,
-    /// Follow the run to its end, and exit with its status
+    /// Follow the run to its end, as `legwork watch` does
     #[arg(long)]
     watch: bool,
     #[command(flatten)]

@@ -43,16 +43,18 @@ const TOO_SLOW: Duration = Duration::from_secs(1);
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Completion {
+    /// The token that the claim returned.
     token: Text,
     #[schema(value_type = String, pattern = "^(success|failure|cancelled)$")]
     result: Text,
+    /// A JSON object, which later jobs can read.
     outputs: Option<Raw>,
-    /// One above 2147483647, as Windows gives, is stored as the negative number with the same 32 bits.
+    /// A code above 2147483647, as Windows gives, is stored as the negative number with the same 32 bits.
     #[schema(value_type = Option<i64>, minimum = -2147483648, maximum = 4294967295_i64)]
     exit_code: Option<ExitCode>,
-    /// One of GitLab's failure reasons, which `retry:when` judges. Any other counts as `unknown_failure`.
+    /// The kind of failure, for GitLab's `retry:when`. An unknown kind counts as `unknown_failure`.
     reason: Option<Text>,
-    /// The runner's own sentence, which `why` quotes.
+    /// The runner's own sentence about how the job ended, which `why` quotes.
     message: Option<Text>,
 }
 

@@ -32,46 +32,46 @@ use sweeper::Sweeper;
 #[derive(clap::Args)]
 #[group(id = "server")]
 pub struct Args {
-    /// The database, as psql takes it, with a role that was given to legwork.grant_service
+    /// The database, written as for psql. Its role needs legwork.grant_service(ROLE)
     #[arg(long, env = "DATABASE_URL", hide_env_values = true, value_name = "URL")]
     database_url: String,
     /// The address to answer on; port 0 picks a free one
     #[arg(long, env = "LEGWORK_LISTEN", default_value = "127.0.0.1:7420", value_name = "ADDRESS")]
     listen: String,
-    /// A direct way to the same database, for LISTEN, when --database-url is a transaction pooler
+    /// A direct connection to the database, for LISTEN, if --database-url leads to a pooler
     #[arg(long, env = "LEGWORK_LISTEN_URL", hide_env_values = true, value_name = "URL")]
     listen_url: Option<String>,
     /// A PEM file of the authorities that may sign the database's certificate; turns TLS on
     #[arg(long, env = "LEGWORK_DATABASE_CA", value_name = "FILE")]
     database_ca: Option<PathBuf>,
-    /// How long a runner may be silent before it loses its job
+    /// How long a runner may go without a heartbeat before it loses its job
     #[arg(long, env = "LEGWORK_LEASE", default_value = "60", value_parser = seconds::positive, value_name = "SECONDS")]
     lease: Duration,
-    /// Connections for requests; the sweeper and LISTEN take one more each
+    /// How many database connections serve requests. Two more are opened, for sweeps and LISTEN
     #[arg(long, env = "LEGWORK_POOL_SIZE", default_value = "16", value_name = "N")]
     pool_size: std::num::NonZeroU16,
-    /// How long a request waits for a connection, or for room, before it is answered 503
+    /// How long a request waits for a database connection or for buffer memory before it gets 503
     #[arg(long, env = "LEGWORK_POOL_TIMEOUT", default_value = "3", value_parser = seconds::positive, value_name = "SECONDS")]
     pool_timeout: Duration,
-    /// How long one SQL call may take before it is cancelled and answered 503
+    /// How long one SQL call may take before it is cancelled and its request gets 503
     #[arg(long, env = "LEGWORK_CALL_TIMEOUT", default_value = "30", value_parser = seconds::positive, value_name = "SECONDS")]
     call_timeout: Duration,
-    /// How long a client may take over a request's headers, and again over its body
+    /// How long a client may take to send a request's headers, and again to send its body
     #[arg(long, env = "LEGWORK_READ_TIMEOUT", default_value = "30", value_parser = seconds::positive, value_name = "SECONDS")]
     read_timeout: Duration,
     /// How long a client may take to read an answer
     #[arg(long, env = "LEGWORK_WRITE_TIMEOUT", default_value = "30", value_parser = seconds::positive, value_name = "SECONDS")]
     write_timeout: Duration,
-    /// Memory for the bodies and answers of all requests
+    /// How much memory the bodies and answers of all requests may take together
     #[arg(long, env = "LEGWORK_BUFFER_SIZE", default_value = "192", value_name = "MIB")]
     buffer_size: std::num::NonZeroU16,
-    /// Clients' connections to this copy; past that, a new one replaces the longest idle
+    /// The most HTTP connections at once. Past that, a new one replaces the one idle for longest
     #[arg(long, env = "LEGWORK_MAX_CONNECTIONS", default_value = "11520", value_parser = clap::value_parser!(u32).range(16..), value_name = "N")]
     max_connections: u32,
-    /// Requests that one key may have open in this copy; more are answered 429
+    /// The most requests that one key may have open at once. Further requests get 429
     #[arg(long, env = "LEGWORK_MAX_REQUESTS_PER_KEY", default_value = "10000", value_name = "N")]
     max_requests_per_key: std::num::NonZeroUsize,
-    /// error, warn, info, or debug to log every request
+    /// How much to log: error, warn, info or debug. debug logs every request
     #[arg(long, env = "LEGWORK_LOG", default_value = "info", value_name = "LEVEL")]
     log: tracing::Level,
 }

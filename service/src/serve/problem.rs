@@ -23,12 +23,12 @@ pub struct Problem {
 /// A mistake in a workflow, in a file that it calls or includes, or in a list of steps.
 #[derive(Clone, Debug, Deserialize, Serialize, ToSchema)]
 pub struct Mistake {
-    /// Its name in the context's `files`. Null is the submitted file.
+    /// The file's name in the context's `files`, or null for the submitted file.
     #[schema(required = true)]
     file: Option<String>,
     #[schema(required = true, minimum = 1)]
     line: Option<u32>,
-    /// In characters.
+    /// Counted in characters, from 1.
     #[schema(required = true, minimum = 1)]
     column: Option<u32>,
     #[schema(required = true)]
@@ -45,9 +45,9 @@ pub struct Cause(pub String);
 pub struct Document<'a> {
     title: &'a str,
     status: u16,
-    /// What was found and what would do.
+    /// What is wrong, and what would be accepted.
     detail: &'a str,
-    /// Present only if a file is at fault, and not the rest of the request.
+    /// The mistakes to show to the file's author. Absent if the rest of the request is at fault.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     mistakes: Vec<Mistake>,
 }

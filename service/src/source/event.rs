@@ -13,19 +13,19 @@ use super::checkout::Checkout;
 #[derive(clap::Args)]
 #[group(id = "happening")]
 pub struct Args {
-    /// The event, such as push or pull_request; for GitLab, the pipeline's source
+    /// The event that starts the file, such as push or pull_request. For GitLab, CI_PIPELINE_SOURCE
     #[arg(long, value_name = "NAME")]
     event: Option<String>,
     /// A branch, or a full ref such as refs/tags/v1. For a pull request, the branch that it targets
     #[arg(long = "ref", value_name = "REF")]
     reference: Option<String>,
-    /// Paths that changed, from the repository's root; may be repeated
+    /// The paths that the event changed, relative to the repository's root; may be repeated
     #[arg(long, value_name = "PATH", num_args = 0..)]
     changed: Option<Vec<String>>,
-    /// One of the file's inputs; may be repeated
+    /// A value for an input that the file declares; may be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     input: Vec<(String, String)>,
-    /// One of GitHub's vars or GitLab's variables; may be repeated
+    /// A variable, for GitHub's vars or GitLab's variables; may be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     var: Vec<(String, String)>,
     /// Take the ref, the commit and the repository from the git checkout that the file is in

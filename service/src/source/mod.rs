@@ -23,10 +23,10 @@ use repository::Repository;
 #[derive(clap::Args)]
 #[group(id = "source")]
 pub struct Args {
-    /// github, gitlab or steps [default: from the file's name, or else its top-level keys]
+    /// The file's language: github, gitlab or steps [default: guessed from its name and keys]
     #[arg(long, value_parser = str::parse::<Dialect>)]
     dialect: Option<Dialect>,
-    /// A JSON file of what the workflow may read: github, inputs, vars, variables, files and so on
+    /// A JSON file with the context: the event, inputs, variables and files that the file may read
     #[arg(long, value_name = "FILE")]
     context: Option<PathBuf>,
     #[command(flatten)]

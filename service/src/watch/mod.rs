@@ -30,7 +30,7 @@ const INTERRUPTED: u8 = 130;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The id that submit printed
+    /// The run's id, as `legwork submit` printed it
     run: i64,
     #[command(flatten)]
     service: client::Args,

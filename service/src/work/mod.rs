@@ -28,10 +28,11 @@ const LONG_POLL: Duration = Duration::from_secs(30);
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("executor").required(true))]
 pub struct Args {
-    /// Run PROGRAM PAYLOAD OUTPUTS for each job: it reads one JSON file and may write the other
+    /// Run `PROGRAM PAYLOAD OUTPUTS` for each job. The file PAYLOAD describes the job in JSON,
+    /// and the program may write the job's outputs to the file OUTPUTS
     #[arg(long, group = "executor", value_name = "PROGRAM")]
     exec: Option<PathBuf>,
-    /// Run each job's own shell steps and actions/checkout, with no sandbox
+    /// Run the shell commands that each job lists, and actions/checkout. There is no sandbox
     #[arg(long, group = "executor")]
     shell: bool,
     /// Exit when no job has come for this long
@@ -40,7 +41,8 @@ pub struct Args {
     /// Exit after one job, or one batch
     #[arg(long)]
     once: bool,
-    /// Kill a job once a whole lease passes with no heartbeat answered, rather than sit out the outage
+    /// Kill the job if the service answers no heartbeat for a whole lease, since it may then count
+    /// as lost and the next job may start. By default, the job goes on through an outage
     #[arg(long)]
     fence: bool,
     #[command(flatten)]

@@ -16,9 +16,10 @@ use crate::serve::problem::Problem;
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct EventsQuery {
-    /// The cursor of the last event that was handled. Without one, the feed starts at its oldest.
+    /// The cursor of the last event that you handled. Without one, you start at the oldest event.
     #[param(value_type = Option<String>)]
     after: Option<Text>,
+    /// The most events to return. A short page is not the end; only an empty one is.
     #[param(minimum = 1, default = 1000)]
     max_events: Option<i32>,
     /// Only the events of these projects, with commas between their names.
@@ -27,14 +28,15 @@ pub struct EventsQuery {
     /// Only the events of these runs, with commas between their ids.
     #[param(value_type = Option<String>)]
     runs: Option<Commas<i64>>,
+    /// How many seconds to wait for an event, if there is none yet.
     #[serde(default)]
     #[param(value_type = Option<f64>, minimum = 0, maximum = 60)]
     wait: Wait,
 }
 
-/// Follow every change of state
+/// List the changes to runs and jobs after a cursor
 #[utoipa::path(get, path = "/v1/events", tag = "client", params(EventsQuery),
-    responses((status = 200, description = "Events in order; none if `wait` ran out", body = shapes::Events)))]
+    responses((status = 200, description = "The events in order, or an empty list if none came in time", body = shapes::Events)))]
 pub async fn events(app: State, key: Key, Query(query): Query<EventsQuery>) -> Answer {
     const SQL: &str =
         sliced!("SELECT json_send(json_agg(e)), 0 FROM legwork.keyed_events($1, $2, $3, $4, $5) e");
@@ -68,7 +70,7 @@ pub async fn events(app: State, key: Key, Query(query): Query<EventsQuery>) -> A
     }
 }
 
-/// Get the cursor of the end of the feed
+/// Get a cursor from which only later events follow
 #[utoipa::path(get, path = "/v1/events/head", tag = "client",
     responses((status = 200, description = "A cursor to pass as `after`", body = shapes::Head)))]
 pub async fn events_head(app: State, key: Key) -> Answer {

@@ -16,16 +16,16 @@ use crate::serve::problem::Problem;
 pub struct FileQuestion {
     /// The file's text.
     workflow: Text,
-    /// `github` by default.
+    /// `github`, which is the default, or `gitlab`.
     #[schema(value_type = Option<String>, pattern = "^(github|gitlab|steps)$")]
     dialect: Option<Text>,
-    /// As for a submission, with the `files` that have been fetched so far.
+    /// The context that you will submit, with the `files` that you have fetched so far.
     context: Option<Raw>,
 }
 
-/// List the called or included files that a context lacks
+/// List the reusable workflows or includes that you still have to fetch
 #[utoipa::path(post, path = "/v1/missing-files", tag = "client", request_body = FileQuestion,
-    responses((status = 200, description = "In the order that they are named", body = shapes::MissingFiles)))]
+    responses((status = 200, description = "The missing files, in the order in which the file names them", body = shapes::MissingFiles)))]
 pub async fn missing_files(app: State, key: Key, Object(body): Object<FileQuestion>) -> Answer {
     const SQL: &str = sliced!(
         "SELECT json_send(json_build_object('files', coalesce(json_agg(f), '[]'))), 0 ",

@@ -28,7 +28,7 @@ pub async fn why(app: State, key: Key, id: Id) -> Answer {
 
 /// Cancel a job, or reject one that waits for approval
 #[utoipa::path(post, path = "/v1/jobs/{id}/cancel", tag = "client", params(Id),
-    responses((status = 204, description = "Done")))]
+    responses((status = 204, description = "The job has ended, or was told to stop")))]
 pub async fn cancel_job(app: State, key: Key, id: Id, _: Object<Nothing>) -> Answer<StatusCode> {
     act(&app, "SELECT legwork.keyed_cancel_job($1, $2)", &key, &id).await
 }
@@ -36,13 +36,13 @@ pub async fn cancel_job(app: State, key: Key, id: Id, _: Object<Nothing>) -> Ans
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Play {
-    /// Names and values, for a manual GitLab job.
+    /// An object of names and values. Only a manual GitLab job takes variables.
     variables: Option<Raw>,
 }
 
-/// Start or approve a manual job
+/// Approve a manual job, or start a delayed job early
 #[utoipa::path(post, path = "/v1/jobs/{id}/play", tag = "client", params(Id), request_body = Option<Play>,
-    responses((status = 204, description = "Done")))]
+    responses((status = 204, description = "The job is queued")))]
 pub async fn play(app: State, key: Key, id: Id, Object(body): Object<Play>) -> Answer<StatusCode> {
     let sql = "SELECT legwork.keyed_play($1, $2, $3::json)";
     let variables = body.variables.as_ref().map(Raw::as_str);
@@ -52,7 +52,7 @@ pub async fn play(app: State, key: Key, id: Id, Object(body): Object<Play>) -> A
 
 /// Run one job again
 #[utoipa::path(post, path = "/v1/jobs/{id}/rerun", tag = "client", params(Id),
-    responses((status = 204, description = "Done")))]
+    responses((status = 204, description = "The job will run again")))]
 pub async fn rerun_job(app: State, key: Key, id: Id, _: Object<Nothing>) -> Answer<StatusCode> {
     act(&app, "SELECT legwork.keyed_rerun_job($1, $2)", &key, &id).await
 }

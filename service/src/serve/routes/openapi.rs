@@ -10,16 +10,16 @@ use crate::serve::problem;
 const PROBLEMS: [(&str, &str); 12] = [
     ("400", "The body is not a JSON object"),
     ("401", "The key is missing, unknown or revoked"),
-    ("403", "The key is of the wrong kind"),
-    ("404", "The id or project is unknown, or outside the key's"),
+    ("403", "A runner key was used on a client's route, or the other way round"),
+    ("404", "The run, job or project does not exist, or the key may not see it"),
     ("408", "The body came too slowly"),
-    ("409", "The call does not fit the present state"),
-    ("410", "The events after this cursor were pruned"),
+    ("409", "The call does not fit the present state of the run or the job"),
+    ("410", "The events after this cursor were pruned, or a failover lost the cursor"),
     ("413", "The body is too large"),
-    ("422", "An argument or a file is wrong or past a limit. For a file, `mistakes` says where"),
+    ("422", "A field or a file is wrong, or passes a limit. For a file, see `mistakes`"),
     ("429", "The key has too many requests open"),
     ("500", "The service failed"),
-    ("503", "The database is down or busy"),
+    ("503", "The database is down or busy. Repeat the call with the same `request`"),
 ];
 
 pub fn base() -> OpenApi {
@@ -81,13 +81,14 @@ pub mod shapes {
     #[derive(ToSchema)]
     pub struct Claims {
         jobs: Vec<Claimed>,
-        /// How long each heartbeat keeps a job.
+        /// A job is lost if this many seconds pass without a heartbeat.
         lease_seconds: f64,
     }
 
     #[derive(ToSchema)]
     pub struct Claimed {
         job: i64,
+        /// Pass this in every later call about this attempt.
         token: String,
         attempt: i32,
         run: i64,
@@ -97,9 +98,10 @@ pub mod shapes {
         /// If set, ask `/v1/next` after completing the job.
         batch: Option<i64>,
         lease_until: Option<Time>,
+        /// All that the runner needs, such as the job's definition, matrix and context.
         #[schema(value_type = Object)]
         payload: Value,
-        /// From queued to claimed, as a Postgres interval.
+        /// How long the job was queued before this claim, as a Postgres interval.
         waited: Option<String>,
     }
 
@@ -179,12 +181,12 @@ pub mod shapes {
         stage: Option<String>,
         stage_index: Option<i32>,
         environment: Option<String>,
-        /// The keys that it waits for. Null if it waits for the earlier stages instead.
+        /// The keys of the jobs that must end first. Null if it waits for earlier stages instead.
         needs: Option<Vec<String>>,
         due_at: Option<Time>,
         /// `runner`, `slot`, `group`, `limit`, `needs`, `delay`, `person` or `child`.
         waits_for: Option<String>,
-        /// The run that it started.
+        /// For a trigger job, the id of the run that it started.
         child: Option<i64>,
     }
 
@@ -192,7 +194,7 @@ pub mod shapes {
     pub struct JobWithAttempts {
         #[serde(flatten)]
         job: Job,
-        /// Oldest first, and with the present one.
+        /// The job's attempts, oldest first, including the present one.
         attempts: Vec<Attempt>,
     }
 
@@ -250,7 +252,7 @@ pub mod shapes {
 
     #[derive(ToSchema)]
     pub struct MissingFile {
-        /// The key to supply it under in the context's `files`.
+        /// Add the file's text to the context's `files` under this name.
         name: String,
         #[schema(pattern = "^(local|project|component|remote|template)$")]
         kind: String,
@@ -268,7 +270,7 @@ pub mod shapes {
     pub struct Due {
         cron: String,
         timezone: String,
-        /// Null if it names a date that never comes.
+        /// Null if the schedule names a date that never comes, such as 30 February.
         next_at: Option<Time>,
     }
 
@@ -284,6 +286,10 @@ pub mod shapes {
         project: String,
         run: i64,
         job: Option<i64>,
+        /// `run.` or `job.`, followed by the new status or by one of these:
+        /// `cancel_requested` (it was told to stop), `retried` (the job gets another attempt),
+        /// `replaced` (the job's row is gone, as when a placeholder is expanded), or
+        /// `deleted` (the run was erased).
         kind: String,
         data: Value,
     }
@@ -302,11 +308,14 @@ pub mod shapes {
     pub struct Demand {
         project: String,
         labels: Vec<String>,
+        /// Queued jobs that could start now. A free slot counts in one row only, so rows add up.
         startable: i64,
+        /// Queued jobs that a cap keeps from starting.
         held_back: i64,
         running: i64,
-        /// A Postgres interval.
+        /// How long the oldest queued job has waited, as a Postgres interval.
         oldest_wait: Option<String>,
+        /// Jobs that runners with these labels could start, if no other runner came first.
         claimable: i64,
     }
 }

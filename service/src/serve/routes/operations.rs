@@ -7,16 +7,16 @@ use super::Answer;
 use crate::serve::State;
 use crate::serve::limits::{Caller, Rank};
 
-/// Whether the process is alive
+/// Say whether the process is alive
 #[utoipa::path(get, path = "/healthz", tag = "operations",
-    responses((status = 200, description = "It is", body = String, content_type = "text/plain")))]
+    responses((status = 200, description = "The process is alive", body = String, content_type = "text/plain")))]
 pub async fn healthz() -> &'static str {
     "ok\n"
 }
 
-/// Whether the database answers and takes writes
+/// Say whether the database answers and takes writes
 #[utoipa::path(get, path = "/readyz", tag = "operations",
-    responses((status = 200, description = "It does", body = String, content_type = "text/plain")))]
+    responses((status = 200, description = "The database is ready", body = String, content_type = "text/plain")))]
 pub async fn readyz(app: State) -> Answer<&'static str> {
     let caller = Caller::task(Rank::Runner, "readiness");
     app.database.check_writable(&caller).await?;
@@ -24,9 +24,9 @@ pub async fn readyz(app: State) -> Answer<&'static str> {
     Ok("ok\n")
 }
 
-/// Metrics for Prometheus
+/// Read the metrics, for Prometheus
 #[utoipa::path(get, path = "/metrics", tag = "operations",
-    responses((status = 200, description = "OpenMetrics", body = String, content_type = "application/openmetrics-text")))]
+    responses((status = 200, description = "The metrics, as OpenMetrics text", body = String, content_type = "application/openmetrics-text")))]
 pub async fn metrics(app: State) -> Answer {
     let text = crate::serve::metrics::scrape(&app).await?;
     Ok((

@@ -22,11 +22,13 @@ use crate::serve::{App, State};
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Claim {
+    /// The most jobs to claim.
     #[schema(value_type = Option<i32>, minimum = 1, default = 1)]
     max_jobs: Option<Whole>,
-    /// Makes the call safe to repeat: the same request gives the same jobs and tokens.
+    /// Any text that makes the call safe to repeat: the same text gives the same jobs and tokens.
     #[schema(value_type = Option<String>, min_length = 1, max_length = 255)]
     request: Option<Text>,
+    /// How many seconds to wait for a job, if there is none yet.
     #[serde(default)]
     #[schema(value_type = Option<f64>, minimum = 0, maximum = 60)]
     wait: Wait,
@@ -51,11 +53,12 @@ pub async fn claim(app: State, key: Key, Object(body): Object<Claim>) -> Answer 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ClaimJob {
+    /// Any text that makes the call safe to repeat: the same text gives the same token.
     #[schema(value_type = Option<String>, min_length = 1, max_length = 255)]
     request: Option<Text>,
 }
 
-/// Claim one named job
+/// Claim the job that has this id
 #[utoipa::path(post, path = "/v1/jobs/{id}/claim", tag = "runner", params(Id), request_body = Option<ClaimJob>,
     responses((status = 200, description = "The job", body = shapes::Claims)))]
 pub async fn claim_job(app: State, key: Key, id: Id, Object(body): Object<ClaimJob>) -> Answer {
@@ -102,18 +105,20 @@ fn claimed(app: &App, jobs: database::Answer) -> Answer<Vec<u8>> {
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Heartbeat {
+    /// The token that the claim returned.
     token: Text,
 }
 
 #[derive(Serialize, ToSchema)]
 pub struct HeartbeatAnswer {
+    /// `continue`: go on. `cancel`: stop the job, then complete it. `lost`: stop, and report nothing.
     #[schema(pattern = "^(continue|cancel|lost)$")]
     answer: String,
 }
 
 /// Renew a lease, and learn whether to go on
 #[utoipa::path(post, path = "/v1/heartbeat", tag = "runner", request_body = Heartbeat,
-    responses((status = 200, description = "What to do", body = HeartbeatAnswer)))]
+    responses((status = 200, description = "What the runner should do now", body = HeartbeatAnswer)))]
 pub async fn heartbeat(
     app: State,
     key: Key,
@@ -134,6 +139,7 @@ pub async fn heartbeat(
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Release {
+    /// The token that the claim returned.
     token: Text,
 }
 
@@ -153,7 +159,7 @@ pub async fn release(app: State, key: Key, Object(body): Object<Release>) -> Ans
 
 /// Report how a job ended
 #[utoipa::path(post, path = "/v1/complete", tag = "runner", request_body = Completion,
-    responses((status = 204, description = "Recorded, now or by an earlier call with the same result")))]
+    responses((status = 204, description = "The result is recorded, by this call or by an earlier one")))]
 pub async fn complete(
     app: State,
     key: Key,
@@ -176,13 +182,13 @@ pub struct ItemResults {
 
 #[derive(Serialize, ToSchema)]
 pub struct ItemResult {
-    /// What `/v1/complete` would have answered.
+    /// The HTTP status that `/v1/complete` would have given for this item.
     status: u16,
     #[serde(skip_serializing_if = "Option::is_none")]
     detail: Option<String>,
 }
 
-/// Report many jobs in one transaction
+/// Report the results of many jobs, in one transaction
 #[utoipa::path(post, path = "/v1/complete-many", tag = "runner", request_body = CompleteMany,
     responses((status = 200, description = "One result for each item, in order", body = ItemResults)))]
 pub async fn complete_many(
@@ -208,8 +214,9 @@ pub async fn complete_many(
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Next {
-    /// Of the job that was just completed.
+    /// The token of the job that was just completed.
     token: Text,
+    /// How many seconds to wait for the next job, if there is none yet.
     #[serde(default)]
     #[schema(value_type = Option<f64>, minimum = 0, maximum = 60)]
     wait: Wait,
@@ -217,7 +224,7 @@ pub struct Next {
 
 /// Ask for the next job of a batch
 #[utoipa::path(post, path = "/v1/next", tag = "runner", request_body = Next,
-    responses((status = 200, description = "`work` with a job, `wait` or `done`", body = shapes::NextAnswer)))]
+    responses((status = 200, description = "`work` with the next job, `wait` to ask again, or `done`", body = shapes::NextAnswer)))]
 pub async fn next(app: State, key: Key, Object(body): Object<Next>) -> Answer {
     const SQL: &str = sliced!(
         r#"SELECT textsend(format('{"answer":"%s","job":%s}', n.answer, coalesce(("#,

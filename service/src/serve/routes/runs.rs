@@ -15,7 +15,8 @@ use crate::serve::input::{Id, Nothing, Object, Query, Raw, Text};
 use crate::serve::problem::Problem;
 use crate::serve::{App, State};
 
-/// Either `workflow`, with `dialect` and `context`, or `spec`, with `sealed`.
+/// For a GitHub or GitLab file, give `workflow`, and optionally `dialect` and `context`.
+/// For a list of steps, give `spec`, and optionally `sealed`.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(examples(json!({
@@ -27,18 +28,18 @@ pub struct Submission {
     project: Text,
     /// The file's text.
     workflow: Option<Text>,
-    /// `github` by default.
+    /// `github`, which is the default, or `gitlab`.
     #[schema(value_type = Option<String>, pattern = "^(github|gitlab|steps)$")]
     dialect: Option<Text>,
     context: Option<Raw>,
-    /// A list of steps.
+    /// The document that lists the steps.
     spec: Option<Raw>,
-    /// False lets steps be added later.
+    /// If false, you can add more steps until you seal the run.
     sealed: Option<bool>,
-    /// Makes the call safe to repeat: the same project and request give the same run.
+    /// Any text that makes the call safe to repeat: the same project and text give the same run.
     #[schema(value_type = Option<String>, min_length = 1, max_length = 255)]
     request: Option<Text>,
-    /// True keeps the run from starting until it is approved.
+    /// If true, the run does not start until it is approved.
     hold: Option<bool>,
 }
 
@@ -49,8 +50,8 @@ pub struct Submitted {
 
 /// Submit a workflow, a pipeline or a list of steps
 #[utoipa::path(post, path = "/v1/runs", tag = "client", request_body = Submission,
-    responses((status = 201, description = "The run", body = Submitted,
-        headers(("Location" = String, description = "Where to read it")))))]
+    responses((status = 201, description = "The run's id", body = Submitted,
+        headers(("Location" = String, description = "The path at which to read the run")))))]
 pub async fn submit(app: State, key: Key, Object(body): Object<Submission>) -> Answer {
     let (secret, project, request) =
         (key.expose(), body.project.as_str(), body.request.as_ref().map(Text::as_str));
@@ -106,19 +107,19 @@ pub async fn submit(app: State, key: Key, Object(body): Object<Submission>) -> A
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct StartChild {
-    /// Of a GitLab trigger job.
+    /// The token of the GitLab trigger job that this runner holds.
     token: Text,
     /// The text of the downstream pipeline.
     workflow: Text,
     context: Option<Raw>,
-    /// The trigger job's own by default.
+    /// The project that gets the new run. By default, the trigger job's own project.
     #[schema(value_type = Option<String>, min_length = 1, max_length = 255)]
     project: Option<Text>,
 }
 
-/// Submit the pipeline that a trigger job starts, and give up that job
+/// Submit the pipeline that a trigger job starts, after which the runner no longer holds that job
 #[utoipa::path(post, path = "/v1/start-child", tag = "runner", request_body = StartChild,
-    responses((status = 201, description = "The run, which is the same for the same token", body = Submitted)))]
+    responses((status = 201, description = "The new run's id. The same token gives the same run", body = Submitted)))]
 pub async fn start_child(app: State, key: Key, Object(body): Object<StartChild>) -> Answer {
     let sql = "SELECT legwork.keyed_start_child($1, $2, $3, $4::json, $5)";
     let (secret, token, workflow) = (key.expose(), body.token.as_str(), body.workflow.as_str());
@@ -148,19 +149,19 @@ pub struct RunsQuery {
     project: Option<Text>,
     #[param(value_type = Option<String>, pattern = "^(queued|running|manual|success|failure|cancelled|skipped|)$")]
     status: Option<Text>,
-    /// As the runs show it, such as `refs/heads/main`.
+    /// Only the runs that have exactly this `ref`, such as `refs/heads/main`.
     #[param(value_type = Option<String>)]
     r#ref: Option<Text>,
-    /// The id of the last run of the page before.
+    /// For the next page, the id of the last run on the previous page.
     before: Option<i64>,
-    /// A page holds 1,000 at most.
+    /// The most runs to return. A page never has more than 1,000.
     #[param(minimum = 1, default = 100)]
     max_runs: Option<i32>,
 }
 
 /// List runs, newest first
 #[utoipa::path(get, path = "/v1/runs", operation_id = "list_runs", tag = "client", params(RunsQuery),
-    responses((status = 200, description = "One page; an empty one is the end", body = shapes::Runs)))]
+    responses((status = 200, description = "One page of runs. An empty page is the end", body = shapes::Runs)))]
 pub async fn list(app: State, key: Key, Query(query): Query<RunsQuery>) -> Answer {
     const SQL: &str = sliced!(
         "SELECT json_send(json_build_object('runs', coalesce(json_agg(r), '[]'))), 0 ",
@@ -204,23 +205,23 @@ pub async fn timeline(app: State, key: Key, id: Id) -> Answer {
     show(&app, sql, &key, &id).await
 }
 
-/// Let a held run start
+/// Start a run that was submitted with `hold`
 #[utoipa::path(post, path = "/v1/runs/{id}/approve", tag = "client", params(Id),
-    responses((status = 204, description = "Done")))]
+    responses((status = 204, description = "The run is no longer held")))]
 pub async fn approve(app: State, key: Key, id: Id, _: Object<Nothing>) -> Answer<StatusCode> {
     act(&app, "SELECT legwork.keyed_approve($1, $2)", &key, &id).await
 }
 
 /// Cancel a run
 #[utoipa::path(post, path = "/v1/runs/{id}/cancel", tag = "client", params(Id),
-    responses((status = 204, description = "Done")))]
+    responses((status = 204, description = "The run has ended, or its jobs were told to stop")))]
 pub async fn cancel(app: State, key: Key, id: Id, _: Object<Nothing>) -> Answer<StatusCode> {
     act(&app, "SELECT legwork.keyed_cancel($1, $2)", &key, &id).await
 }
 
-/// Erase a run, and end its attempts
+/// Erase a run, even while its jobs are running
 #[utoipa::path(delete, path = "/v1/runs/{id}", operation_id = "delete_run", tag = "client", params(Id),
-    responses((status = 204, description = "Done")))]
+    responses((status = 204, description = "The run is erased")))]
 pub async fn delete(app: State, key: Key, id: Id) -> Answer<StatusCode> {
     act(&app, "SELECT legwork.keyed_delete_run($1, $2)", &key, &id).await
 }
@@ -228,15 +229,16 @@ pub async fn delete(app: State, key: Key, id: Id) -> Answer<StatusCode> {
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rerun {
+    /// If false, every job is repeated.
     #[schema(default = true)]
     only_failed: Option<bool>,
-    /// Newer texts of called files, by name.
+    /// For a full re-run, newer texts of the reusable workflows, by name.
     files: Option<Raw>,
 }
 
-/// Run a run's failed jobs, or all of them, again
+/// Repeat the failed and cancelled jobs of a run, or all its jobs
 #[utoipa::path(post, path = "/v1/runs/{id}/rerun", tag = "client", params(Id), request_body = Option<Rerun>,
-    responses((status = 204, description = "Done")))]
+    responses((status = 204, description = "The jobs will run again")))]
 pub async fn rerun(
     app: State,
     key: Key,
@@ -265,7 +267,7 @@ pub struct AddStep {
 
 /// Append a step to a run that is not sealed
 #[utoipa::path(post, path = "/v1/runs/{id}/steps", tag = "client", params(Id), request_body = AddStep,
-    responses((status = 204, description = "Done")))]
+    responses((status = 204, description = "The step was added")))]
 pub async fn add_step(
     app: State,
     key: Key,
@@ -278,9 +280,9 @@ pub async fn add_step(
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// Say that a run has all its steps
+/// Say that no more steps will be added, so that the run can end
 #[utoipa::path(post, path = "/v1/runs/{id}/seal", tag = "client", params(Id),
-    responses((status = 204, description = "Done")))]
+    responses((status = 204, description = "The run is sealed")))]
 pub async fn seal(app: State, key: Key, id: Id, _: Object<Nothing>) -> Answer<StatusCode> {
     act(&app, "SELECT legwork.keyed_seal_run($1, $2)", &key, &id).await
 }

@@ -18,13 +18,13 @@ use crate::serve::problem::Problem;
 pub struct Triggered {
     /// The file's text.
     workflow: Text,
-    /// As for a submission.
+    /// The context that you would submit. It must have `github.event_name`.
     context: Raw,
 }
 
 /// Say whether an event starts a GitHub workflow
 #[utoipa::path(post, path = "/v1/triggered", tag = "client", request_body = Triggered,
-    responses((status = 200, description = "Whether it does, and why", body = shapes::Verdict)))]
+    responses((status = 200, description = "Whether the workflow starts, and why or why not", body = shapes::Verdict)))]
 pub async fn triggered(app: State, key: Key, Object(body): Object<Triggered>) -> Answer {
     const SQL: &str =
         sliced!("SELECT json_send(to_json(t)), 0 FROM legwork.keyed_triggered($1, $2, $3::json) t");
@@ -41,14 +41,14 @@ pub async fn triggered(app: State, key: Key, Object(body): Object<Triggered>) ->
 pub struct Schedules {
     /// The file's text.
     workflow: Text,
-    /// The present time by default.
+    /// The answer has the first due time later than this. By default, the present time.
     #[schema(value_type = Option<String>, format = DateTime)]
     after: Option<Time>,
 }
 
 /// Say when each schedule of a GitHub workflow is next due
 #[utoipa::path(post, path = "/v1/schedules", tag = "client", request_body = Schedules,
-    responses((status = 200, description = "In the file's order", body = shapes::DueTimes)))]
+    responses((status = 200, description = "A row for each schedule, in the file's order", body = shapes::DueTimes)))]
 pub async fn schedules(app: State, key: Key, Object(body): Object<Schedules>) -> Answer {
     const SQL: &str = sliced!(
         "SELECT json_send(json_build_object('schedules', coalesce(json_agg(s), '[]'))), 0 ",
