@@ -2809,7 +2809,7 @@ COMMENT ON FUNCTION legwork.drain IS 'Gives a runner no new jobs until resume is
 COMMENT ON FUNCTION legwork.resume IS 'Lets a draining runner get jobs again.';
 COMMENT ON FUNCTION legwork.set_priority IS 'Changes the priority of a run''s jobs that have not started. A higher number goes first.';
 COMMENT ON FUNCTION legwork.approve IS 'Starts a run that was submitted with hold.';
-COMMENT ON FUNCTION legwork.sweep IS 'Acts on the leases, timeouts and delays that have run out, and returns how many jobs it changed. Call it every few seconds, unless legwork serve is running.';
+COMMENT ON FUNCTION legwork.sweep IS 'Acts on the leases, timeouts and delays that have run out, and returns how many jobs it changed. Call it about once a second, unless legwork serve is running.';
 COMMENT ON FUNCTION legwork.prune IS 'Removes up to max_runs runs that finished or were deleted longer ago than older_than, with their events. Returns how many, so repeat it until it returns 0.';
 COMMENT ON FUNCTION legwork.rename_project IS 'Renames a project, which may move it to another owner. Its runs, settings and events move with it, and keys that name it are updated. Its jobs go on running.';
 COMMENT ON FUNCTION legwork.delete_run IS 'Erases a run in any state, and leaves only the event run.deleted. The next heartbeat of each of its runners answers lost.';
