@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
 # Runs examples/github/computed-matrix.yml from submission to its end, on a throwaway Postgres,
 # with the service and three runners. It leaves nothing behind.
+# Any arguments go to psql once the run has ended, with the run's id in :run.
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/../scripts/lib.sh"
 
 if [[ -z ${LEGWORK_STAGE:-} ]]; then
   scripts/setup.sh
   scripts/cargo.sh build --lib --bins >&2
-  exec scripts/staged.sh debug examples/demo.sh
+  exec scripts/staged.sh debug examples/demo.sh "$@"
 fi
 
 find_postgres
@@ -56,3 +57,4 @@ export LEGWORK_KEY
 run=$("$legwork" submit "$workflow" --project acme/web)
 # In a pipe, watch prints lines rather than a board, so what the steps print fits in between.
 "$legwork" watch "$run" | cat
+(($# == 0)) || "$pg_bindir/psql" -XAtq -v ON_ERROR_STOP=1 -v "run=$run" "$admin_url" "$@"
