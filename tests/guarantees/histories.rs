@@ -1,6 +1,6 @@
 //! Readers of the feed across failovers, recoveries and moves: each gets every event, or an error.
 
-use legwork_tests::{Cluster, Conn, eventually};
+use legwork_tests::{Cluster, Conn, Guide, Shell, eventually};
 
 use crate::{Event, ONE_JOB, assert_sound, feed, kinds, page, submit_to};
 
@@ -154,30 +154,18 @@ async fn a_move_by_logical_replication_goes_as_the_manual_says() {
     old.run("SELECT legwork.new_epoch(), legwork.new_epoch()").await;
     let last = write(&old).await;
 
-    let manual =
-        std::fs::read_to_string(legwork_tests::checkout().join("docs/recovery.md")).unwrap();
-    let section = manual.split("## Moving by logical replication").nth(1).unwrap();
-    let script = section.split("```").nth(1).unwrap().strip_prefix("sh\n").unwrap();
+    let manual = Guide::read("docs/recovery.md").section("Moving by logical replication");
+    let script = manual.blocks("sh");
     let (replicate, switch) = script.split_once("\n\n").unwrap();
-    let follow = async |commands: &str| {
-        let psql = Cluster::program("psql").as_std().get_program().to_owned();
-        let output = tokio::process::Command::new("bash")
-            .args([
-                "-ec",
-                &format!("psql() {{ \"$PSQL\" -X -v ON_ERROR_STOP=1 \"$@\"; }}\n{commands}"),
-            ])
-            .envs([("OLD", publisher.url()), ("NEW", subscriber.url())])
-            .env("PSQL", psql)
-            .output();
-        let output = output.await.unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    };
-    follow(replicate).await;
+    let mut shell = Shell::start(publisher.url()).await;
+    shell.run(&format!("OLD={} NEW={}", publisher.url(), subscriber.url())).await;
+    shell.run(r#"psql() { command psql -v ON_ERROR_STOP=1 "$@"; }"#).await;
+    shell.run(replicate).await;
     let copied = "SELECT bool_and(srsubstate IN ('s', 'r')) FROM pg_subscription_rel";
     eventually("the tables are copied", async || new.value(copied, &[]).await).await;
     assert_eq!(page(&new, None, 9).await.unwrap_err().sqlstate, "0A000");
 
-    follow(switch).await;
+    shell.run(switch).await;
     assert_eq!(feed(&new, None).await, feed(&old, None).await);
     new.submit(ONE_JOB).await;
     assert_eq!(kinds(&feed(&new, Some(&last)).await), SUBMITTED);

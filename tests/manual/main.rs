@@ -2,5 +2,7 @@
 
 mod demand;
 mod diagrams;
+mod guides;
+mod links;
 mod reference;
 mod why;

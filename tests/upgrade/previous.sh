@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds the last release from git's history, and tests it against what was last built: an update in
-# place, and that release's own tests of its examples and commands. Runs under scripts/staged.sh.
+# place, the manual's upgrade, and that release's own tests of its examples and commands. Runs under scripts/staged.sh.
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/../../scripts/lib.sh"
 
@@ -23,14 +23,19 @@ shared=$(cargo metadata --no-deps --format-version 1 | jq -r .build_directory)
 old_cargo() { CARGO_BUILD_BUILD_DIR=$shared CARGO_TARGET_DIR=$old/target scripts/cargo.sh "$1" --manifest-path "$old/Cargo.toml" "${@:2}"; }
 old_cargo build --lib --bins --test examples --test service
 
+# start_old_cluster NAME: sets url, and installed to the folder from which that cluster loads the old extension.
+start_old_cluster() {
+  installed=$LEGWORK_STAGE/installed-$1
+  cp -a "$LEGWORK_STAGE/extension" "$installed"
+  install "$old/target/debug/libprevious.so" "$installed$pg_libdir/legwork.so"
+  sed -i "s/'$version'/'$previous'/" "$installed$pg_sharedir/extension/legwork.control"
+  url=$(scripts/postgres.sh start "$LEGWORK_STAGE/cluster-$1" "$installed" fsync=off autovacuum=off)
+}
+
 # The old library starts the runs. Then the new one is installed under a connection that is still open.
 updates_in_place() {
-  local installed=$LEGWORK_STAGE/installed url complaint
-  local library=$installed$pg_libdir/legwork.so control=$installed$pg_sharedir/extension/legwork.control
-  cp -a "$LEGWORK_STAGE/extension" "$installed"
-  install "$old/target/debug/libprevious.so" "$library"
-  sed -i "s/'$version'/'$previous'/" "$control"
-  url=$(scripts/postgres.sh start "$LEGWORK_STAGE/cluster-previous" "$installed" fsync=off autovacuum=off)
+  local installed url complaint
+  start_old_cluster previous
   local sql=("$pg_bindir/psql" -XAtq -v ON_ERROR_STOP=1 "$url") update=(-c 'ALTER EXTENSION legwork UPDATE')
 
   complaint=$(from=$LEGWORK_STAGE/extension to=$installed "${sql[@]}" -c 'CREATE ROLE app' -f tests/upgrade/start.sql -c 'RESET ROLE' \
@@ -38,6 +43,13 @@ updates_in_place() {
   [[ $complaint == *"in a new connection"* ]] || die "expected to be sent to a new connection, and got: $complaint"
   "${sql[@]}" "${update[@]}"
   LEGWORK_UPDATED_URL=$url "$target/debug/deps/$(build_program upgrade --test upgrade)" --ignored
+}
+
+upgrades_by_the_manual() {
+  local installed url
+  start_old_cluster manual
+  LEGWORK_OLD_URL=$url LEGWORK_OLD_EXTENSION=$installed LEGWORK_OLD_PROGRAM=$old/target/debug/legwork \
+    "$target/debug/deps/$(build_program manual --test manual)" --ignored
 }
 
 # Its tests get the new extension and the new service, and the old binary for every other command.
@@ -54,5 +66,6 @@ EOF
 }
 
 updates_in_place
+upgrades_by_the_manual
 passes_its_own_tests
 say "$previous updates in place, and its examples and commands work with $version"
