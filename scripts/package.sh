@@ -48,7 +48,7 @@ lay_out_service() {
   "$binary" completions zsh | put "$share/zsh/vendor-completions/_legwork"
   "$binary" completions fish | put "$share/fish/vendor_completions.d/legwork.fish"
   describe "$service" legwork legwork
-  install -m 644 -t "$share/doc/legwork" docs/*.md
+  install -m 644 -t "$share/doc/legwork" docs/*.md docs/*.svg CHANGELOG.md
 }
 
 make_tarball() {
