@@ -76,7 +76,7 @@ DECLARE
 BEGIN
     FOR old IN SELECT p.oid, p.proname FROM pg_proc p
                JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = (p.tableoid, p.oid, 'e')
-               WHERE p.pronamespace = 'legwork'::regnamespace AND p.proname = ANY ('{_add_key, _events_after, _mermaid_scope, _settled_mark, _why_unclaimed, _why_waiting, add_client, add_runner, arm_wakeups, claim, complete, complete_many, events, keyed_complete, keyed_events, keyed_play, keyed_submit, keyed_submit_steps, play, submit, submit_steps}') LOOP
+               WHERE p.pronamespace = 'legwork'::regnamespace AND p.proname = ANY ('{_add_key, _events_after, _mermaid_scope, _settled_mark, _why_unclaimed, _why_waiting, add_client, add_runner, arm_wakeups, claim, complete, complete_many, events, keyed_claim, keyed_complete, keyed_events, keyed_play, keyed_submit, keyed_submit_steps, play, submit, submit_steps}') LOOP
         BEGIN
             EXECUTE format('DROP FUNCTION %s', old.oid::regprocedure);
         EXCEPTION WHEN dependent_objects_still_exist THEN
@@ -2034,7 +2034,7 @@ $$;
 CREATE OR REPLACE FUNCTION legwork.grant_backend(role regrole) RETURNS void
 LANGUAGE sql AS $$
     SELECT legwork.grant_observer(role);
-    SELECT legwork._grant(role, '{submit, submit_steps, add_step, seal_run, claim, claim_job, heartbeat, complete,
+    SELECT legwork._grant(role, '{submit, submit_steps, add_step, seal_run, claim, claim_many, claim_job, heartbeat, complete,
         complete_many, release, submission, next_in_batch, cancel, cancel_job, play, rerun, rerun_job, sweep, prune, configure,
         arm_wakeups, disarm_wakeups, approve, set_priority, configure_owner, limit_label, drain, resume,
         start_child, rename_project, delete_run, delete_project}', '{}')
@@ -2239,6 +2239,34 @@ CREATE OR REPLACE FUNCTION legwork.claim_job(job bigint, runner text, labels tex
     request text DEFAULT NULL, lease interval DEFAULT NULL)
 RETURNS SETOF legwork.claimed LANGUAGE c SECURITY DEFINER ROWS 1 AS 'MODULE_PATHNAME', 'claim_job_wrapper';
 
+-- legwork::functions::claiming_many::claim_many
+CREATE OR REPLACE FUNCTION "claim_many"(
+	"runners" TEXT[], /* Option < Texts > */
+	"labels" TEXT[] DEFAULT '{}', /* Option < Texts > */
+	"projects" TEXT[] DEFAULT NULL, /* Option < Texts > */
+	"requests" TEXT[] DEFAULT NULL, /* Option < Texts > */
+	"lease" interval DEFAULT NULL, /* Option < Interval > */
+	"dialects" TEXT[] DEFAULT NULL, /* Option < Texts > */
+	"requires" TEXT[] DEFAULT NULL, /* Option < Texts > */
+	"owners" TEXT[] DEFAULT NULL /* Option < Texts > */
+) RETURNS TABLE (
+	"runner" TEXT,  /* String */
+	"job" bigint,  /* i64 */
+	"token" TEXT,  /* String */
+	"attempt" INT,  /* i32 */
+	"run" bigint,  /* i64 */
+	"project" TEXT,  /* String */
+	"key" TEXT,  /* String */
+	"name" TEXT,  /* String */
+	"batch" bigint,  /* Option < i64 > */
+	"lease_until" timestamp with time zone,  /* Option < TimestampWithTimeZone > */
+	"payload" json,  /* Json */
+	"waited" interval  /* Interval */
+)
+SECURITY DEFINER
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', 'claim_many_wrapper';
+
 -- legwork::functions::completing::complete
 CREATE OR REPLACE FUNCTION "complete"(
 	"token" TEXT, /* Option < String > */
@@ -2336,7 +2364,36 @@ IMMUTABLE PARALLEL SAFE
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', 'expand_matrix_wrapper';
 
--- legwork::functions::completing::heartbeat
+-- legwork::functions::completing::gateway_complete
+CREATE OR REPLACE FUNCTION "gateway_complete"(
+	"tokens" TEXT[], /* :: std :: option :: Option < Vec < Option < String > > > */
+	"results" TEXT[], /* :: std :: option :: Option < Vec < Option < String > > > */
+	"outputs" TEXT[], /* :: std :: option :: Option < Array < '_, & '_ str > > */
+	"exit_codes" INT[], /* :: std :: option :: Option < Vec < Option < i32 > > > */
+	"reasons" TEXT[], /* :: std :: option :: Option < Array < '_, & '_ str > > */
+	"messages" TEXT[], /* :: std :: option :: Option < Array < '_, & '_ str > > */
+	"wait" bool /* Option < bool > */
+) RETURNS TABLE (
+	"sqlstate" TEXT,  /* Option < String > */
+	"message" TEXT  /* Option < String > */
+)
+SECURITY DEFINER
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', 'gateway_complete_wrapper';
+
+-- legwork::functions::heartbeats::gateway_heartbeat_many
+CREATE OR REPLACE FUNCTION "gateway_heartbeat_many"(
+	"tokens" TEXT[] /* Option < Texts > */
+) RETURNS TABLE (
+	"sqlstate" TEXT,  /* Option < String > */
+	"message" TEXT,  /* Option < String > */
+	"answer" TEXT  /* Option < & '_ str > */
+)
+SECURITY DEFINER
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', 'gateway_heartbeat_many_wrapper';
+
+-- legwork::functions::heartbeats::heartbeat
 CREATE OR REPLACE FUNCTION "heartbeat"(
 	"token" TEXT /* Option < & str > */
 ) RETURNS TEXT /* & '_ str */
@@ -2345,12 +2402,38 @@ LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', 'heartbeat_wrapper';
 
 -- legwork::functions::claiming::keyed_claim
-CREATE OR REPLACE FUNCTION legwork.keyed_claim(secret text, max_jobs int, request text, lease interval)
+CREATE OR REPLACE FUNCTION legwork.keyed_claim(secret text, max_jobs int, request text, lease interval, dialects text[] DEFAULT NULL)
 RETURNS SETOF legwork.claimed LANGUAGE c SECURITY DEFINER ROWS 1 AS 'MODULE_PATHNAME', 'keyed_claim_wrapper';
 
 -- legwork::functions::claiming::keyed_claim_job
 CREATE OR REPLACE FUNCTION legwork.keyed_claim_job(secret text, job bigint, request text, lease interval)
 RETURNS SETOF legwork.claimed LANGUAGE c SECURITY DEFINER ROWS 1 AS 'MODULE_PATHNAME', 'keyed_claim_job_wrapper';
+
+-- legwork::functions::claiming_many::keyed_claim_many
+CREATE OR REPLACE FUNCTION "keyed_claim_many"(
+	"secrets" TEXT[], /* Option < Texts > */
+	"requests" TEXT[] DEFAULT NULL, /* Option < Texts > */
+	"lease" interval DEFAULT NULL, /* Option < Interval > */
+	"dialects" TEXT[] DEFAULT NULL /* Option < Texts > */
+) RETURNS TABLE (
+	"sqlstate" TEXT,  /* Option < String > */
+	"message" TEXT,  /* Option < String > */
+	"request" TEXT,  /* Option < String > */
+	"job" bigint,  /* Option < i64 > */
+	"token" TEXT,  /* Option < String > */
+	"attempt" INT,  /* Option < i32 > */
+	"run" bigint,  /* Option < i64 > */
+	"project" TEXT,  /* Option < String > */
+	"key" TEXT,  /* Option < String > */
+	"name" TEXT,  /* Option < String > */
+	"batch" bigint,  /* Option < i64 > */
+	"lease_until" timestamp with time zone,  /* Option < TimestampWithTimeZone > */
+	"payload" json,  /* Option < Json > */
+	"waited" interval  /* Option < Interval > */
+)
+SECURITY DEFINER
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', 'keyed_claim_many_wrapper';
 
 -- legwork::functions::completing::keyed_complete
 CREATE OR REPLACE FUNCTION "keyed_complete"(
@@ -2360,7 +2443,8 @@ CREATE OR REPLACE FUNCTION "keyed_complete"(
 	"outputs" TEXT[], /* :: std :: option :: Option < Array < '_, & '_ str > > */
 	"exit_codes" INT[], /* :: std :: option :: Option < Vec < Option < i32 > > > */
 	"reasons" TEXT[] DEFAULT NULL, /* :: std :: option :: Option < Array < '_, & '_ str > > */
-	"messages" TEXT[] DEFAULT NULL /* :: std :: option :: Option < Array < '_, & '_ str > > */
+	"messages" TEXT[] DEFAULT NULL, /* :: std :: option :: Option < Array < '_, & '_ str > > */
+	"wait" bool DEFAULT NULL /* Option < bool > */
 ) RETURNS TABLE (
 	"sqlstate" TEXT,  /* Option < String > */
 	"message" TEXT  /* Option < String > */
@@ -2369,7 +2453,7 @@ SECURITY DEFINER
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', 'keyed_complete_wrapper';
 
--- legwork::functions::completing::keyed_heartbeat
+-- legwork::functions::heartbeats::keyed_heartbeat
 CREATE OR REPLACE FUNCTION "keyed_heartbeat"(
 	"secret" TEXT, /* Option < & str > */
 	"token" TEXT /* Option < & str > */
@@ -2377,6 +2461,19 @@ CREATE OR REPLACE FUNCTION "keyed_heartbeat"(
 SECURITY DEFINER
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', 'keyed_heartbeat_wrapper';
+
+-- legwork::functions::heartbeats::keyed_heartbeat_many
+CREATE OR REPLACE FUNCTION "keyed_heartbeat_many"(
+	"secrets" TEXT[], /* Option < Texts > */
+	"tokens" TEXT[] /* Option < Texts > */
+) RETURNS TABLE (
+	"sqlstate" TEXT,  /* Option < String > */
+	"message" TEXT,  /* Option < String > */
+	"answer" TEXT  /* Option < & '_ str > */
+)
+SECURITY DEFINER
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', 'keyed_heartbeat_many_wrapper';
 
 -- legwork::functions::claiming::keyed_next
 CREATE OR REPLACE FUNCTION "keyed_next"(
@@ -2731,6 +2828,11 @@ AS 'MODULE_PATHNAME', 'version_wrapper';
 --   claiming::claim
 --   claim_job
 --   next_in_batch
+--   claim_many
+--   keyed_claim_many
+--   keyed_heartbeat_many
+--   gateway_heartbeat_many
+--   gateway_complete
 --   heartbeat
 --   complete
 --   complete_many
@@ -2789,6 +2891,7 @@ COMMENT ON FUNCTION legwork.add_step IS 'Appends a step to a run that was submit
 COMMENT ON FUNCTION legwork.seal_run IS 'Says that no more steps will be added to a run, so that the run can end.';
 
 COMMENT ON FUNCTION legwork.claim IS 'Starts up to max_jobs jobs for a runner, and returns them. The runner must have every label that a job asks for. Repeating the call with the same request gives the same jobs and tokens.';
+COMMENT ON FUNCTION legwork.claim_many IS 'Starts at most one job for each of up to 1000 runners that have the same filters. The first runner gets the best job. A runner that gets no job has no row.';
 COMMENT ON FUNCTION legwork.claim_job IS 'Starts the job that you name. Returns no row if the job is not queued, if the runner lacks one of its labels, or if one of its caps is full.';
 COMMENT ON FUNCTION legwork.heartbeat IS 'Renews an attempt''s lease. Answers continue (go on), cancel (stop, then complete) or lost (stop; the token no longer holds the job).';
 COMMENT ON FUNCTION legwork.complete IS 'Reports an attempt''s result: success, failure or cancelled. Returns true if that result is recorded, and false if the token no longer holds its job.';
@@ -2844,8 +2947,12 @@ COMMENT ON FUNCTION legwork.check_clock IS 'For the service: after a restart or 
 COMMENT ON FUNCTION legwork.keyed_reach IS 'For the service: gives a runner key''s name, and the labels and filters that decide which jobs it may take.';
 COMMENT ON FUNCTION legwork.keyed_runner IS 'For the service: gives a runner key''s name, labels and projects.';
 COMMENT ON FUNCTION legwork.keyed_claim IS 'For the service: does what claim does, with the name, labels and filters of a runner key.';
+COMMENT ON FUNCTION legwork.keyed_claim_many IS 'For the service: claims one job for each of many runner keys in one transaction, and answers for each.';
 COMMENT ON FUNCTION legwork.keyed_claim_job IS 'For the service: does what claim_job does, for a runner key. If the job cannot start, it raises an error that says why.';
 COMMENT ON FUNCTION legwork.keyed_heartbeat IS 'For the service: does what heartbeat does, if the token belongs to the key''s runner.';
+COMMENT ON FUNCTION legwork.keyed_heartbeat_many IS 'For the service: records the heartbeats of many runners in one transaction, and answers for each.';
+COMMENT ON FUNCTION legwork.gateway_heartbeat_many IS 'For the gateway: does what keyed_heartbeat_many does, for tokens that come with no key.';
+COMMENT ON FUNCTION legwork.gateway_complete IS 'For the gateway: does what keyed_complete does, for tokens that come with no key.';
 COMMENT ON FUNCTION legwork.keyed_complete IS 'For the service: records the completions of many runners in one transaction, and answers for each.';
 COMMENT ON FUNCTION legwork.keyed_release IS 'For the service: does what release does, if the token belongs to the key''s runner.';
 COMMENT ON FUNCTION legwork.keyed_start_child IS 'For the service: does what start_child does, if the token belongs to the key''s runner and the project is one of the key''s.';

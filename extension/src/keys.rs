@@ -1,5 +1,8 @@
 //! Bearer keys, as the `keyed_` functions check them.
 
+use std::rc::Rc;
+
+use indexmap::IndexSet;
 use legwork_core::stored::Labels;
 use pgrx::PgSqlErrorCode::{
     ERRCODE_INSUFFICIENT_PRIVILEGE, ERRCODE_INVALID_AUTHORIZATION_SPECIFICATION,
@@ -7,8 +10,8 @@ use pgrx::PgSqlErrorCode::{
 use pgrx::pg_extern;
 use sha2::{Digest, Sha256};
 
-use crate::claim::{Runner, serves};
-use crate::pg::{columns, query};
+use crate::claim::{Filters, Runner, serves};
+use crate::pg::{columns, give, query};
 use crate::refusal::{OrRaise, Refusal};
 
 #[derive(Clone)]
@@ -27,14 +30,8 @@ columns!(Key { name, kind, labels, projects, owners, dialects, requires });
 impl From<Key> for Runner {
     fn from(Key { name, labels, projects, owners, dialects, requires, .. }: Key) -> Self {
         let labels = Labels::new(&labels.unwrap_or_default());
-        Self {
-            name,
-            labels,
-            projects,
-            owners,
-            dialects,
-            requires: requires.map(|it| Labels::new(&it)),
-        }
+        let requires = requires.map(|it| Labels::new(&it));
+        Self { name, filters: Rc::new(Filters { labels, projects, owners, dialects, requires }) }
     }
 }
 
@@ -47,9 +44,51 @@ impl Key {
         Self::find(secret, "client")
     }
 
+    /// The runner of each secret, found in one statement.
+    pub fn runners(
+        secrets: &[Option<String>],
+        dialects: Option<&[String]>,
+    ) -> Vec<Result<Runner, Refusal>> {
+        struct Found {
+            place: i32,
+            key: Key,
+        }
+        columns!(Found { place, ..key: Key });
+
+        let runner = |key: Self| Runner::from(key.narrowed(dialects));
+        if let [only] = secrets {
+            return vec![Self::runner(only.as_deref()).map(runner)];
+        }
+        let mut distinct = IndexSet::new();
+        let secrets = secrets.iter().map(|secret| secret.as_deref().unwrap_or_default());
+        let places = Vec::from_iter(secrets.map(|secret| distinct.insert_full(secret).0));
+        let hashes = Vec::from_iter((0..).zip(distinct.iter().map(Sha256::digest)));
+        let found =
+            query!("key_many").exchange_many(&hashes, |(place, hash): &(i32, _), wanted| {
+                give!(wanted; place: *place, hash: &hash[..]);
+            });
+        let mut keys = vec![None; hashes.len()];
+        found.into_iter().for_each(|Found { place, key }| keys[place as usize] = Some(key));
+        let runners = keys.into_iter().map(|key| Self::of_kind(key, "runner").map(runner));
+        let runners = Vec::from_iter(runners);
+        places.into_iter().map(|place| runners[place].clone()).collect()
+    }
+
+    /// Leaves it only those of its dialects that are among these.
+    pub fn narrowed(mut self, dialects: Option<&[String]>) -> Self {
+        if let Some(wanted) = dialects {
+            self.dialects.get_or_insert_with(|| wanted.to_vec()).retain(|it| wanted.contains(it));
+        }
+        self
+    }
+
     fn find(secret: Option<&str>, wanted: &str) -> Result<Self, Refusal> {
         let hash = Sha256::digest(secret.unwrap_or_default());
-        match query!("key").load::<Self>(&[&&hash[..]]).pop() {
+        Self::of_kind(query!("key").load(&[&&hash[..]]).pop(), wanted)
+    }
+
+    fn of_kind(found: Option<Self>, wanted: &str) -> Result<Self, Refusal> {
+        match found {
             Some(key) if key.kind == wanted => Ok(key),
             Some(Self { kind, .. }) => Err(Refusal::new(
                 ERRCODE_INSUFFICIENT_PRIVILEGE,

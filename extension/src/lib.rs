@@ -40,6 +40,7 @@ extension_sql_file!("../../sql/schema/comments.sql", requires = [
     "graph", "grants", version, evaluate, expand_matrix, plan, plan_batches, needed_files, submit,
     missing_files,
     submit_steps, add_step, seal_run, configure, claiming::claim, claim_job, next_in_batch,
+    claim_many, keyed_claim_many, keyed_heartbeat_many, gateway_heartbeat_many, gateway_complete,
     heartbeat, complete, complete_many, sweep, cancel, cancel_job, play, rerun, rerun_job,
     keyed_claim, keyed_claim_job, keyed_runner, keyed_reach, check_clock, keyed_next, keyed_heartbeat, keyed_complete,
     arm_wakeups, disarm_wakeups, new_epoch, configure_owner, limit_label, drain, resume, set_priority, approve,

@@ -34,6 +34,11 @@ impl Refusal {
         Self::new(ERRCODE_NULL_VALUE_NOT_ALLOWED, format!("{argument} must not be null"))
     }
 
+    /// For one member of a call that serves many, which the others were not to wait for.
+    pub fn deferred() -> Self {
+        Self::new(ERRCODE_LOCK_NOT_AVAILABLE, "this member must ask again".to_owned())
+    }
+
     /// Says which part of the call this is about.
     pub fn about(self, part: &str) -> Self {
         Self { message: format!("{part}: {}", self.message), ..self }
@@ -49,6 +54,11 @@ impl Refusal {
                  of {library}; as a superuser, run ALTER EXTENSION legwork UPDATE, then connect again"
             ),
         )
+    }
+
+    /// As a row's `sqlstate` and `message`.
+    pub fn into_columns(self) -> (String, String) {
+        (self.sqlstate(), self.message)
     }
 
     /// Postgres packs the five characters into six bits each.
@@ -84,18 +94,16 @@ pub fn required<T>(argument: &str, value: Option<T>) -> T {
 
 /// A name that goes into an index.
 pub fn name(argument: &str, value: Option<String>) -> String {
+    checked_name(argument, required(argument, value)).or_raise()
+}
+
+pub fn checked_name(argument: &str, value: String) -> Result<String, Error> {
     const LONGEST: usize = 255;
-    let value = required(argument, value);
     if value.is_empty() {
-        raise(Error::invalid(format!("{argument} must not be empty")));
+        return Err(Error::invalid(format!("{argument} must not be empty")));
     }
-    legwork_core::budget::within(
-        &format!("characters in {argument}"),
-        value.chars().count(),
-        LONGEST,
-    )
-    .or_raise();
-    value
+    let what = format!("characters in {argument}");
+    legwork_core::budget::within(&what, value.chars().count(), LONGEST).map(|()| value)
 }
 
 pub fn not_found(what: &str, id: i64) -> Error {

@@ -18,6 +18,7 @@ COMMENT ON FUNCTION legwork.add_step IS 'Appends a step to a run that was submit
 COMMENT ON FUNCTION legwork.seal_run IS 'Says that no more steps will be added to a run, so that the run can end.';
 
 COMMENT ON FUNCTION legwork.claim IS 'Starts up to max_jobs jobs for a runner, and returns them. The runner must have every label that a job asks for. Repeating the call with the same request gives the same jobs and tokens.';
+COMMENT ON FUNCTION legwork.claim_many IS 'Starts at most one job for each of up to 1000 runners that have the same filters. The first runner gets the best job. A runner that gets no job has no row.';
 COMMENT ON FUNCTION legwork.claim_job IS 'Starts the job that you name. Returns no row if the job is not queued, if the runner lacks one of its labels, or if one of its caps is full.';
 COMMENT ON FUNCTION legwork.heartbeat IS 'Renews an attempt''s lease. Answers continue (go on), cancel (stop, then complete) or lost (stop; the token no longer holds the job).';
 COMMENT ON FUNCTION legwork.complete IS 'Reports an attempt''s result: success, failure or cancelled. Returns true if that result is recorded, and false if the token no longer holds its job.';
@@ -73,8 +74,12 @@ COMMENT ON FUNCTION legwork.check_clock IS 'For the service: after a restart or 
 COMMENT ON FUNCTION legwork.keyed_reach IS 'For the service: gives a runner key''s name, and the labels and filters that decide which jobs it may take.';
 COMMENT ON FUNCTION legwork.keyed_runner IS 'For the service: gives a runner key''s name, labels and projects.';
 COMMENT ON FUNCTION legwork.keyed_claim IS 'For the service: does what claim does, with the name, labels and filters of a runner key.';
+COMMENT ON FUNCTION legwork.keyed_claim_many IS 'For the service: claims one job for each of many runner keys in one transaction, and answers for each.';
 COMMENT ON FUNCTION legwork.keyed_claim_job IS 'For the service: does what claim_job does, for a runner key. If the job cannot start, it raises an error that says why.';
 COMMENT ON FUNCTION legwork.keyed_heartbeat IS 'For the service: does what heartbeat does, if the token belongs to the key''s runner.';
+COMMENT ON FUNCTION legwork.keyed_heartbeat_many IS 'For the service: records the heartbeats of many runners in one transaction, and answers for each.';
+COMMENT ON FUNCTION legwork.gateway_heartbeat_many IS 'For the gateway: does what keyed_heartbeat_many does, for tokens that come with no key.';
+COMMENT ON FUNCTION legwork.gateway_complete IS 'For the gateway: does what keyed_complete does, for tokens that come with no key.';
 COMMENT ON FUNCTION legwork.keyed_complete IS 'For the service: records the completions of many runners in one transaction, and answers for each.';
 COMMENT ON FUNCTION legwork.keyed_release IS 'For the service: does what release does, if the token belongs to the key''s runner.';
 COMMENT ON FUNCTION legwork.keyed_start_child IS 'For the service: does what start_child does, if the token belongs to the key''s runner and the project is one of the key''s.';

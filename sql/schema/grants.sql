@@ -25,7 +25,7 @@ $$;
 CREATE FUNCTION legwork.grant_backend(role regrole) RETURNS void
 LANGUAGE sql AS $$
     SELECT legwork.grant_observer(role);
-    SELECT legwork._grant(role, '{submit, submit_steps, add_step, seal_run, claim, claim_job, heartbeat, complete,
+    SELECT legwork._grant(role, '{submit, submit_steps, add_step, seal_run, claim, claim_many, claim_job, heartbeat, complete,
         complete_many, release, submission, next_in_batch, cancel, cancel_job, play, rerun, rerun_job, sweep, prune, configure,
         arm_wakeups, disarm_wakeups, approve, set_priority, configure_owner, limit_label, drain, resume,
         start_child, rename_project, delete_run, delete_project}', '{}')

@@ -16,6 +16,7 @@ const CALLS: &[&str] = &[
     "submit('p', 'jobs: {a: {runs-on: x}}')",
     "submit_steps('p', '{\"steps\": []}')",
     "claim('r')",
+    "claim_many('{r, s}')",
     "claim_job((SELECT max(id) FROM legwork.jobs), 'r')",
     "complete('1.1.1', 'success')",
     "start_child((SELECT token FROM legwork.claim('r', '{bridge}', requires => '{bridge}')), 'a: {script: x}')",

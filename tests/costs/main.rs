@@ -49,6 +49,42 @@ async fn a_hundred_jobs_at_a_time_share_their_statements() {
 }
 
 #[tokio::test]
+async fn the_statements_of_a_gathered_call_do_not_grow_with_its_keys_or_runs() {
+    const CALLS: [&str; 3] = [
+        "SELECT array_agg(token) FROM legwork.keyed_claim_many($1, $2, '60 s')",
+        "SELECT array_agg(answer) FROM legwork.keyed_heartbeat_many($1, $2)",
+        "SELECT array_agg(coalesce(sqlstate, 'done')) FROM legwork.keyed_complete(
+             $1, $2, array_fill('success'::text, ARRAY[cardinality($1)]), NULL, NULL, wait => false)",
+    ];
+    let cluster = metered().await;
+    let conn = cluster.connect().await;
+    // The first round makes the plans. Each job is a run of its own, which starts and ends with it.
+    for (round, runners) in [10, 10, 100].into_iter().enumerate() {
+        conn.submit_many(PROJECT, "jobs: {a: {runs-on: linux}}", runners).await;
+        let add = format!(
+            "SELECT array_agg(legwork.add_runner('{round}.' || n, '{{linux}}')), array_agg(n::text)
+             FROM generate_series(1, {runners}) n"
+        );
+        let row = conn.query_one(&add, &[]).await.unwrap();
+        let (secrets, requests): (Vec<String>, Vec<String>) = (row.get(0), row.get(1));
+        let call = async |sql: &str, items: &Vec<String>| {
+            conn.cost_of(conn.value::<Vec<String>>(sql, &[&secrets, items])).await
+        };
+        let (tokens, claim) = call(CALLS[0], &requests).await;
+        let (answers, heartbeat) = call(CALLS[1], &tokens).await;
+        let (outcomes, complete) = call(CALLS[2], &tokens).await;
+        assert_eq!(
+            (answers, outcomes),
+            (vec!["continue".into(); runners], vec!["done".into(); runners])
+        );
+        let statements = [claim, heartbeat, complete].map(|cost| cost.statements);
+        let is_within =
+            statements.iter().zip([14.0, 2.0, 14.0]).all(|(count, most)| *count <= most);
+        assert!(round == 0 || is_within, "{runners} runners: {statements:?}");
+    }
+}
+
+#[tokio::test]
 async fn dotenv_costs_a_claim_one_statement_and_only_if_its_jobs_take_a_report() {
     let cluster = metered().await;
     let conn = cluster.connect().await;

@@ -12,6 +12,7 @@ const POOLED: &str = "jobs: {a: {runs-on: x, strategy: {max-parallel: 2, matrix:
 pub enum Way {
     Claim,
     ClaimMixed,
+    ClaimMany,
     /// These two name a leg that `max-parallel` throttles.
     ClaimJob,
     ClaimJobMixed,
@@ -36,8 +37,8 @@ impl std::fmt::Display for Path {
 /// Runs `test` for each path at once, each in a database of its own.
 pub async fn on_every_path(test: impl AsyncFn(Path) + Copy + 'static) {
     use Way::*;
-    let plain = [Claim, ClaimMixed, ClaimJob, ClaimJobMixed, NextPacked, NextPiece];
-    let keyed = [Claim, ClaimJob, NextPacked, NextPiece];
+    let plain = [Claim, ClaimMixed, ClaimMany, ClaimJob, ClaimJobMixed, NextPacked, NextPiece];
+    let keyed = [Claim, ClaimMany, ClaimJob, NextPacked, NextPiece];
     let (local, mut tasks) = (tokio::task::LocalSet::new(), tokio::task::JoinSet::new());
     for (way, has_key) in plain.map(|it| (it, false)).into_iter().chain(keyed.map(|it| (it, true)))
     {
@@ -58,7 +59,7 @@ impl Path {
     pub async fn prepare(&self) -> String {
         let (conn, labels) = (&self.conn, "'{x, a, b, c}'");
         let run = match self.way {
-            Way::Claim => conn.submit(&legs(1)).await,
+            Way::Claim | Way::ClaimMany => conn.submit(&legs(1)).await,
             Way::ClaimJob => conn.submit(POOLED).await,
             Way::ClaimMixed | Way::ClaimJobMixed => conn.submit(MIXED).await,
             Way::NextPacked => {
@@ -73,6 +74,8 @@ impl Path {
             (Way::Claim | Way::ClaimMixed, Some(key)) => {
                 format!("keyed_claim('{key}', 1, NULL, NULL)")
             }
+            (Way::ClaimMany, None) => format!("claim_many('{{runner}}', {labels})"),
+            (Way::ClaimMany, Some(key)) => format!("keyed_claim_many('{{{key}}}')"),
             (Way::ClaimJob | Way::ClaimJobMixed, None) => {
                 format!("claim_job({last}, 'runner', {labels})")
             }

@@ -2,6 +2,7 @@
 
 mod bounds;
 mod claim_bytes;
+mod claim_many;
 mod clock;
 mod complete_many;
 mod damage;

@@ -76,7 +76,7 @@ async fn an_observer_reads_everything_and_changes_nothing() {
 
 #[tokio::test]
 async fn a_backend_runs_work_but_makes_no_keys() {
-    const WORKING: &str = "add_step arm_wakeups cancel cancel_job claim claim_job complete
+    const WORKING: &str = "add_step arm_wakeups cancel cancel_job claim claim_many claim_job complete
         complete_many configure disarm_wakeups heartbeat next_in_batch play prune rerun rerun_job
         seal_run submit submit_steps sweep approve configure_owner drain limit_label resume set_priority
         rename_project delete_run delete_project release submission start_child";

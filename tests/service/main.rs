@@ -12,6 +12,7 @@ mod http_connections;
 mod http_events;
 mod http_fixture;
 mod http_fleet;
+mod http_gathering;
 mod http_guards;
 mod http_limits;
 mod http_mistakes;

@@ -19,6 +19,7 @@ use tokio::time::{sleep, timeout};
 use crate::assert_log_is_clean;
 use crate::records::{self, Work, most_at_once};
 use crate::session::Session;
+use crate::swarm::Swarm;
 
 const WORKFLOW: &str = "
     on: push
@@ -68,6 +69,8 @@ pub async fn run(kills: usize, hostility: f64) {
     for _ in 0..CLIENTS {
         clients.spawn(keep_submitting(site.url(), site.client_key.clone(), closing.clone()));
     }
+    let swarm = Swarm::new(&site.primary.connect().await, site.url(), &site.client_key).await;
+    let swarm = tokio::spawn(swarm.work(closing.clone()));
     let neighbour = site.add_neighbour(hostility).await;
     site.balancer.routes().loss = 0.05;
     let victims = VICTIMS.into_iter().cycle().take(kills);
@@ -82,6 +85,7 @@ pub async fn run(kills: usize, hostility: f64) {
     let runs = timeout(Duration::from_secs(120), clients.join_all()).await.expect("a run hangs");
     let runs: i64 = runs.into_iter().sum();
 
+    swarm.await.unwrap().audit(&site.primary.connect().await).await;
     let works = site.stop_runners().await;
     let acknowledged = audit(site.primary.url(), runs, &works).await;
     assert_log_is_clean(&site.primary);
@@ -157,18 +161,19 @@ async fn keep_submitting(url: String, key: String, closing: Arc<AtomicBool>) -> 
     runs
 }
 
-/// Repeats a request until it gets an answer other than 503.
 async fn insist(request: &reqwest::RequestBuilder) -> Value {
+    let reply = until_answered(request).await;
+    assert!(reply.status < 300, "{reply:?}");
+    reply.json
+}
+
+/// Repeats a request until it gets an answer other than 503.
+pub async fn until_answered(request: &reqwest::RequestBuilder) -> Reply {
     loop {
-        if let Ok(response) = request.try_clone().unwrap().send().await
-            && let status = response.status()
-            && let Ok(text) = response.text().await
-            && status != 503
-        {
-            assert!(status.is_success(), "{status}: {text}");
-            return serde_json::from_str(&text).unwrap();
+        match Reply::try_of(request.try_clone().unwrap()).await {
+            Ok(reply) if reply.status != 503 => return reply,
+            _ => sleep(Duration::from_millis(100)).await,
         }
-        sleep(Duration::from_millis(100)).await;
     }
 }
 

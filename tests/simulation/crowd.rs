@@ -120,7 +120,8 @@ impl Crowd {
             (0..self.projects).map(|index| format!("team-{}/{index}", index % 2)).collect();
         let (mut rng, mut tasks) = (Rng::with_seed(self.seed), JoinSet::new());
         for (index, isolation) in (0..self.connections).zip(ISOLATION.into_iter().cycle()) {
-            let (name, session) = (format!("runner-{index}"), open(isolation).await);
+            let (name, mut session) = (format!("runner-{index}"), open(isolation).await);
+            session.gathers = index % 3 == 0;
             tasks.spawn(
                 Member::new(name, rng.fork(), session, shared.clone(), self.workflow).work(),
             );

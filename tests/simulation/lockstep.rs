@@ -189,7 +189,8 @@ impl Simulation {
             self.observe().await;
             self.use_spent_token(Some(hold.job)).await;
         }
-        if claim.request.is_some() {
+        // In a repeated `claim_many`, each member whose attempt has ended would get a new job.
+        if claim.request.is_some() && !claim.is_gathered {
             self.repeatable = Some((claim, holds));
         }
     }

@@ -16,6 +16,7 @@ mod records;
 mod session;
 mod soak;
 mod steward;
+mod swarm;
 mod workflows;
 
 /// A size or a seed, which the environment may set.

@@ -134,8 +134,11 @@ impl Member {
             sleep(Duration::from_millis(5)).await;
         } else if claim.request.is_some() && self.rng.u8(..4) == 0 {
             let mut again = self.session.claim(&self.name, &claim).await;
+            // Members of a `claim_many` that got nothing may get a job now.
+            let is_same =
+                if claim.is_gathered { again.starts_with(&holds) } else { again == holds };
             assert!(
-                again == holds || holds.iter().any(|it| self.was_deleted(it)),
+                is_same || holds.iter().any(|it| self.was_deleted(it)),
                 "{again:?} after {holds:?}"
             );
             again.retain(|hold| holds.iter().all(|it| it.token != hold.token));

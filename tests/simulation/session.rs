@@ -24,6 +24,8 @@ pub struct Session {
     isolation: String,
     /// Whether the test kills the server, so that a lost connection is no failure.
     pub expects_crashes: bool,
+    /// It first tries the calls that the service gathers into, which wait for no lock.
+    pub gathers: bool,
     pub tally: Tally,
 }
 
@@ -64,6 +66,8 @@ pub struct Hold {
 pub struct Claim {
     pub labels: &'static [&'static str],
     pub max_jobs: i32,
+    /// Makes it a `claim_many`, in which the runner stands `max_jobs` times.
+    pub is_gathered: bool,
     /// Makes it a `claim_job`.
     pub job: Option<i64>,
     pub project: Option<String>,
@@ -78,6 +82,7 @@ impl Claim {
     pub const ANY: Self = Self {
         labels: ALL_LABELS,
         max_jobs: 1,
+        is_gathered: false,
         job: None,
         project: None,
         owner: None,
@@ -87,21 +92,22 @@ impl Claim {
         lease: None,
     };
 
-    /// Down one of the three paths: the next job, many jobs, or one of `queued` by its id.
+    /// Down one of the paths: the next job, many jobs, many runners, or one of `queued` by its id.
     pub fn random(rng: &mut Rng, projects: &[String], queued: &[i64]) -> Self {
         let labels = [&["a"], &["b"], ALL_LABELS, ALL_LABELS][rng.usize(..4)];
         let request = rng.bool().then(|| format!("{:x}", rng.u64(..)));
         let claim = Self { labels, request, ..Self::ANY };
         let project = pick(rng, projects);
         match rng.u8(..14) {
-            0..4 => claim,
-            4 => Self { max_jobs: 2, project, ..claim },
+            0..3 => claim,
+            3 => Self { is_gathered: true, ..claim },
+            4 => Self { max_jobs: 2, is_gathered: true, project, ..claim },
             5 => {
                 Self { max_jobs: 2, owner: project.map(|it| limit::owner(&it).to_owned()), ..claim }
             }
             6 => Self { dialect: pick(rng, &["github", "gitlab", "steps"]), ..claim },
             7 => Self { requires: pick(rng, ALL_LABELS), ..claim },
-            8 | 9 => Self { max_jobs: rng.i32(2..5), ..claim },
+            path @ (8 | 9) => Self { max_jobs: rng.i32(2..5), is_gathered: path == 9, ..claim },
             _ => Self { job: pick(rng, queued), ..claim },
         }
     }
@@ -145,6 +151,7 @@ impl Session {
             url: url.to_owned(),
             isolation: isolation.to_owned(),
             expects_crashes: false,
+            gathers: false,
             tally: Tally::default(),
         }
     }
@@ -240,8 +247,11 @@ impl Session {
     }
 
     pub async fn claim(&mut self, runner: &str, claim: &Claim) -> Vec<Hold> {
-        let Claim { labels, max_jobs, job, project, owner, dialect, requires, request, lease } =
-            claim;
+        let Claim {
+            labels, max_jobs, job, project, owner, dialect, requires, request, lease, ..
+        } = claim;
+        let [projects, owners] = [project, owner].map(|it| it.as_ref().map(|it| vec![it]));
+        let [dialects, requires] = [dialect, requires].map(|it| it.map(|it| vec![it]));
         let rows = if job.is_some() {
             let sql = "SELECT job, token, attempt, run, name, batch
                        FROM legwork.claim_job($1, $2, $3, $4, $5::text::interval)";
@@ -249,11 +259,21 @@ impl Session {
                 Err(refusal) if is_pruned(&refusal) => Vec::new(),
                 outcome => outcome.unwrap(),
             }
+        } else if claim.is_gathered {
+            let sql = "SELECT job, token, attempt, run, name, batch
+                       FROM legwork.claim_many($1, $2, $3, $4, $5::text::interval, $6, $7, $8)";
+            let runners = vec![runner; *max_jobs as usize];
+            let requests =
+                (0..*max_jobs).map(|place| Some(format!("{}.{place}", request.as_ref()?)));
+            let requests = Vec::from_iter(requests);
+            self.call(
+                sql,
+                &[&runners, labels, &projects, &requests, lease, &dialects, &requires, &owners],
+            )
+            .await
         } else {
             let sql = "SELECT job, token, attempt, run, name, batch
                        FROM legwork.claim($1, $2, $3, $4, $5, $6::text::interval, $7, $8, $9)";
-            let [projects, owners] = [project, owner].map(|it| it.as_ref().map(|it| vec![it]));
-            let [dialects, requires] = [dialect, requires].map(|it| it.map(|it| vec![it]));
             self.call(
                 sql,
                 &[
@@ -286,6 +306,12 @@ impl Session {
     }
 
     pub async fn heartbeat(&mut self, token: &str) -> String {
+        let gathered = "SELECT answer FROM legwork.gateway_heartbeat_many(ARRAY[$1])";
+        if self.gathers
+            && let Some(answer) = self.call(gathered, &[&token]).await[0].get(0)
+        {
+            return answer;
+        }
         self.call("SELECT legwork.heartbeat($1)", &[&token]).await[0].get(0)
     }
 
@@ -295,11 +321,21 @@ impl Session {
 
     /// One goes through `complete`, and several through `complete_many`.
     pub async fn complete(&mut self, reports: &[(&str, &str)], outputs: &Value) -> Vec<bool> {
+        let (tokens, results): (Vec<&str>, Vec<&str>) = reports.iter().copied().unzip();
+        if self.gathers {
+            let sql = "SELECT sqlstate FROM legwork.gateway_complete($1, $2, $3, NULL, NULL, NULL, false)";
+            let rows = self
+                .call(sql, &[&tokens, &results, &vec![outputs.to_string(); reports.len()]])
+                .await;
+            let sqlstates = Vec::from_iter(rows.iter().map(|row| row.get::<_, Option<&str>>(0)));
+            if !sqlstates.contains(&Some("55P03")) {
+                return sqlstates.iter().map(Option::is_none).collect();
+            }
+        }
         if let [(token, result)] = reports {
             let sql = "SELECT legwork.complete($1, $2, $3)";
             return vec![self.call(sql, &[token, result, outputs]).await[0].get(0)];
         }
-        let (tokens, results): (Vec<&str>, Vec<&str>) = reports.iter().copied().unzip();
         let sql = "SELECT legwork.complete_many($1, $2, $3)";
         self.call(sql, &[&tokens, &results, &vec![outputs; reports.len()]]).await[0].get(0)
     }

@@ -17,7 +17,7 @@ use pgrx::pg_sys::Oid;
 
 use super::census::Census;
 use super::offer::{Offer, Order, Queue};
-use super::runner::Runner;
+use super::runner::{Filters, Runner};
 use super::shares::{ShareId, Shares};
 use crate::pg::{self, Snapshot, give, query};
 use crate::store::label_sets;
@@ -219,7 +219,7 @@ fn rest_after(last: &Offer, ranges: &[Range]) -> Vec<Range> {
     rest
 }
 
-fn read_covered(Runner { labels, requires, .. }: &Runner) -> Rc<[LabelSet]> {
+fn read_covered(Filters { labels, requires, .. }: &Filters) -> Rc<[LabelSet]> {
     let requires = requires.as_ref().map(|labels| &labels.0[..]);
     let mut found =
         query!("claims/label_sets").rows(&[&labels.0, &labels.anchors(), &requires], |row| {

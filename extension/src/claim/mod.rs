@@ -1,33 +1,33 @@
-//! The three ways to start a job: the next in the queue, one by its id, and the next of a batch.
+//! The ways to start a job: the next in the queue, for one runner or for many, one by its id, and the next of a batch.
 //! Each takes the job's ticket without waiting for any row, and hands it to `start`.
 
 mod admission;
 mod batch;
 mod bookmarks;
 mod census;
+mod many;
 mod named;
 mod offer;
 mod payload;
 mod ration;
+mod requests;
 mod runner;
 mod search;
 mod shares;
 mod single;
 mod start;
 
-use std::cell::Cell;
-
-use legwork_core::engine::state::{Attempt, Time};
-use legwork_core::stored;
+use legwork_core::budget::CLAIM_BYTES;
 
 pub use admission::rename_in_sightings;
 pub use batch::{in_batch, running_in};
+pub use many::{Answer, Member, Room, many};
 pub use named::{by_id, locate};
 pub use payload::ask_about;
-pub use runner::{Runner, serves};
+pub use runner::{Filters, Runner, serves};
 pub use start::{Claimed, ClaimedRow};
 
-use crate::pg::{self, query};
+use crate::pg;
 use admission::Admission;
 use bookmarks::Bookmarks;
 use payload::Handout;
@@ -41,42 +41,35 @@ pub struct Terms {
 
 pub fn next(runner: &Runner, terms: &Terms, max_jobs: usize) -> Vec<Claimed> {
     claim(runner, terms, |admission| match admission {
-        Admission::Admitted => {
-            Bookmarks::with(|known| patiently(|| Search::run(known, runner, max_jobs)))
-        }
+        Admission::Admitted => search_patiently(runner, max_jobs, CLAIM_BYTES).0,
         _ => Handout::default(),
     })
 }
 
-/// What every claim by a runner has in common.
-fn claim(runner: &Runner, terms: &Terms, take: impl FnOnce(Admission) -> Handout) -> Vec<Claimed> {
-    if let Some(request) = &terms.request {
-        wait_for_first_call(&runner.name, request);
-        let earlier: Vec<Attempt> = query!("attempts/by_request").load(&[&runner.name, request]);
-        if !earlier.is_empty() {
-            return start::resume(earlier);
-        }
-    }
-    let handout = admission::around(runner, |admission| {
-        let handout = take(admission);
-        let got_a_job = !handout.jobs.is_empty();
-        (handout, got_a_job)
-    });
-    start::start(handout, &runner.name, terms, None)
+/// Also says whether rivals were in its way to the last.
+fn search_patiently(runner: &Runner, wanted: usize, room: usize) -> (Handout, bool) {
+    Bookmarks::with(|known| {
+        patiently(|| {
+            let (handout, busy) = Search::run(known, runner, wanted, room);
+            let tries_again = busy && handout.is_empty();
+            ((handout, busy), tries_again)
+        })
+    })
 }
 
-/// A repeat that overtakes the first call with its request waits for that here.
-///
-/// The whole cluster shares one table of locks, so a transaction takes only a few of these. After
-/// that a unique index still keeps a request from starting jobs twice, with a serialisation failure.
-fn wait_for_first_call(runner: &str, request: &str) {
-    const MOST_LOCKS: u32 = 32;
-    thread_local!(static TAKEN: Cell<(Time, u32)> = const { Cell::new((Time(0), 0)) });
-    let ((then, taken), transaction) = (TAKEN.get(), pg::transaction_start());
-    let taken = if then == transaction { taken } else { 0 };
-    if taken < MOST_LOCKS {
-        TAKEN.set((transaction, taken + 1));
-        pg::lock_until_commit(stored::hash([runner, request]));
+/// What every claim by one runner has in common.
+fn claim(runner: &Runner, terms: &Terms, take: impl FnOnce(Admission) -> Handout) -> Vec<Claimed> {
+    let claim = || {
+        let handout = admission::around(runner, |admission| {
+            let handout = take(admission);
+            let got_a_job = !handout.jobs.is_empty();
+            (handout, got_a_job)
+        });
+        start::start(handout, &runner.name, terms, None)
+    };
+    match &terms.request {
+        Some(request) => requests::once(&runner.name, request, claim),
+        None => claim(),
     }
 }
 

@@ -16,6 +16,7 @@ use crate::pg::{columns, query};
 use crate::refusal::not_found;
 
 /// A job as a claim needs to know it.
+#[derive(Clone)]
 pub struct Described {
     pub id: JobId,
     pub run: RunId,
@@ -111,8 +112,21 @@ pub fn ask_about<T>(job: JobId, question: impl FnOnce(Loaded) -> Result<T>) -> R
 }
 
 impl Handout {
+    /// One that is full after so many bytes, which are `CLAIM_BYTES` at most.
+    pub fn with_room(bytes: usize) -> Self {
+        Self { bytes: CLAIM_BYTES - bytes, ..Self::default() }
+    }
+
+    pub fn room(&self) -> usize {
+        CLAIM_BYTES.saturating_sub(self.bytes + self.loader.bytes)
+    }
+
     pub fn is_full(&self) -> bool {
-        self.bytes + self.loader.bytes >= CLAIM_BYTES
+        self.room() == 0
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.jobs.is_empty() && self.damaged.is_empty()
     }
 
     /// Adds jobs in this order until it is full, but always the first. Returns those left over.

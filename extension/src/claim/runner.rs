@@ -1,11 +1,26 @@
 //! Who claims, and which jobs it may have.
 
+use std::rc::Rc;
+
 use legwork_core::error::quote;
 use legwork_core::stored::{Account, Labels};
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone)]
 pub struct Runner {
     pub name: String,
+    pub filters: Rc<Filters>,
+}
+
+impl std::ops::Deref for Runner {
+    type Target = Filters;
+
+    fn deref(&self) -> &Filters {
+        &self.filters
+    }
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct Filters {
     pub labels: Labels,
     /// `None` is every project. Otherwise it serves these, and all projects of `owners`.
     pub projects: Option<Vec<String>>,
@@ -16,7 +31,7 @@ pub struct Runner {
     pub requires: Option<Labels>,
 }
 
-impl Runner {
+impl Filters {
     pub fn serves(&self, project: &str) -> bool {
         serves(self.projects.as_deref(), self.owners.as_deref(), project)
     }

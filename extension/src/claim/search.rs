@@ -91,8 +91,13 @@ pub struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    /// Also says whether it got nothing while rivals were in its way.
-    pub fn run(known: &'a mut Bookmarks, runner: &'a Runner, wanted: usize) -> (Handout, bool) {
+    /// Takes jobs for about `room` bytes. Also says whether rivals were in its way.
+    pub fn run(
+        known: &'a mut Bookmarks,
+        runner: &'a Runner,
+        wanted: usize,
+        room: usize,
+    ) -> (Handout, bool) {
         let mut search = Self {
             known,
             runner,
@@ -100,7 +105,7 @@ impl<'a> Search<'a> {
             tally: Tally::default(),
             cursors: Vec::new(),
             readings: HashMap::new(),
-            handout: Handout::default(),
+            handout: Handout::with_room(room),
             places: HashMap::new(),
             allotted: 0,
             emptied: Vec::new(),
@@ -112,7 +117,7 @@ impl<'a> Search<'a> {
         let Self { tally, mut handout, places, busy, .. } = search;
         tally.save();
         handout.jobs.sort_by_key(|(job, _)| places.get(&job.id).copied());
-        (handout, busy && places.is_empty())
+        (handout, busy)
     }
 
     fn search(&mut self) {

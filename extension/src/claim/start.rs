@@ -1,6 +1,6 @@
 //! Starts the jobs whose tickets a claim has taken: an attempt, a token and an event for each.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::panic::AssertUnwindSafe;
 
 use legwork_core::engine::state::{Attempt, Batch, BatchId, Event, JobId};
@@ -16,10 +16,40 @@ use crate::pg::{self, Columns, Json, give, one_or_many, query};
 use crate::store::{self, Tables};
 use crate::token::Token;
 
+#[derive(Clone)]
 pub struct Claimed {
     pub attempt: Attempt,
-    job: Described,
-    payload: String,
+    pub(super) job: Described,
+    pub(super) payload: String,
+}
+
+/// A job whose ticket was taken, and for whom.
+pub struct Allotment<'a> {
+    pub job: Described,
+    /// Its payload, or how it is damaged.
+    pub text: String,
+    pub runner: &'a str,
+    pub request: Option<String>,
+    /// Its place among the jobs of its request.
+    pub ordinal: i32,
+}
+
+impl<'a> Allotment<'a> {
+    /// All these jobs for one runner.
+    pub fn all(
+        jobs: Vec<(Described, String)>,
+        runner: &'a str,
+        request: Option<&str>,
+    ) -> Vec<Self> {
+        let allot = |(ordinal, (job, text))| Self {
+            job,
+            text,
+            runner,
+            request: request.map(str::to_owned),
+            ordinal,
+        };
+        (0..).zip(jobs).map(allot).collect()
+    }
 }
 
 /// The columns of the SQL type `claimed`.
@@ -66,50 +96,64 @@ pub fn resume(attempts: Vec<Attempt>) -> Vec<Claimed> {
     Handout::of(&ids).jobs.into_iter().filter_map(claimed).collect()
 }
 
-/// A claim may not wait for a run's lock, so it cannot fail a damaged job itself. It gives the job
-/// an attempt that has already run out, and the next `sweep` ends that.
 pub fn start(
     handout: Handout,
     runner: &str,
     terms: &Terms,
     batch: Option<BatchId>,
 ) -> Vec<Claimed> {
-    if handout.jobs.is_empty() && handout.damaged.is_empty() {
+    let jobs = Allotment::all(handout.jobs, runner, terms.request.as_deref());
+    start_each(jobs, Allotment::all(handout.damaged, runner, None), terms.lease, batch)
+}
+
+/// A claim may not wait for a run's lock, so it cannot fail a damaged job itself. It gives the job
+/// an attempt that has already run out, and the next `sweep` ends that.
+pub fn start_each<'a>(
+    jobs: Vec<Allotment<'a>>,
+    damaged: Vec<Allotment<'a>>,
+    lease: Option<f64>,
+    batch: Option<BatchId>,
+) -> Vec<Claimed> {
+    if jobs.is_empty() && damaged.is_empty() {
         return Vec::new();
     }
     let (now, position) = (pg::now(), feed::position());
-    let attempt = |job: &Described| Attempt {
+    let attempt = |Allotment { job, runner, .. }: &Allotment| Attempt {
         job: job.id,
         number: job.attempt + 1,
         token: Token::mint(job.run, job.id),
-        runner: runner.to_owned(),
+        runner: (*runner).to_owned(),
         batch: batch.or(job.batch).or_else(|| open_pack(job, runner)),
         acknowledged: false,
         feed_position: job.feed_position.max(position),
-        lease: terms.lease,
+        lease,
         started_at: now,
-        lease_until: terms.lease.map(|lease| now.after(lease)),
+        lease_until: lease.map(|lease| now.after(lease)),
         deadline: job.policy.timeout.map(|timeout| now.after(timeout)),
         damage: None,
     };
-    let claimed = |(job, payload)| Claimed { attempt: attempt(&job), job, payload };
-    let claims: Vec<Claimed> = handout.jobs.into_iter().map(claimed).collect();
-    let events = events(&claims);
-    insert(&claims, terms.request.as_deref());
+    let started = Vec::from_iter(jobs.into_iter().map(|it| (attempt(&it), it)));
+    let events = events(&started);
+    insert(&started);
     feed::append(now, &events);
 
-    let run_out = |(job, damage): (Described, String)| {
-        let attempt = Attempt { deadline: Some(now), damage: Some(damage), ..attempt(&job) };
-        Claimed { attempt, job, payload: String::new() }
+    let run_out = |it: Allotment<'a>| {
+        (Attempt { deadline: Some(now), damage: Some(it.text.clone()), ..attempt(&it) }, it)
     };
-    insert(&Vec::from_iter(handout.damaged.into_iter().map(run_out)), None);
-    claims
+    insert(&Vec::from_iter(damaged.into_iter().map(run_out)));
+    let claimed = |(attempt, Allotment { job, text, .. })| Claimed { attempt, job, payload: text };
+    started.into_iter().map(claimed).collect()
 }
 
 /// Must come before the attempts are inserted, to tell which runs start with them.
-fn events(claims: &[Claimed]) -> Vec<feed::Entry> {
-    let (mut events, mut fresh_runs) = (Vec::new(), HashSet::new());
-    for Claimed { attempt, job, .. } in claims {
+fn events(started: &[(Attempt, Allotment)]) -> Vec<feed::Entry> {
+    let fresh = started.iter().filter(|(_, it)| it.job.run_is_fresh).map(|(_, it)| it.job.run);
+    let (mut events, mut starting) = (Vec::new(), BTreeSet::from_iter(fresh));
+    if !starting.is_empty() {
+        let found = query!("attempts/runs_without").column(&[&Vec::from_iter(starting)]);
+        starting = BTreeSet::from_iter(found);
+    }
+    for (attempt, Allotment { job, .. }) in started {
         let running = |number, detail| Event::of_run(job.run, "running", number, detail);
         let mut add = |event| {
             events.push(feed::Entry {
@@ -118,10 +162,7 @@ fn events(claims: &[Claimed]) -> Vec<feed::Entry> {
                 position: attempt.feed_position,
             });
         };
-        if job.run_is_fresh
-            && fresh_runs.insert(job.run)
-            && !query!("attempts/any_in_run").is_true(&[&job.run])
-        {
+        if starting.remove(&job.run) {
             add(running(job.run_attempt, None));
         }
         add(Event {
@@ -134,21 +175,20 @@ fn events(claims: &[Claimed]) -> Vec<feed::Entry> {
     events
 }
 
-fn insert(claims: &[Claimed], request: Option<&str>) {
-    let numbered = Vec::from_iter((0..).zip(claims));
+fn insert(started: &[(Attempt, Allotment)]) {
     let insert = || {
-        one_or_many!("attempts/insert").write(&numbered, |(ordinal, claimed): &(i32, _), wanted| {
-            let job = &claimed.job;
-            give!(wanted; run: job.run, ordinal: *ordinal, request: request, label_set: job.label_set,
+        one_or_many!("attempts/insert").write(started, |(attempt, allotment), wanted| {
+            let Allotment { job, request, ordinal, .. } = allotment;
+            give!(wanted; run: job.run, ordinal: *ordinal, request: *request, label_set: job.label_set,
                   project: job.project, owner: Account::owner_of(&job.project_name),
                   writer: pg::transaction_id());
-            claimed.attempt.give(wanted);
+            attempt.give(wanted);
         })
     };
     // Above READ COMMITTED, a snapshot can miss the first call with this request.
     PgTryBuilder::new(AssertUnwindSafe(insert))
         .catch_when(PgSqlErrorCode::ERRCODE_UNIQUE_VIOLATION, |error| {
-            if request.is_some() {
+            if started.iter().any(|(_, allotment)| allotment.request.is_some()) {
                 let code = PgSqlErrorCode::ERRCODE_T_R_SERIALIZATION_FAILURE;
                 pgrx::ereport!(ERROR, code, "a concurrent claim used the same request; try again");
             }

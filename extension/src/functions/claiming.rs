@@ -1,5 +1,7 @@
 //! Functions that hand jobs to runners, each also in the form that takes a runner's key.
 
+use std::rc::Rc;
+
 use legwork_core::dialect::Dialect;
 use legwork_core::engine::Next;
 use legwork_core::engine::state::{BatchId, JobId};
@@ -8,7 +10,7 @@ use legwork_core::stored::Labels;
 use pgrx::prelude::*;
 
 use super::fleet::owner_name;
-use crate::claim::{self, Claimed, ClaimedRow, Runner, Terms};
+use crate::claim::{self, Claimed, ClaimedRow, Filters, Runner, Terms};
 use crate::keys::Key;
 use crate::pg::{self, Json, query};
 use crate::refusal::{self, OrRaise, raise, required};
@@ -17,20 +19,31 @@ use crate::token::Token;
 
 const MOST_JOBS: usize = 10_000;
 
-type Texts = Vec<Option<String>>;
+pub type Texts = Vec<Option<String>>;
 
 fn texts(argument: &str, texts: Texts) -> Vec<String> {
     texts.into_iter().map(|text| required(&format!("an item of {argument}"), text)).collect()
 }
 
-/// One that may have any job whose labels it has.
-fn named_runner(name: Option<String>, labels: Option<Texts>) -> Runner {
-    let labels = Labels::new(&texts("labels", labels.unwrap_or_default()));
-    let name = refusal::name("runner", name);
-    Runner { name, labels, projects: None, owners: None, dialects: None, requires: None }
+pub fn filters(
+    labels: Option<Texts>,
+    projects: Option<Texts>,
+    dialects: Option<Texts>,
+    requires: Option<Texts>,
+    owners: Option<Texts>,
+) -> Rc<Filters> {
+    Rc::new(Filters {
+        projects: projects
+            .map(|names| texts("projects", names))
+            .or(owners.as_ref().map(|_| Vec::new())),
+        owners: owners.map(owner_names),
+        dialects: dialects.map(dialect_names),
+        requires: requires.map(|labels| Labels::new(&texts("requires", labels))),
+        labels: Labels::new(&texts("labels", labels.unwrap_or_default())),
+    })
 }
 
-fn dialect_names(dialects: Texts) -> Vec<String> {
+pub fn dialect_names(dialects: Texts) -> Vec<String> {
     let names = texts("dialects", dialects);
     names.iter().for_each(|name| _ = name.parse::<Dialect>().or_raise());
     names
@@ -43,16 +56,14 @@ fn owner_names(owners: Texts) -> Vec<String> {
 /// Refuses what `claim` would refuse, for the functions that make keys.
 #[pg_extern(immutable, parallel_safe)]
 fn _check_filters(dialects: Option<Texts>, requires: Option<Texts>, owners: Option<Texts>) {
-    dialects.map(dialect_names);
-    requires.map(|labels| texts("requires", labels));
-    owners.map(owner_names);
+    filters(None, None, dialects, requires, owners);
 }
 
 fn keyed(secret: Option<&str>) -> Runner {
     Key::runner(secret).or_raise().into()
 }
 
-fn terms(request: Option<String>, lease: Option<Interval>) -> Terms {
+pub fn lease_seconds(lease: Option<Interval>) -> Option<f64> {
     const YEAR: f64 = 366.0 * 86_400.0;
     let lease = lease.map(|lease| lease.as_micros() as f64 / 1e6);
     if let Some(seconds) = lease.filter(|&seconds| seconds <= 0.0 || seconds > YEAR) {
@@ -60,6 +71,11 @@ fn terms(request: Option<String>, lease: Option<Interval>) -> Terms {
             "lease is {seconds} seconds; expected more than 0, and a year at most"
         )));
     }
+    lease
+}
+
+fn terms(request: Option<String>, lease: Option<Interval>) -> Terms {
+    let lease = lease_seconds(lease);
     Terms { request: request.map(|request| refusal::name("request", Some(request))), lease }
 }
 
@@ -94,22 +110,18 @@ returns_claimed! {
 RETURNS SETOF legwork.claimed LANGUAGE c SECURITY DEFINER ROWS 1 AS '@MODULE_PATHNAME@', '@FUNCTION_NAME@';",
     fn claim(_arity: pg::Arity<9>, runner: Option<String>, labels: Option<Texts>, max_jobs: Option<i32>, projects: Option<Texts>,
              request: Option<String>, lease: Option<Interval>, dialects: Option<Texts>, requires: Option<Texts>, owners: Option<Texts>) {
-        let runner = Runner {
-            projects: projects.map(|names| texts("projects", names)).or(owners.as_ref().map(|_| Vec::new())),
-            owners: owners.map(owner_names),
-            dialects: dialects.map(dialect_names),
-            requires: requires.map(|labels| Labels::new(&texts("requires", labels))),
-            ..named_runner(runner, labels)
-        };
+        let runner = Runner { filters: filters(labels, projects, dialects, requires, owners), name: refusal::name("runner", runner) };
         next(&runner, max_jobs, &terms(request, lease))
     }
 }
 
 returns_claimed! {
-    "CREATE FUNCTION legwork.keyed_claim(secret text, max_jobs int, request text, lease interval)
+    "CREATE FUNCTION legwork.keyed_claim(secret text, max_jobs int, request text, lease interval, dialects text[] DEFAULT NULL)
 RETURNS SETOF legwork.claimed LANGUAGE c SECURITY DEFINER ROWS 1 AS '@MODULE_PATHNAME@', '@FUNCTION_NAME@';",
-    fn keyed_claim(secret: Option<String>, max_jobs: Option<i32>, request: Option<String>, lease: Option<Interval>) {
-        next(&keyed(secret.as_deref()), max_jobs, &terms(request, lease))
+    fn keyed_claim(_arity: pg::Arity<5>, secret: Option<String>, max_jobs: Option<i32>, request: Option<String>, lease: Option<Interval>,
+                   dialects: Option<Texts>) {
+        let key = Key::runner(secret.as_deref()).or_raise().narrowed(dialects.map(dialect_names).as_deref());
+        next(&key.into(), max_jobs, &terms(request, lease))
     }
 }
 
@@ -118,7 +130,9 @@ returns_claimed! {
     request text DEFAULT NULL, lease interval DEFAULT NULL)
 RETURNS SETOF legwork.claimed LANGUAGE c SECURITY DEFINER ROWS 1 AS '@MODULE_PATHNAME@', '@FUNCTION_NAME@';",
     fn claim_job(job: Option<JobId>, runner: Option<String>, labels: Option<Texts>, request: Option<String>, lease: Option<Interval>) {
-        claim::by_id(required("job", job), &named_runner(runner, labels), &terms(request, lease)).unwrap_or_default()
+        let job = required("job", job);
+        let runner = Runner { filters: filters(labels, None, None, None, None), name: refusal::name("runner", runner) };
+        claim::by_id(job, &runner, &terms(request, lease)).unwrap_or_default()
     }
 }
 
@@ -140,8 +154,9 @@ fn keyed_runner(
     'static,
     (name!(name, String), name!(labels, Vec<String>), name!(projects, Option<Vec<String>>)),
 > {
-    let runner = keyed(secret);
-    TableIterator::once((runner.name, runner.labels.0, runner.projects))
+    let Runner { name, filters } = keyed(secret);
+    let Filters { labels, projects, .. } = Rc::unwrap_or_clone(filters);
+    TableIterator::once((name, labels.0, projects))
 }
 
 #[pg_extern(stable, security_definer)]
@@ -159,7 +174,8 @@ fn keyed_reach(
         name!(requires, Option<Vec<String>>),
     ),
 > {
-    let Runner { name, labels, projects, owners, dialects, requires } = keyed(secret);
+    let Runner { name, filters } = keyed(secret);
+    let Filters { labels, projects, owners, dialects, requires } = Rc::unwrap_or_clone(filters);
     TableIterator::once((name, labels.0, projects, owners, dialects, requires.map(|it| it.0)))
 }
 

@@ -1,7 +1,7 @@
-//! Functions that keep attempts alive and end them.
+//! Functions that end attempts.
 
 use std::cell::Cell;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use legwork_core::budget::{self, Budget};
 use legwork_core::engine::state::{Attempt, Time};
@@ -11,36 +11,24 @@ use legwork_core::front_end::Ending;
 use legwork_core::{gitlab, submission, wording};
 use pgrx::prelude::*;
 
+use super::arguments::beside;
 use crate::fleet::limits::{self, Accounts};
 use crate::keys::Key;
 use crate::pg::{self, Jsonb, columns, give, one_or_many, query};
-use crate::refusal::{OrRaise, Refusal, raise, required};
-use crate::store::{lock_runs_of, with_engine};
+use crate::refusal::{OrRaise, Refusal, required};
+use crate::store::{Held, give_held, lock_runs_of, try_lock_runs_of, with_engine};
 use crate::token::Token;
 
 /// The most attempts that one call ends, which bounds how long it holds its locks.
 pub const MOST_ATTEMPTS: usize = 1000;
 
-fn beat(token: &str, runner: Option<&str>) -> &'static str {
-    match Token::parse(token).and_then(|token| {
-        query!("attempts/heartbeat").value(&[&token.run, &token.job, &token.text, &runner])
-    }) {
-        Some(false) => "continue",
-        Some(true) => "cancel",
-        None => "lost",
-    }
-}
+/// The runner that must hold a member's token, if the member came with a key.
+pub type Holder = Result<Option<String>, Refusal>;
 
-#[pg_extern(security_definer)]
-fn heartbeat(token: Option<&str>) -> &'static str {
-    beat(required("token", token), None)
-}
-
-#[pg_extern(security_definer)]
-fn keyed_heartbeat(secret: Option<&str>, token: Option<&str>) -> &'static str {
-    pg::require_primary();
-    let runner = Key::runner(secret).or_raise();
-    beat(required("token", token), Some(&runner.name))
+pub fn holders(secrets: Option<Vec<Option<String>>>, tokens: usize) -> Vec<Holder> {
+    let secrets = std::iter::repeat_with(beside("secrets", secrets, (tokens, "token")));
+    let runners = Key::runners(&Vec::from_iter(secrets.take(tokens)), None);
+    runners.into_iter().map(|runner| Ok(Some(runner?.name))).collect()
 }
 
 /// A row that was just deleted from `_attempts`.
@@ -114,18 +102,28 @@ fn checked_outputs(text: String) -> Result<Option<String>, Error> {
     }
 }
 
-/// For each, whether its result is recorded, now or by an earlier call.
-fn record(completions: &[&Completion]) -> Vec<bool> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Outcome {
+    /// Now, or by an earlier call.
+    Recorded,
+    Stale,
+    /// Another transaction holds its run, and the call was not to wait.
+    Deferred,
+}
+
+fn record(completions: &[&Completion], waits: bool) -> Vec<Outcome> {
     let tokens: Vec<Option<Token>> =
         completions.iter().map(|completion| Token::parse(&completion.token)).collect();
-    let mut counted = Vec::new();
+    let (mut counted, mut busy) = (Vec::new(), BTreeSet::new());
     let ended_now: Vec<bool> = with_engine(|engine| {
         let mut asked: Vec<_> = tokens
             .iter()
             .zip(completions)
             .filter_map(|(token, completion)| Some((token.as_ref()?, completion.runner.as_deref())))
             .collect();
-        let runs = lock_runs_of(&asked);
+        let runs;
+        (runs, busy) =
+            if waits { (lock_runs_of(&asked), BTreeSet::new()) } else { try_lock_runs_of(&asked) };
         let locked: HashSet<_> = runs.iter().map(|run| run.id).collect();
         engine.adopt(runs);
         asked.retain(|(token, _)| locked.contains(&token.run));
@@ -151,21 +149,38 @@ fn record(completions: &[&Completion]) -> Vec<bool> {
         engine.end_attempts(ended.into_iter().flatten().collect()).map(|()| ended_now)
     });
     limits::count_out(counted);
-    let ended_before = |token: &Token, completion: &Completion| {
-        let reported = query!("attempts/reported").value(&[
-            &token.run,
-            &token.job,
-            &token.text,
-            &completion.runner,
-        ]);
-        reported == Some(completion.ending)
+
+    let members = || completions.iter().zip(&tokens).zip(&ended_now);
+    let others =
+        members().filter_map(|((_, token), now)| Some((token.as_ref().filter(|_| !now)?, None)));
+    let earlier = earlier_reports(&Vec::from_iter(others));
+    let outcome = |((completion, token), &now): ((&&Completion, &Option<Token>), _)| {
+        let is_the_same = |report: &Reported| {
+            report.reported == completion.ending
+                && (completion.runner.is_none() || completion.runner == report.runner)
+        };
+        if now || earlier.get(&completion.token).is_some_and(is_the_same) {
+            Outcome::Recorded
+        } else if token.as_ref().is_some_and(|token| busy.contains(&token.run)) {
+            Outcome::Deferred
+        } else {
+            Outcome::Stale
+        }
     };
-    let answers = ended_now.into_iter().zip(&tokens).zip(completions);
-    answers
-        .map(|((now, token), completion)| {
-            now || token.as_ref().is_some_and(|token| ended_before(token, completion))
-        })
-        .collect()
+    members().map(outcome).collect()
+}
+
+struct Reported {
+    token: String,
+    runner: Option<String>,
+    reported: Ending,
+}
+
+columns!(Reported { token, runner, reported });
+
+fn earlier_reports(tokens: &[Held]) -> HashMap<String, Reported> {
+    let found: Vec<Reported> = query!("attempts/reported_many").exchange_many(tokens, give_held);
+    found.into_iter().map(|report| (report.token.clone(), report)).collect()
 }
 
 #[pg_extern(security_definer)]
@@ -179,23 +194,8 @@ fn complete(
     message: default!(Option<&str>, "NULL"),
 ) -> bool {
     let outputs = outputs.map(|outputs| outputs.0);
-    record(&[&Completion::new(token, result, outputs, exit_code, reason, message).or_raise()])
-        == [true]
-}
-
-/// The items of an array that stands beside `tokens`. A null array is all nulls.
-fn beside<T, I: IntoIterator<Item = Option<T>, IntoIter: ExactSizeIterator>>(
-    argument: &str,
-    items: Option<I>,
-    count: usize,
-) -> impl FnMut() -> Option<T> + use<T, I> {
-    let mut items = items.map(I::into_iter);
-    if let Some(found) = items.as_ref().map(|items| items.len()).filter(|&found| found != count) {
-        raise(Error::invalid(format!(
-            "{argument} has {found} items; expected {count}, one for each token"
-        )));
-    }
-    move || items.as_mut()?.next().flatten()
+    let completion = Completion::new(token, result, outputs, exit_code, reason, message).or_raise();
+    record(&[&completion], true) == [Outcome::Recorded]
 }
 
 /// Adds these outputs to the `total` of a call, unless they would take it past its limit.
@@ -219,8 +219,8 @@ fn complete_many<'a>(
     messages: default!(Option<Array<'a, &'a str>>, "NULL"),
 ) -> Vec<bool> {
     let tokens = required("tokens", tokens);
-    let count = tokens.len();
-    budget::within("completions in one call", count, MOST_ATTEMPTS).or_raise();
+    budget::within("completions in one call", tokens.len(), MOST_ATTEMPTS).or_raise();
+    let count = (tokens.len(), "token");
     let (mut result, mut outputs, mut exit_code) = (
         beside("results", results, count),
         beside("outputs", outputs.as_ref().map(Array::iter), count),
@@ -237,15 +237,71 @@ fn complete_many<'a>(
             .or_raise()
     };
     let completions: Vec<Completion> = tokens.into_iter().zip(1..).map(completion).collect();
-    record(&completions.iter().collect::<Vec<_>>())
+    let outcomes = record(&Vec::from_iter(&completions), true);
+    outcomes.into_iter().map(|outcome| outcome == Outcome::Recorded).collect()
 }
 
-/// The service gathers many runners' completions into one call, so a bad one only gets its own answer.
+/// The arrays of a call that answers for each completion, so that a bad one fails no other.
+struct Members<'a> {
+    tokens: Option<Vec<Option<String>>>,
+    results: Option<Vec<Option<String>>>,
+    outputs: Option<Array<'a, &'a str>>,
+    exit_codes: Option<Vec<Option<i32>>>,
+    reasons: Option<Array<'a, &'a str>>,
+    messages: Option<Array<'a, &'a str>>,
+}
+
+impl Members<'_> {
+    /// Gives each one's `sqlstate` and `message`.
+    fn record(
+        self,
+        holders: impl FnOnce(usize) -> Vec<Holder>,
+        wait: Option<bool>,
+    ) -> Vec<(Option<String>, Option<String>)> {
+        pg::require_primary();
+        let tokens = required("tokens", self.tokens);
+        budget::within("completions in one call", tokens.len(), MOST_ATTEMPTS).or_raise();
+        let (holders, count) = (holders(tokens.len()), (tokens.len(), "token"));
+        let mut result = beside("results", self.results, count);
+        let mut outputs = beside("outputs", self.outputs.as_ref().map(Array::iter), count);
+        let mut exit_code = beside("exit_codes", self.exit_codes, count);
+        let mut reason = beside("reasons", self.reasons.as_ref().map(Array::iter), count);
+        let mut message = beside("messages", self.messages.as_ref().map(Array::iter), count);
+        let mut total = 0;
+        let check = |(token, holder): (_, Holder)| {
+            let (result, outputs, exit_code) = (result(), outputs(), exit_code());
+            let (reason, message, runner) = (reason(), message(), holder?);
+            // The item is not at fault, and may be sent again.
+            count_outputs(&mut total, outputs).map_err(|error| {
+                Refusal::new(PgSqlErrorCode::ERRCODE_INSUFFICIENT_RESOURCES, error.to_string())
+            })?;
+            let outputs = outputs.map(str::to_owned);
+            let completion = Completion::new(token, result, outputs, exit_code, reason, message)?;
+            Ok(Completion { runner, ..completion })
+        };
+        let checked: Vec<Result<Completion, Refusal>> =
+            tokens.into_iter().zip(holders).map(check).collect();
+        let outcomes = record(&Vec::from_iter(checked.iter().flatten()), wait.unwrap_or(true));
+        let mut refusals = outcomes.into_iter().map(|outcome| match outcome {
+            Outcome::Recorded => None,
+            Outcome::Deferred => Some(Refusal::deferred()),
+            Outcome::Stale => Some(
+                Error::new(Kind::Conflict, "the token is unknown or no longer holds its job")
+                    .into(),
+            ),
+        });
+        let answer = |checked: Result<Completion, Refusal>| {
+            checked.err().or_else(|| refusals.next()?).map(Refusal::into_columns).unzip()
+        };
+        checked.into_iter().map(answer).collect()
+    }
+}
+
 #[pg_extern(security_definer)]
 #[allow(clippy::type_complexity, reason = "pgrx reads the columns from the signature")]
 #[allow(clippy::too_many_arguments, reason = "they are those of the SQL function")]
 fn keyed_complete<'a>(
-    _arity: pg::Arity<7>,
+    _arity: pg::Arity<8>,
     secrets: Option<Vec<Option<String>>>,
     tokens: Option<Vec<Option<String>>>,
     results: Option<Vec<Option<String>>>,
@@ -253,42 +309,23 @@ fn keyed_complete<'a>(
     exit_codes: Option<Vec<Option<i32>>>,
     reasons: default!(Option<Array<'a, &'a str>>, "NULL"),
     messages: default!(Option<Array<'a, &'a str>>, "NULL"),
+    wait: default!(Option<bool>, "NULL"),
 ) -> TableIterator<'static, (name!(sqlstate, Option<String>), name!(message, Option<String>))> {
-    pg::require_primary();
-    let tokens = required("tokens", tokens);
-    let count = tokens.len();
-    budget::within("completions in one call", count, MOST_ATTEMPTS).or_raise();
-    let (mut secret, mut result) =
-        (beside("secrets", secrets, count), beside("results", results, count));
-    let (mut outputs, mut exit_code) = (
-        beside("outputs", outputs.as_ref().map(Array::iter), count),
-        beside("exit_codes", exit_codes, count),
-    );
-    let mut reason = beside("reasons", reasons.as_ref().map(Array::iter), count);
-    let mut message = beside("messages", messages.as_ref().map(Array::iter), count);
-    let (mut keys, mut total) = (HashMap::new(), 0);
-    let check = |token| {
-        let (result, outputs, exit_code) = (result(), outputs(), exit_code());
-        let (reason, message) = (reason(), message());
-        let key = keys
-            .entry(secret())
-            .or_insert_with_key(|secret| Key::runner(secret.as_deref()))
-            .clone()?;
-        // The item is not at fault, and may be sent again.
-        count_outputs(&mut total, outputs).map_err(|error| {
-            Refusal::new(PgSqlErrorCode::ERRCODE_INSUFFICIENT_RESOURCES, error.to_string())
-        })?;
-        let outputs = outputs.map(str::to_owned);
-        let completion = Completion::new(token, result, outputs, exit_code, reason, message)?;
-        Ok(Completion { runner: Some(key.name), ..completion })
-    };
-    let checked: Vec<Result<Completion, Refusal>> = tokens.into_iter().map(check).collect();
-    let mut recorded = record(&checked.iter().flatten().collect::<Vec<_>>()).into_iter();
-    let answer = move |checked: Result<Completion, Refusal>| {
-        let stale =
-            || Error::new(Kind::Conflict, "the token is unknown or no longer holds its job").into();
-        let refusal = checked.err().or_else(|| (recorded.next() != Some(true)).then(stale));
-        refusal.map(|refusal| (refusal.sqlstate(), refusal.message)).unzip()
-    };
-    TableIterator::new(checked.into_iter().map(answer))
+    let members = Members { tokens, results, outputs, exit_codes, reasons, messages };
+    TableIterator::new(members.record(|count| holders(secrets, count), wait))
+}
+
+#[pg_extern(security_definer)]
+#[allow(clippy::type_complexity, reason = "pgrx reads the columns from the signature")]
+fn gateway_complete<'a>(
+    tokens: Option<Vec<Option<String>>>,
+    results: Option<Vec<Option<String>>>,
+    outputs: Option<Array<'a, &'a str>>,
+    exit_codes: Option<Vec<Option<i32>>>,
+    reasons: Option<Array<'a, &'a str>>,
+    messages: Option<Array<'a, &'a str>>,
+    wait: Option<bool>,
+) -> TableIterator<'static, (name!(sqlstate, Option<String>), name!(message, Option<String>))> {
+    let members = Members { tokens, results, outputs, exit_codes, reasons, messages };
+    TableIterator::new(members.record(|count| vec![Ok(None); count], wait))
 }

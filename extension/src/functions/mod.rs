@@ -3,10 +3,12 @@
 mod arguments;
 mod children;
 mod claiming;
+mod claiming_many;
 mod completing;
 mod control;
 mod deleting;
 mod fleet;
+mod heartbeats;
 mod planning;
 mod releasing;
 mod renaming;

@@ -30,7 +30,7 @@ pub use commit::{BeforeCommit, notify_if_room};
 pub use json::{Json, Jsonb};
 pub use query::{MOST_ROWS, OneOrMany, Query, in_latest_snapshot, light_chunks};
 pub(crate) use query::{one_or_many, query};
-pub use savepoint::contain_damage;
+pub use savepoint::{contain, contain_damage};
 pub use server::{now_and_lead, require_primary, system_identifier, timeline};
 pub use transaction::{
     Snapshot, has_written, next_transaction_id, oldest_xmin, rolled_back_since_asked,
@@ -106,6 +106,16 @@ pub fn try_lock(kind: Advisory, key: i64) -> bool {
     };
     // SAFETY: each takes a bigint and gives a boolean.
     unsafe { direct_function_call(function, &[key.into_datum()]) == Some(true) }
+}
+
+/// Whether no other transaction holds this advisory lock alone. It keeps no lock.
+pub fn is_unlocked(key: i64) -> bool {
+    // SAFETY: each takes a bigint and gives a boolean.
+    let call =
+        |function| unsafe { direct_function_call(function, &[key.into_datum()]) == Some(true) };
+    let [lock, unlock]: [unsafe fn(pg_sys::FunctionCallInfo) -> pg_sys::Datum; 2] =
+        [pg_sys::pg_try_advisory_lock_shared_int8, pg_sys::pg_advisory_unlock_shared_int8];
+    call(lock) && call(unlock)
 }
 
 pub fn lock_until_commit(key: i64) {

@@ -12,6 +12,11 @@ const DAMAGE: [&str; 5] = ["22", "23", "54", "P0", "XX"];
 
 /// Runs `work` in a subtransaction. If stored rows make it fail, it is undone and the message returned.
 pub fn contain_damage<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    contain(&DAMAGE, work).map_err(|refusal| refusal.message)
+}
+
+/// Runs `work` in a subtransaction, which is undone if it fails with a SQLSTATE of these classes.
+pub fn contain<T>(classes: &[&str], work: impl FnOnce() -> T) -> Result<T, Refusal> {
     // SAFETY: the subtransaction ends on every path, and the caller's memory context and resource
     // owner are put back, as PL/pgSQL does for a block with an exception clause.
     unsafe {
@@ -31,10 +36,10 @@ pub fn contain_damage<T>(work: impl FnOnce() -> T) -> Result<T, String> {
             | CaughtError::ErrorReport(report)
             | CaughtError::RustPanic { ereport: report, .. }) = *error;
             let refusal = Refusal::new(report.sql_error_code(), report.message().to_owned());
-            if !DAMAGE.iter().any(|class| refusal.sqlstate().starts_with(class)) {
+            if !classes.iter().any(|class| refusal.sqlstate().starts_with(class)) {
                 crate::refusal::raise(refusal);
             }
-            refusal.message
+            refusal
         })
     }
 }

@@ -25,7 +25,7 @@ use crate::pg::{self, Columns, give, one_or_many, query};
 use crate::refusal::OrRaise;
 use crate::token::Token;
 use groups::Groups;
-use rows::WithId;
+use rows::LinksOfNode;
 
 /// Each engine needs a new one.
 #[derive(Default)]
@@ -53,30 +53,51 @@ struct RunOfToken {
 }
 pg::columns!(RunOfToken { id, project, uses_groups });
 
-/// Locks the runs in which these tokens hold attempts, so a made-up token locks nothing. Each comes
-/// with the runner that must hold it, if any.
-pub fn lock_runs_of(tokens: &[(&Token, Option<&str>)]) -> Vec<Run> {
-    let give = |(token, runner): &(&Token, Option<&str>), wanted: &mut pg::Wanted| {
-        give!(wanted; run: token.run, job: token.job, token: token.text, runner: *runner);
-    };
+/// A token, with the runner that must hold it, if any.
+pub type Held<'a> = (&'a Token<'a>, Option<&'a str>);
+
+pub fn give_held((token, runner): &Held, wanted: &mut pg::Wanted) {
+    give!(wanted; run: token.run, job: token.job, token: token.text, runner: *runner);
+}
+
+/// Locks the runs in which these tokens hold attempts, so a made-up token locks nothing.
+pub fn lock_runs_of(tokens: &[Held]) -> Vec<Run> {
     if let [only] = tokens {
         let feed_position = feed::position();
         let runs = query!("runs/lock_for_token").exchange(|wanted| {
             give!(wanted; feed_position: feed_position);
-            give(only, wanted);
+            give_held(only, wanted);
         });
         if !runs.is_empty() {
             return runs;
         }
     }
-    let runs: Vec<RunOfToken> = query!("runs/of_tokens").exchange_many(tokens, give);
+    let runs: Vec<RunOfToken> = query!("runs/of_tokens").exchange_many(tokens, give_held);
+    let projects = runs.iter().filter(|run| run.uses_groups).map(|run| run.project);
+    projects.collect::<BTreeSet<_>>().into_iter().for_each(lock_project);
+    lock_under_projects(runs.iter().map(|run| run.id).collect())
+}
+
+/// Like `lock_runs_of`, but it passes over the runs that it would have to wait for, and gives their ids.
+pub fn try_lock_runs_of(tokens: &[Held]) -> (Vec<Run>, BTreeSet<RunId>) {
+    let runs: Vec<RunOfToken> = query!("runs/of_tokens").exchange_many(tokens, give_held);
+    let free = |lock: &pg::Query, ids: Vec<i64>| -> BTreeSet<i64> {
+        if ids.is_empty() { BTreeSet::new() } else { lock.column(&[&ids]).into_iter().collect() }
+    };
+    let projects = runs.iter().filter(|run| run.uses_groups).map(|run| run.project);
+    let projects = free(query!("runs/try_lock_projects"), projects.collect());
+    let ids = runs.iter().filter(|run| !run.uses_groups || projects.contains(&run.project));
+    let ids = free(query!("runs/try_lock"), ids.map(|run| run.id).collect());
+    let busy = runs.iter().map(|run| run.id).filter(|id| !ids.contains(id)).collect();
+    (lock_under_projects(ids.into_iter().collect()), busy)
+}
+
+/// The projects of those that use groups must be locked.
+fn lock_under_projects(runs: Vec<RunId>) -> Vec<Run> {
     if runs.is_empty() {
         return Vec::new();
     }
-    let projects = runs.iter().filter(|run| run.uses_groups).map(|run| run.project);
-    projects.collect::<BTreeSet<_>>().into_iter().for_each(lock_project);
-    let ids = Vec::from_iter(runs.iter().map(|run| run.id));
-    query!("runs/lock").load(&[&ids, &feed::position(), &true])
+    query!("runs/lock").load(&[&runs, &feed::position(), &true])
 }
 
 pub fn save_batch(batch: &Batch) {
@@ -123,9 +144,10 @@ impl Store for Tables {
             .exchange(keys, |&(run, id), wanted| give!(wanted; run: run, id: id))
     }
 
-    fn links(&self, run: RunId, ids: &[NodeId]) -> Vec<(NodeId, Links)> {
-        let found = query!("nodes/links").load(&[&run, &ids]);
-        found.into_iter().map(|WithId(id, links)| (id, links)).collect()
+    fn links(&self, keys: &[NodeKey]) -> Vec<(NodeKey, Links)> {
+        let found = one_or_many!("nodes/links")
+            .exchange(keys, |&(run, id), wanted| give!(wanted; run: run, id: id));
+        found.into_iter().map(|LinksOfNode { run, id, links }| ((run, id), links)).collect()
     }
 
     fn outputs(&self, run: RunId, ids: &[NodeId]) -> Vec<(NodeId, String)> {
@@ -332,9 +354,7 @@ impl Store for Tables {
             one_or_many!("jobs/update").write(jobs, |job, wanted| give_job(job, wanted));
         }
         changes.batches.iter().copied().for_each(save_batch);
-        for run in &changes.runs {
-            query!("runs/update").write(|wanted| run.give(wanted));
-        }
+        one_or_many!("runs/update").write(&changes.runs, |run, wanted| run.give(wanted));
         let entry = |&(event, run): &(&Event, &Run)| feed::Entry {
             event: event.clone(),
             project: run.project,

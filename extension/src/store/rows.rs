@@ -8,7 +8,7 @@ use legwork_core::engine::{Child, News, Successor};
 use legwork_core::front_end::{Ending, Upstream};
 use legwork_core::stored::{self, Follow, Load, Policy, Rules, StateColumns, Wait};
 
-use crate::pg::{AsText, Columns, Row, Wanted, columns, give};
+use crate::pg::{AsText, Columns, Row, Wanted, columns};
 use crate::refusal::OrRaise;
 
 columns!(Run {
@@ -110,23 +110,13 @@ impl Columns for State {
     }
 }
 
-/// A row with the id that it was asked for by.
-pub struct WithId<T>(pub NodeId, pub T);
-
-impl<T: Columns> Columns for WithId<T> {
-    fn names() -> Vec<&'static str> {
-        [vec!["id"], T::names()].concat()
-    }
-
-    fn read(row: &mut Row) -> Self {
-        Self(row.next(), T::read(row))
-    }
-
-    fn give(&self, wanted: &mut Wanted) {
-        give!(wanted; id: self.0);
-        self.1.give(wanted);
-    }
+pub struct LinksOfNode {
+    pub run: RunId,
+    pub id: NodeId,
+    pub links: Links,
 }
+
+columns!(LinksOfNode { run, id, ..links: Links });
 
 /// Enums that are stored as their names.
 macro_rules! words {

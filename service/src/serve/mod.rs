@@ -1,7 +1,7 @@
 //! `legwork serve`: HTTP routes of one SQL call each. The service decides and stores nothing.
 
-mod completions;
 pub mod database;
+pub mod gather;
 pub mod guard;
 mod input;
 pub mod limits;
@@ -22,8 +22,8 @@ use anyhow::Context;
 use tokio::net::TcpListener;
 
 use crate::seconds;
-use completions::Completions;
 use database::{Database, Endpoint};
+use gather::Gathering;
 use limits::{Buffers, OpenRequests};
 pub use program::Program;
 pub use routes::operations;
@@ -80,7 +80,7 @@ pub struct Args {
 pub struct App {
     program: Program,
     pub database: Arc<Database>,
-    completions: Completions,
+    pub gathering: Gathering,
     pub sweeper: Arc<Sweeper>,
     pub waiters: Arc<polls::Waiters>,
     paces: polls::Paces,
@@ -137,7 +137,7 @@ pub async fn start(args: Args, program: Program) -> anyhow::Result<Server> {
     tokio::spawn(polls::dispatch(database.clone(), waiters.clone(), listen_endpoint));
     let app = Arc::new(App {
         program,
-        completions: Completions::start(database.clone()),
+        gathering: Gathering::start(&database, args.lease, program),
         sweeper: Sweeper::start(database.clone(), args.lease),
         database,
         metrics: metrics::Metrics::new(waiters.wakeups.clone()),

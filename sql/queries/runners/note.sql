@@ -1,5 +1,5 @@
 INSERT INTO legwork._sightings (runner, labels, projects, owners, dialects, requires, seen_at)
-VALUES (:runner, :labels, :projects, :owners, :dialects, :requires, clock_timestamp())
+SELECT unnest(:runners), :labels, :projects, :owners, :dialects, :requires, clock_timestamp()
 ON CONFLICT (runner) DO UPDATE
 SET labels = :labels, projects = :projects, owners = :owners, dialects = :dialects, requires = :requires,
     seen_at = excluded.seen_at

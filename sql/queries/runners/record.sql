@@ -1,4 +1,5 @@
-SELECT EXISTS (SELECT FROM legwork._draining WHERE runner = :runner) AS is_draining,
-       EXISTS (SELECT FROM legwork._sightings WHERE runner = :runner AND seen_at > :lately
-                 AND (labels, projects, owners, dialects, requires)
-                     IS NOT DISTINCT FROM (:labels, :projects, :owners, :dialects, :requires)) AS was_noted
+SELECT wanted.runner, (SELECT true FROM legwork._draining WHERE runner = wanted.runner) IS TRUE AS is_draining,
+       (SELECT true FROM legwork._sightings WHERE runner = wanted.runner AND seen_at > :lately
+          AND (labels, projects, owners, dialects, requires)
+              IS NOT DISTINCT FROM (:labels, :projects, :owners, :dialects, :requires)) IS TRUE AS was_noted
+FROM (SELECT unnest(:runners) AS runner) wanted

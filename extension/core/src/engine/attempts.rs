@@ -1,9 +1,9 @@
 //! The end of an attempt: reported by its runner, run out, or handed back.
 
-use super::Engine;
 use super::job_state::Transition;
 use super::jobs::Finish;
 use super::state::*;
+use super::{Engine, Task};
 use crate::error::Result;
 use crate::front_end::Ending;
 use crate::stored::Cause;
@@ -52,6 +52,11 @@ impl Engine<'_> {
                 self.move_to_queue(id)?;
             }
         }
+        let closing = self.tasks.iter().filter_map(|task| match task {
+            Task::CloseNode(key) => Some(*key),
+            _ => None,
+        });
+        self.rows.load_links_and_callers(&Vec::from_iter(closing));
         Ok(())
     }
 

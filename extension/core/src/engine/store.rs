@@ -14,7 +14,7 @@ pub trait Store {
     /// Locks runs, after the locks of those projects whose runs use groups. Unknown ids are left out.
     fn lock_runs(&self, ids: &[RunId]) -> Vec<Run>;
     fn nodes(&self, keys: &[NodeKey]) -> Vec<Node>;
-    fn links(&self, run: RunId, ids: &[NodeId]) -> Vec<(NodeId, Links)>;
+    fn links(&self, keys: &[NodeKey]) -> Vec<(NodeKey, Links)>;
     /// The merged outputs of those of these nodes that have some, as JSON text.
     fn outputs(&self, run: RunId, ids: &[NodeId]) -> Vec<(NodeId, String)>;
     fn jobs(&self, ids: &[JobId]) -> Vec<Job>;

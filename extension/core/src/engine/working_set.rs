@@ -210,12 +210,23 @@ impl<'a> WorkingSet<'a> {
     }
 
     pub fn load_links(&mut self, run: RunId, ids: &[NodeId]) {
-        if let Some(absent) = absent(ids, |id| self.links.contains_key(&(run, id))) {
-            for (id, links) in self.store.links(run, &absent) {
+        self.load_links_of(&Vec::from_iter(ids.iter().map(|&id| (run, id))));
+    }
+
+    fn load_links_of(&mut self, keys: &[NodeKey]) {
+        if let Some(absent) = absent(keys, |key| self.links.contains_key(&key)) {
+            for (key, links) in self.store.links(&absent) {
                 self.bytes += 2 * links.bytes();
-                self.links.insert((run, id), Tracked::loaded(links));
+                self.links.insert(key, Tracked::loaded(links));
             }
         }
+    }
+
+    /// Loads what closing these nodes starts with, in two queries however many runs they are of.
+    pub fn load_links_and_callers(&mut self, keys: &[NodeKey]) {
+        self.load_links_of(keys);
+        let nodes = keys.iter().filter_map(|key| self.nodes.get(key));
+        self.load_jobs(&Vec::from_iter(nodes.map(|node| node.row.caller)));
     }
 
     pub fn links(&mut self, key: NodeKey) -> Result<&mut Links> {

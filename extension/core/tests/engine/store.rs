@@ -142,9 +142,9 @@ impl Store for Memory {
         find(&self.0.borrow().nodes, keys)
     }
 
-    fn links(&self, run: RunId, ids: &[NodeId]) -> Vec<(NodeId, Links)> {
+    fn links(&self, keys: &[NodeKey]) -> Vec<(NodeKey, Links)> {
         let tables = self.0.borrow();
-        ids.iter().filter_map(|&id| Some((id, tables.links.get(&(run, id))?.clone()))).collect()
+        keys.iter().filter_map(|key| Some((*key, tables.links.get(key)?.clone()))).collect()
     }
 
     fn outputs(&self, run: RunId, ids: &[NodeId]) -> Vec<(NodeId, String)> {

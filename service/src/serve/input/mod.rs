@@ -152,6 +152,12 @@ impl Text {
     }
 }
 
+impl From<Text> for String {
+    fn from(text: Text) -> Self {
+        text.0
+    }
+}
+
 impl TryFrom<String> for Text {
     type Error = &'static str;
 
@@ -255,6 +261,12 @@ pub struct Raw(Box<RawValue>);
 impl Raw {
     pub fn as_str(&self) -> &str {
         self.0.get()
+    }
+}
+
+impl From<Raw> for String {
+    fn from(raw: Raw) -> Self {
+        Box::<str>::from(raw.0).into()
     }
 }
 

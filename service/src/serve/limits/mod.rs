@@ -140,10 +140,22 @@ impl Caller {
     }
 
     pub async fn make_room_for_answer(&self, bytes: usize) -> Result<(), NoRoom> {
-        self.0.room.lock().answer = None;
+        self.free_room_for_answer();
         let share = self.take(bytes).await?;
         self.0.room.lock().answer = share;
         Ok(())
+    }
+
+    /// False unless there is room now.
+    pub fn try_room_for_answer(&self, bytes: usize) -> bool {
+        let Some(buffers) = &self.0.buffers else { return true };
+        self.free_room_for_answer();
+        let share = buffers.shares.try_take(self.holder(), bytes);
+        share.map(|share| self.0.room.lock().answer = Some(share)).is_some()
+    }
+
+    pub fn free_room_for_answer(&self) {
+        self.0.room.lock().answer = None;
     }
 
     /// Counts an answer that exists already, such as an error, whether or not there is room.

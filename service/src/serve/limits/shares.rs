@@ -88,6 +88,12 @@ impl Shares {
         timeout_at(deadline, granted).await.ok()?.ok()
     }
 
+    /// `None` unless it fits now.
+    pub fn try_take(&self, holder: &Holder, amount: usize) -> Option<Share> {
+        let state = &mut *self.0.lock();
+        state.fits(holder, amount).then(|| self.book(state, holder, amount))
+    }
+
     pub fn force(&self, holder: &Holder, amount: usize) -> Share {
         self.book(&mut self.0.lock(), holder, amount)
     }

@@ -6,14 +6,13 @@ use axum::Json;
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use serde::{Deserialize, Serialize};
-use tokio_postgres::types::Type;
 use utoipa::ToSchema;
 
 use super::openapi::shapes;
 use super::{Answer, Key, json};
-use crate::serve::completions::{self, Completion};
-use crate::serve::database::{self, Parameter, sliced, text};
-use crate::serve::input::{Id, List, Object, Text, Wait, Whole};
+use crate::serve::database::{sliced, text};
+use crate::serve::gather::{self, COMPLETIONS_PER_CALL, Jobs};
+use crate::serve::input::{ExitCode, Id, List, Object, Raw, Text, Wait, Whole};
 use crate::serve::limits::Rank;
 use crate::serve::polls;
 use crate::serve::problem::Problem;
@@ -40,12 +39,11 @@ pub struct Claim {
     (status = 204, description = "No job came within `wait`"),
 ))]
 pub async fn claim(app: State, key: Key, Object(body): Object<Claim>) -> Answer {
-    const SQL: &str = sliced!(
-        "SELECT json_send(json_agg(c)), array_agg(date_part('epoch', c.waited)) ",
-        "FROM legwork.keyed_claim($1, $2, $3, make_interval(secs => $4)) c"
-    );
     let (deadline, max_jobs) = (body.wait.deadline(), body.max_jobs.map_or(1, i32::from));
-    let claim = || take(&app, SQL, &key, (&max_jobs, Type::INT4), body.request.as_ref());
+    let request = body.request.as_ref().map(Text::as_str);
+    // Boxed, so that a parked request does not carry room for a claim.
+    let claim =
+        || Box::pin(measured(&app, app.gathering.claim(&key, &key.secret, max_jobs, request)));
     let jobs = polls::until_claimed(&app, &key, deadline, claim).await?;
     Ok(jobs.map_or_else(|| StatusCode::NO_CONTENT.into_response(), json))
 }
@@ -62,44 +60,26 @@ pub struct ClaimJob {
 #[utoipa::path(post, path = "/v1/jobs/{id}/claim", tag = "runner", params(Id), request_body = Option<ClaimJob>,
     responses((status = 200, description = "The job", body = shapes::Claims)))]
 pub async fn claim_job(app: State, key: Key, id: Id, Object(body): Object<ClaimJob>) -> Answer {
-    const SQL: &str = sliced!(
-        "SELECT json_send(json_agg(c)), array_agg(date_part('epoch', c.waited)) ",
-        "FROM legwork.keyed_claim_job($1, $2, $3, make_interval(secs => $4)) c"
-    );
-    let jobs = take(&app, SQL, &key, id.parameter(), body.request.as_ref()).await?;
+    let request = body.request.as_ref().map(Text::as_str);
+    let claim = app.gathering.claim_job(&key, &key.secret, id.parameter(), request);
+    let jobs = measured(&app, claim).await?;
     jobs.map(json).ok_or_else(|| Problem::new(StatusCode::CONFLICT, "the job cannot start now"))
 }
 
 /// Makes one claim, and gives the answer's JSON if it took any job.
-async fn take(
+async fn measured(
     app: &App,
-    sql: &'static str,
-    key: &Key,
-    what: Parameter<'_>,
-    request: Option<&Text>,
+    claim: impl Future<Output = Answer<Option<Jobs>>>,
 ) -> Answer<Option<Vec<u8>>> {
-    let (started, lease, request) =
-        (Instant::now(), app.lease.as_secs_f64(), request.map(Text::as_str));
-    let ending = format!(r#","lease_seconds":{lease}}}"#);
-    let jobs = app
-        .database
-        .answer(
-            key,
-            sql,
-            &[text(&key.expose()), what, text(&request), (&lease, Type::FLOAT8)],
-            [r#"{"jobs":"#, &ending],
-        )
-        .await?;
+    let started = Instant::now();
+    let jobs = claim.await?;
     app.metrics.claim_seconds.observe(started.elapsed().as_secs_f64());
-    jobs.map(|jobs| claimed(app, jobs)).transpose()
+    Ok(jobs.map(|jobs| claimed(app, jobs)))
 }
 
-/// The answer's note is how long each of its jobs waited.
-fn claimed(app: &App, jobs: database::Answer) -> Answer<Vec<u8>> {
-    for waited in jobs.note::<Vec<Option<f64>>>()?.into_iter().flatten() {
-        app.metrics.job_wait_seconds.observe(waited);
-    }
-    Ok(jobs.bytes)
+fn claimed(app: &App, jobs: Jobs) -> Vec<u8> {
+    jobs.waits.into_iter().for_each(|waited| app.metrics.job_wait_seconds.observe(waited));
+    jobs.json
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -124,10 +104,8 @@ pub async fn heartbeat(
     key: Key,
     Object(body): Object<Heartbeat>,
 ) -> Answer<Json<HeartbeatAnswer>> {
-    let sql = "SELECT legwork.keyed_heartbeat($1, $2)";
     let delivery = (key.holder().rank == Rank::Heartbeat).then(|| app.sweeper.heartbeats.begin());
-    let answer =
-        app.database.value(&key, sql, &[text(&key.expose()), text(&body.token.as_str())]).await;
+    let answer = app.gathering.heartbeat(&key, Some(&key.secret), body.token.as_str()).await;
     if let (Err(problem), Some(delivery)) = (&answer, delivery)
         && problem.status.is_server_error()
     {
@@ -157,6 +135,37 @@ pub async fn release(app: State, key: Key, Object(body): Object<Release>) -> Ans
     }
 }
 
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Completion {
+    /// The token that the claim returned.
+    token: Text,
+    #[schema(value_type = String, pattern = "^(success|failure|cancelled)$")]
+    result: Text,
+    /// A JSON object, which later jobs can read.
+    outputs: Option<Raw>,
+    /// A code above 2147483647, as Windows gives, is stored as the negative number with the same 32 bits.
+    #[schema(value_type = Option<i64>, minimum = -2147483648, maximum = 4294967295_i64)]
+    exit_code: Option<ExitCode>,
+    /// The kind of failure, for GitLab's `retry:when`. An unknown kind counts as `unknown_failure`.
+    reason: Option<Text>,
+    /// The runner's own sentence about how the job ended, which `why` quotes.
+    message: Option<Text>,
+}
+
+impl From<Completion> for gather::Completion {
+    fn from(Completion { token, result, outputs, exit_code, reason, message }: Completion) -> Self {
+        Self {
+            token: token.into(),
+            result: result.into(),
+            outputs: outputs.map(String::from),
+            exit_code: exit_code.map(i32::from),
+            reason: reason.map(String::from),
+            message: message.map(String::from),
+        }
+    }
+}
+
 /// Report how a job ended
 #[utoipa::path(post, path = "/v1/complete", tag = "runner", request_body = Completion,
     responses((status = 204, description = "The result is recorded, by this call or by an earlier one")))]
@@ -165,14 +174,15 @@ pub async fn complete(
     key: Key,
     Object(completion): Object<Completion>,
 ) -> Answer<StatusCode> {
-    app.completions.record(key.0, completion).await.map(|()| StatusCode::NO_CONTENT)
+    app.gathering.complete(&key, Some(&key.secret), completion.into()).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CompleteMany {
     #[schema(value_type = Vec<Completion>, min_items = 1, max_items = 1000)]
-    completions: List<Completion, { completions::PER_CALL }>,
+    completions: List<Completion, { COMPLETIONS_PER_CALL }>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -196,18 +206,19 @@ pub async fn complete_many(
     key: Key,
     Object(body): Object<CompleteMany>,
 ) -> Answer<Json<ItemResults>> {
-    let (count, limit) = (body.completions.length, completions::PER_CALL);
+    let (count, limit) = (body.completions.length, COMPLETIONS_PER_CALL);
     if !(1..=limit).contains(&count) {
         return Err(Problem::invalid(format!("found {count} completions; expected 1 to {limit}")));
     }
-    let result = |outcome: completions::Outcome| match outcome {
+    let result = |outcome: Answer<()>| match outcome {
         Ok(()) => Ok(ItemResult { status: StatusCode::NO_CONTENT.as_u16(), detail: None }),
         Err(problem) if problem.refuses_key() => Err(problem),
         Err(problem) => {
             Ok(ItemResult { status: problem.status.as_u16(), detail: Some(problem.detail) })
         }
     };
-    let outcomes = app.completions.record_all(&key, &body.completions.items).await?;
+    let completions = Vec::from_iter(body.completions.items.into_iter().map(Into::into));
+    let outcomes = app.gathering.complete_all(&key, Some(&key.secret), &completions).await?;
     Ok(Json(ItemResults { results: outcomes.into_iter().map(result).collect::<Answer<_>>()? }))
 }
 
@@ -236,7 +247,7 @@ pub async fn next(app: State, key: Key, Object(body): Object<Next>) -> Answer {
     let mut pace = app.paces.until(body.wait.deadline(), &key.secret);
     loop {
         match app.database.answer(&key, SQL, &[text(&secret), text(&token)], ["", ""]).await? {
-            Some(next) => return claimed(&app, next).map(json),
+            Some(next) => return Ok(json(claimed(&app, Jobs::of(next)?))),
             None if pace.pause(&app.stopping).await => {}
             None => return Ok(json(r#"{"answer":"wait","job":null}"#)),
         }

@@ -1,1 +1,0 @@
-SELECT EXISTS (SELECT FROM legwork._attempts WHERE run = $1)

@@ -1,0 +1,1 @@
+SELECT id FROM legwork._runs WHERE id = ANY ($1) FOR NO KEY UPDATE SKIP LOCKED
