@@ -258,6 +258,29 @@ CREATE TABLE legwork._child_news (
 CREATE INDEX _child_news_by_parent ON legwork._child_news (parent_run);
 ALTER TABLE legwork._child_news REPLICA IDENTITY FULL;
 
+ALTER TABLE legwork._jobs ADD step int;
+CREATE TABLE legwork._locks (
+    project bigint NOT NULL,
+    workspace bigint NOT NULL,
+    place bigint NOT NULL,
+    run bigint NOT NULL,
+    job bigint NOT NULL,
+    is_first boolean NOT NULL,
+    PRIMARY KEY (project, workspace, place)
+) WITH (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 2000, autovacuum_vacuum_cost_delay = 0, vacuum_truncate = false);
+CREATE INDEX _locks_by_job ON legwork._locks (run, is_first, job);
+CREATE TABLE legwork._results (
+    run bigint NOT NULL,
+    workspace bigint NOT NULL,
+    job bigint NOT NULL,
+    step int NOT NULL,
+    ordinal int NOT NULL,
+    result text NOT NULL,
+    outputs text,
+    PRIMARY KEY (run, workspace, step)
+);
+CREATE INDEX _results_by_job ON legwork._results (job, ordinal);
+
 -- An index on a status would slow every completion. So `runs` and `jobs` read _runs in several parts, and the
 -- planner leaves out each part that a condition on the status rules out. A query for unfinished work then reads
 -- only unfinished runs. A part has the column `fits` in place of a WHERE, which would keep a join from looking
@@ -306,7 +329,7 @@ SELECT j.id, j.run, r.project_name AS project, n.key, j.name, j.leg, r.status,
        CASE WHEN r.status = 'manual' THEN 'person'
             WHEN j.wait = 'child' THEN 'child'
             WHEN r.status NOT IN ('blocked', 'queued') THEN NULL
-            WHEN j.wait IN ('delay', 'group') THEN j.wait
+            WHEN j.wait IN ('delay', 'group', 'lock') THEN j.wait
        ELSE (SELECT NULL::text FROM legwork._no_rows UNION ALL (SELECT CASE
             -- While a caller around it has not started, it waits for what that caller does.
             WHEN j.wait = 'needs' THEN (
@@ -382,6 +405,42 @@ WHERE a.kind = 'owner';
 
 CREATE OR REPLACE VIEW legwork.label_limits AS
 SELECT name AS label, max_running, running FROM legwork._accounts WHERE kind = 'label' AND max_running IS NOT NULL;
+
+-- A reader may not call private functions, so this view reads the stored JSON itself. It reads only keys that
+-- are public: those of a piece's `definition` and, for a step that is not cut yet, those of the spec.
+CREATE OR REPLACE VIEW legwork.workspaces AS
+SELECT j.run, j.id AS job, j.step, written.kind, w.item ->> 'dir' AS dir, w.item ->> 'name' AS name,
+       coalesce(reported.result, (SELECT 'running'::text FROM legwork._attempts a WHERE a.run = j.run AND a.job = j.id), j.status) AS status,
+       coalesce(reported.outputs, '{}')::jsonb AS outputs
+FROM legwork._jobs j
+CROSS JOIN LATERAL (
+    SELECT body ->> 'kind' AS kind, body -> 'workspaces' AS workspaces
+    FROM (SELECT CASE WHEN j.step IS NULL THEN NULL WHEN NOT j.placeholder THEN j.data::json ELSE (
+              SELECT t.body::json -> 'step' FROM legwork._texts t
+              WHERE t.run = j.run AND t.id = (SELECT n.definition FROM legwork._nodes n WHERE n.run = j.run AND n.id = j.node))
+          END OFFSET 0) stored (body) OFFSET 0) written
+CROSS JOIN json_array_elements(CASE WHEN json_typeof(written.workspaces) = 'array' THEN written.workspaces END)
+    WITH ORDINALITY AS w (item, ordinal)
+LEFT JOIN legwork._results reported ON reported.job = j.id AND reported.ordinal = w.ordinal
+WHERE j.step IS NOT NULL;
+
+-- Such as `: "a/b", "c/d" failed`, for a piece that reports on its workspaces. Null for any other job.
+CREATE OR REPLACE FUNCTION legwork._failed_workspaces(job bigint) RETURNS text
+LANGUAGE plpgsql STABLE SET enable_nestloop = on AS $$
+DECLARE
+    shown CONSTANT int := 20;
+    titles text[];
+BEGIN
+    IF (SELECT j.step IS NOT NULL AND legwork._has_results(j.policy) FROM legwork._jobs j WHERE j.id = $1) THEN
+        SELECT array_agg(w.dir || '/' || w.name ORDER BY w.dir COLLATE "C") INTO titles
+        FROM legwork.workspaces w WHERE w.job = $1 AND w.status = 'failure';
+    END IF;
+    RETURN ': "' || array_to_string(titles[:shown], '", "') || '"'
+           || CASE WHEN cardinality(titles) > shown THEN format(' and %s more', cardinality(titles) - shown) ELSE '' END || ' failed';
+EXCEPTION WHEN invalid_text_representation THEN
+    -- The piece is damaged, which is why it failed.
+    RETURN NULL;
+END $$;
 
 -- Of a run that 0.1.0 stored, only the context that its jobs get was kept.
 CREATE OR REPLACE FUNCTION legwork.submission(run bigint) RETURNS TABLE (dialect text, workflow text, context json)
@@ -535,6 +594,7 @@ BEGIN
     DELETE FROM legwork._child_news WHERE parent_run = ANY (doomed);
     DELETE FROM legwork._past_attempts WHERE run = ANY (doomed);
     DELETE FROM legwork._former_names WHERE run = ANY (doomed);
+    DELETE FROM legwork._results WHERE run = ANY (doomed);
     DELETE FROM legwork._batches WHERE run = ANY (doomed);
     DELETE FROM legwork._jobs WHERE run = ANY (doomed);
     DELETE FROM legwork._nodes WHERE run = ANY (doomed);
@@ -1268,6 +1328,9 @@ WITH RECURSIVE tickets AS (
     WINDOW one_group AS (PARTITION BY u.project, u.name ORDER BY u.rank, u.is_ready DESC, u.job)
 ), waiters AS (
     SELECT run, job, holds, holder FROM joined UNION ALL SELECT run, job, false, awaited_run FROM upcoming WHERE is_ready
+), locks AS (
+    SELECT run, job, workspace, is_first, place = first_value(place) OVER line AS leads, first_value(run) OVER line AS holder
+    FROM legwork._locks WINDOW line AS (PARTITION BY project, workspace ORDER BY place)
 ), jobs AS (
     SELECT j.id, j.run, j.node, j.label_set, j.status, j.wait, j.groups_asked, j.batch, j.cancel_requested, j.scope,
            j.placement IS NOT NULL AS is_piece, coalesce(t.tickets, 0) AS tickets, t.place,
@@ -1281,7 +1344,8 @@ WITH RECURSIVE tickets AS (
            count(*) FILTER (WHERE place = 'throttled') AS throttled,
            count(*) FILTER (WHERE place = 'offered') AS offered,
            count(*) FILTER (WHERE place = 'running' OR wait IN ('scope', 'child')) AS running,
-           count(*) FILTER (WHERE wait = 'group' OR wait = 'person' AND groups_asked > 0) AS pending
+           count(*) FILTER (WHERE wait = 'group' OR wait = 'person' AND groups_asked > 0) AS pending,
+           count(*) FILTER (WHERE wait IN ('person', 'lock')) AS before_slot
     FROM jobs GROUP BY run, node
 ), waits AS (
     SELECT w.run, w.id, count(*) FILTER (WHERE e.phase <> 'ended') AS open,
@@ -1294,7 +1358,7 @@ WITH RECURSIVE tickets AS (
            CASE WHEN n.skips_early AND w.any_skipped THEN 0 ELSE coalesce(w.open, 0) END AS waits_open,
            -- A piece's slot is its batch's, and batches move on to the next step.
            CASE WHEN n.slots = 'unlimited' OR n.phase <> 'open' THEN NULL
-                WHEN l.pieces THEN coalesce(b.open, 0) - l.throttled - CASE WHEN n.slots = 'mixed' THEN l.offered ELSE 0 END
+                WHEN l.pieces THEN coalesce(b.open, 0) - l.before_slot - l.throttled - CASE WHEN n.slots = 'mixed' THEN l.offered ELSE 0 END
                 WHEN n.slots = 'mixed' THEN l.running
                 ELSE l.running + l.offered + l.pending END AS slots_used
     FROM legwork._nodes n
@@ -1324,7 +1388,8 @@ WITH RECURSIVE tickets AS (
     SELECT id FROM runs WHERE moves OR id IN (TABLE left_to_sweep) OR id IN (SELECT run FROM awaiting WHERE has_news)
         -- The sweep breaks a circle that passes through another project.
         OR review_at IS NOT NULL AND id IN (SELECT run FROM awaiting WHERE NOT is_nested)
-    UNION SELECT l.run FROM (SELECT run, holder FROM waiters UNION ALL SELECT run, child FROM awaiting) l JOIN moving m ON m.id = l.holder
+    UNION SELECT l.run FROM (SELECT run, holder FROM waiters UNION ALL SELECT run, holder FROM locks UNION ALL SELECT run, child FROM awaiting) l
+          JOIN moving m ON m.id = l.holder
 ), label_sets AS (
     SELECT DISTINCT label_set, accounts, accounts = legwork._label_accounts(labels) AS is_sound FROM legwork._label_sets
 ), limits AS (
@@ -1346,13 +1411,14 @@ WITH RECURSIVE tickets AS (
                                  ARRAY[j.policy, j.scope, j.outputs, j.matrix, j.data]) AS t (shape, body)
     UNION ALL SELECT id, NULL, 'rules', rules FROM legwork._runs
     UNION ALL SELECT run, NULL, 'outputs', outputs FROM legwork._nodes
+    UNION ALL SELECT run, job, 'outputs', outputs FROM legwork._results
     UNION ALL SELECT run, NULL, 'load', load FROM legwork._batches
     UNION ALL SELECT run, NULL, shape, coalesce(body, '') FROM text_roles LEFT JOIN legwork._texts USING (run, id)
 ), batches AS (
     SELECT b.id, b.run, b.closed, b.reserved, b.expires_at, coalesce(a.running, 0) AS running, q.batch IS NOT NULL AS queued
     FROM legwork._batches b
     LEFT JOIN (SELECT batch, count(*) AS running FROM legwork._attempts GROUP BY batch) a ON a.batch = b.id
-    LEFT JOIN (SELECT DISTINCT batch FROM jobs WHERE wait = 'ticket') q ON q.batch = b.id
+    LEFT JOIN (SELECT DISTINCT batch FROM jobs WHERE wait IN ('ticket', 'person', 'lock')) q ON q.batch = b.id
 )
 SELECT 'ticket', run, id, format('it waits for %s and has %s tickets', wait, tickets)
 FROM jobs WHERE tickets <> (wait = 'ticket')::int
@@ -1454,6 +1520,19 @@ FULL JOIN (SELECT j.run, j.id, j.policy FROM legwork._jobs j JOIN runs r ON r.id
 WHERE j.id IS NULL OR u.job IS NULL AND legwork._has_ordered_group(j.policy)
 
 UNION ALL
+SELECT 'lock', run, job, 'it is wrong about being first in line for a workspace' FROM locks WHERE is_first <> leads
+UNION ALL
+SELECT 'lock', j.run, j.id, format('it waits for %s, and is %s', j.wait, CASE WHEN l.holds IS NULL THEN 'in line for no workspace'
+                                   WHEN l.holds THEN 'first in line for its workspaces' ELSE 'behind another for a workspace' END)
+FROM jobs j LEFT JOIN (SELECT job, bool_and(leads) AS holds FROM locks GROUP BY job) l ON l.job = j.id
+WHERE (j.wait = 'lock') <> (l.holds IS FALSE) OR l.holds AND j.wait <> 'ticket'
+UNION ALL
+SELECT DISTINCT 'lock', run, job, 'it is not in line for a workspace that it must lock'
+FROM (SELECT run, id AS job, unnest(legwork._workspaces_to_lock(policy)) FROM legwork._jobs WHERE step IS NOT NULL AND wait IN ('lock', 'ticket')
+      EXCEPT SELECT run, job, workspace FROM locks
+      EXCEPT SELECT run, job, workspace FROM legwork._results WHERE result = 'success') unlocked
+
+UNION ALL
 SELECT 'batch', run, NULL, format('batch %s runs %s jobs, and nothing else will close it', id, running)
 FROM batches WHERE running > 1 OR NOT (closed OR running = 1 OR queued OR expires_at IS NOT NULL)
 UNION ALL
@@ -1478,6 +1557,7 @@ UNION ALL
 SELECT 'orphan', o.run, o.job, format('%s has no job', o.what)
 FROM (SELECT 'a ticket' AS what, run, job FROM tickets UNION ALL SELECT 'a waiter of a group', run, job FROM waiters
       UNION ALL SELECT 'an upcoming job', run, job FROM upcoming WHERE NOT is_ready
+      UNION ALL SELECT 'a lock', run, job FROM locks UNION ALL SELECT 'a result', run, job FROM legwork._results
       UNION ALL SELECT 'a node', run, caller FROM nodes) o
 WHERE NOT EXISTS (SELECT FROM jobs j WHERE j.id = o.job AND j.run = o.run)
 UNION ALL
@@ -1644,7 +1724,7 @@ BEGIN
            array_agg(j.name ORDER BY j.id)
     INTO holders, ahead
     FROM legwork._jobs j LEFT JOIN legwork._attempts a ON a.run = j.run AND a.job = j.id
-    WHERE j.run = job.run AND j.node = job.node AND (j.status = 'queued' OR j.groups_asked > 0)
+    WHERE j.run = job.run AND j.node = job.node AND (j.status = 'queued' AND j.wait <> 'lock' OR j.groups_asked > 0)
       AND j.id NOT IN (SELECT h.job FROM legwork._throttled h WHERE h.run = job.run AND h.node = job.node);
 
     IF is_throttled AND (cardinality(holders) >= node.cap OR job.placement IS NOT NULL) THEN
@@ -1686,6 +1766,25 @@ BEGIN
             CASE WHEN NOT head.is_ready THEN ', and that ' || legwork._why_waiting(ahead, visible) END) END);
 END $$;
 
+-- For a piece that waits for locks. It names a workspace that another piece holds, if there is one.
+CREATE OR REPLACE FUNCTION legwork._why_locked(job legwork._jobs) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    line record;
+BEGIN
+    SELECT array_agg(own.workspace) AS workspaces, head.run, head.name, head.wait = 'lock' AS also_waits,
+           sum(count(*)) OVER () - 1 AS others INTO line
+    FROM legwork._locks own, LATERAL (
+        SELECT j.id, j.run, j.name, j.wait FROM legwork._jobs j WHERE j.id = (
+            SELECT l.job FROM legwork._locks l WHERE l.project = own.project AND l.workspace = own.workspace ORDER BY l.place LIMIT 1)
+        OFFSET 0) head
+    WHERE own.run = $1.run AND own.is_first = false AND own.job = $1.id
+    GROUP BY head.id, head.run, head.name, head.wait ORDER BY 4, head.id LIMIT 1;
+    RETURN concat('waits for the lock on the workspace', ' ' || legwork._quoted(legwork._workspace_title(job.data, line.workspaces)),
+                  CASE WHEN line.also_waits THEN ', which goes first to ' ELSE ', held by ' END,
+                  legwork._quoted(line.name), ' of run ', line.run, ', and for ' || nullif(line.others, 0) || ' more');
+END $$;
+
 -- For a job or a caller that has not started.
 CREATE OR REPLACE FUNCTION legwork._why_waiting(job legwork._jobs, visible text[]) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
@@ -1706,8 +1805,10 @@ BEGIN
               WHERE j.wait NOT IN ('nothing', 'optional')) awaited)
     WHEN 'delay' THEN 'is delayed until ' || to_char(job.delayed_until, 'YYYY-MM-DD HH24:MI:SSOF')
     WHEN 'person' THEN CASE WHEN job.node IS NULL THEN 'is held for approval: legwork.approve(' || job.run || ') starts it'
-                            ELSE 'is manual and waits for approval: legwork.play(' || job.id || ') starts it' END
+                            ELSE 'is manual and waits for approval: legwork.play(' || job.id || ') starts '
+                                 || CASE WHEN job.step IS NULL THEN 'it' ELSE 'its step' END END
     WHEN 'optional' THEN 'is manual, and nothing waits for its approval: legwork.play(' || job.id || ') starts it'
+    WHEN 'lock' THEN legwork._why_locked(job)
     WHEN 'group' THEN coalesce((
         SELECT format('waits for the concurrency group %s, held by %s',
                       legwork._quoted(own.name), legwork._title(holder) || CASE WHEN holder.node IS NULL THEN '' ELSE ' of run ' || holder.run END)
@@ -1890,7 +1991,7 @@ BEGIN
                   rpad(concat(repeat(' ', cells.queued), CASE WHEN j.queued_at IS NOT NULL THEN repeat('.', cells.started - cells.queued) END,
                               CASE WHEN j.started_at IS NOT NULL THEN repeat('#', greatest(cells.ended - cells.started, 1)) END), width),
                   legwork._duration(times.started - j.queued_at), legwork._duration(times.ended - j.started_at),
-                  j.status, legwork._printable(j.name))
+                  j.status, legwork._printable(concat(j.name, CASE WHEN j.status = 'failure' THEN legwork._failed_workspaces(j.id) END)))
     FROM legwork.jobs j,
          LATERAL (SELECT coalesce(j.started_at, j.finished_at, ends) AS started, coalesce(j.finished_at, ends) AS ended) times,
          LATERAL (SELECT legwork._cell(coalesce(j.queued_at, ends) - begins, cell, width - 1) AS queued,
@@ -2028,7 +2129,7 @@ END $$;
 CREATE OR REPLACE FUNCTION legwork.grant_observer(role regrole) RETURNS void
 LANGUAGE sql AS $$
     SELECT legwork._grant(role, '{events, events_head, why, timeline, graph, check, metrics, offers}',
-                          '{runs, jobs, past_attempts, batches, demand, runners, projects, owners, label_limits}')
+                          '{runs, jobs, past_attempts, batches, workspaces, demand, runners, projects, owners, label_limits}')
 $$;
 
 CREATE OR REPLACE FUNCTION legwork.grant_backend(role regrole) RETURNS void
@@ -2114,6 +2215,14 @@ IMMUTABLE STRICT PARALLEL SAFE
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', '_has_ordered_group_wrapper';
 
+-- legwork::functions::stored::_has_results
+CREATE OR REPLACE FUNCTION "_has_results"(
+	"policy" TEXT /* & str */
+) RETURNS bool /* bool */
+IMMUTABLE STRICT PARALLEL SAFE
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', '_has_results_wrapper';
+
 -- legwork::functions::stored::_is_state
 CREATE OR REPLACE FUNCTION "_is_state"(
 	"status" TEXT, /* & str */
@@ -2181,6 +2290,23 @@ CREATE OR REPLACE FUNCTION "_settled_position"(
 STRICT
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', '_settled_position_wrapper';
+
+-- legwork::functions::stored::_workspace_title
+CREATE OR REPLACE FUNCTION "_workspace_title"(
+	"data" TEXT, /* & str */
+	"workspaces" bigint[] /* Vec < i64 > */
+) RETURNS TEXT /* Option < String > */
+IMMUTABLE STRICT PARALLEL SAFE
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', '_workspace_title_wrapper';
+
+-- legwork::functions::stored::_workspaces_to_lock
+CREATE OR REPLACE FUNCTION "_workspaces_to_lock"(
+	"policy" TEXT /* & str */
+) RETURNS bigint[] /* :: std :: option :: Option < Vec < i64 > > */
+IMMUTABLE STRICT PARALLEL SAFE
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', '_workspaces_to_lock_wrapper';
 
 -- legwork::functions::submitting::add_step
 CREATE OR REPLACE FUNCTION "add_step"(
@@ -2821,6 +2947,7 @@ AS 'MODULE_PATHNAME', 'version_wrapper';
 --   needed_files
 --   submit
 --   missing_files
+--   workspaces
 --   submit_steps
 --   add_step
 --   seal_run
@@ -2902,7 +3029,7 @@ COMMENT ON FUNCTION legwork.next_in_batch IS 'Asks for a batch''s next job, give
 
 COMMENT ON FUNCTION legwork.cancel IS 'Cancels a run. Running jobs are told to stop. Clean-up jobs, such as those with if: always(), still run.';
 COMMENT ON FUNCTION legwork.cancel_job IS 'Cancels one job. If the job waits for approval, this rejects it.';
-COMMENT ON FUNCTION legwork.play IS 'Approves a manual job, or starts a delayed job early. Only a manual GitLab job takes variables.';
+COMMENT ON FUNCTION legwork.play IS 'Approves a manual job, or starts a delayed job early. Playing a piece approves its whole step. Only a manual GitLab job takes variables.';
 COMMENT ON FUNCTION legwork.rerun IS 'Runs a run''s failed and cancelled jobs again. With only_failed => false it repeats all jobs, and may take newer files.';
 COMMENT ON FUNCTION legwork.rerun_job IS 'Runs one job again. In a GitHub run, the jobs that depend on it run again too. In a GitLab run, only those that were skipped do.';
 COMMENT ON FUNCTION legwork.configure IS 'Limits a project''s running jobs, and sets its weight in fair share. A max_running of 0 pauses the project, and -1 removes the limit. NULL leaves a setting as it is.';
@@ -3033,7 +3160,7 @@ COMMENT ON COLUMN legwork.jobs.stage_index IS 'The position of that stage in the
 COMMENT ON COLUMN legwork.jobs.environment IS 'The name of the environment that the job deploys to, if any.';
 COMMENT ON COLUMN legwork.jobs.needs IS 'The keys of the jobs that must end first. NULL for a GitLab job that waits for all earlier stages instead.';
 COMMENT ON COLUMN legwork.jobs.due_at IS 'When the job''s delay ends. NULL unless the job is delayed now.';
-COMMENT ON COLUMN legwork.jobs.waits_for IS 'What the job waits for: a runner, a slot under max-parallel, a concurrency group, a limit, its needs, a delay, a person or a child pipeline. The values are runner, slot, group, limit, needs, delay, person and child. NULL if a runner holds the job or it has ended.';
+COMMENT ON COLUMN legwork.jobs.waits_for IS 'What the job waits for: a runner, a slot under max-parallel, a concurrency group, a limit, a lock on a workspace, its needs, a delay, a person or a child pipeline. The values are runner, slot, group, limit, lock, needs, delay, person and child. NULL if a runner holds the job or it has ended.';
 COMMENT ON COLUMN legwork.jobs.child IS 'For a trigger job, the id of the run that its latest attempt started.';
 
 COMMENT ON VIEW legwork.past_attempts IS 'One row for each earlier attempt of a job that was retried or re-run.';
@@ -3054,6 +3181,16 @@ COMMENT ON COLUMN legwork.past_attempts.batch IS 'The id of the batch that the a
 COMMENT ON COLUMN legwork.past_attempts.started_at IS 'When the attempt was claimed.';
 COMMENT ON COLUMN legwork.past_attempts.finished_at IS 'When the attempt ended.';
 COMMENT ON COLUMN legwork.past_attempts.message IS 'The runner''s own sentence about how the attempt ended.';
+
+COMMENT ON VIEW legwork.workspaces IS 'One row for each workspace of each step of a run.';
+COMMENT ON COLUMN legwork.workspaces.run IS 'The id of the run.';
+COMMENT ON COLUMN legwork.workspaces.job IS 'The id of the piece that has the workspace. Until the step is cut into pieces, that of the step''s placeholder.';
+COMMENT ON COLUMN legwork.workspaces.step IS 'The number of the step, from 1.';
+COMMENT ON COLUMN legwork.workspaces.kind IS 'The kind of the step: plan or apply.';
+COMMENT ON COLUMN legwork.workspaces.dir IS 'The workspace''s directory, as in the spec.';
+COMMENT ON COLUMN legwork.workspaces.name IS 'The workspace''s name, as in the spec.';
+COMMENT ON COLUMN legwork.workspaces.status IS 'The result that was reported for the workspace, or else the status of its job.';
+COMMENT ON COLUMN legwork.workspaces.outputs IS 'The outputs that were reported for the workspace, or an empty object.';
 
 COMMENT ON VIEW legwork.batches IS 'One row for each batch, which is a series of jobs that one runner carries out in a row.';
 COMMENT ON COLUMN legwork.batches.id IS 'The batch''s id.';
@@ -3204,6 +3341,7 @@ FROM (SELECT run, node, stage, needs, CASE WHEN environment !~ '[$%]' THEN nulli
             WHERE r.dialect <> 'steps') nodes) f
 WHERE (j.run, j.node) = (f.run, f.node) AND coalesce(f.stage, f.environment) IS NOT NULL;
 UPDATE legwork._jobs SET environment = left(legwork._json_or_null(data) ->> 'environment', 1024) WHERE placement IS NOT NULL;
+UPDATE legwork._jobs j SET step = node + 1 FROM legwork._runs r WHERE r.id = j.run AND r.dialect = 'steps' AND j.node IS NOT NULL;
 WITH RECURSIVE inherited (run, node, needs_of) AS (
     SELECT run, id, id FROM legwork._nodes WHERE waits_for <> '{}'
     UNION ALL
@@ -3228,6 +3366,8 @@ WHERE j.id = e.job AND j.allowed_failure AND (e.attempt, e.change) = (j.attempt,
 -- A pipeline that may start children is changed under its project's lock.
 UPDATE legwork._runs r SET uses_groups = true
 WHERE dialect = 'gitlab' AND NOT uses_groups AND EXISTS (SELECT FROM legwork._texts WHERE run = r.id AND body LIKE '%"trigger":%');
+-- So is a run that may still get a step with locks.
+UPDATE legwork._runs SET uses_groups = true WHERE NOT sealed;
 INSERT INTO legwork._project_locks SELECT DISTINCT project FROM legwork._runs WHERE uses_groups ON CONFLICT DO NOTHING;
 
 -- finalize

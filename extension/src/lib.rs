@@ -19,6 +19,7 @@ pgrx::pg_module_magic!();
 extension_sql_file!("../../sql/schema/tables.sql", bootstrap);
 extension_sql_file!("../../sql/schema/constraints.sql", requires = [_is_state]);
 extension_sql_file!("../../sql/schema/views.sql");
+extension_sql_file!("../../sql/schema/workspaces.sql");
 extension_sql_file!("../../sql/schema/submission.sql");
 extension_sql_file!("../../sql/schema/keys.sql");
 extension_sql_file!("../../sql/schema/offers.sql");
@@ -38,7 +39,7 @@ extension_sql_file!("../../sql/schema/grants.sql");
 extension_sql_file!("../../sql/schema/comments.sql", requires = [
     "views", "keys", "offers", "prune", "demand", "events", "keyed", "check", "why", "timeline",
     "graph", "grants", version, evaluate, expand_matrix, plan, plan_batches, needed_files, submit,
-    missing_files,
+    missing_files, "workspaces",
     submit_steps, add_step, seal_run, configure, claiming::claim, claim_job, next_in_batch,
     claim_many, keyed_claim_many, keyed_heartbeat_many, gateway_heartbeat_many, gateway_complete,
     heartbeat, complete, complete_many, sweep, cancel, cancel_job, play, rerun, rerun_job,

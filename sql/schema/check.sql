@@ -18,6 +18,9 @@ WITH RECURSIVE tickets AS (
     WINDOW one_group AS (PARTITION BY u.project, u.name ORDER BY u.rank, u.is_ready DESC, u.job)
 ), waiters AS (
     SELECT run, job, holds, holder FROM joined UNION ALL SELECT run, job, false, awaited_run FROM upcoming WHERE is_ready
+), locks AS (
+    SELECT run, job, workspace, is_first, place = first_value(place) OVER line AS leads, first_value(run) OVER line AS holder
+    FROM legwork._locks WINDOW line AS (PARTITION BY project, workspace ORDER BY place)
 ), jobs AS (
     SELECT j.id, j.run, j.node, j.label_set, j.status, j.wait, j.groups_asked, j.batch, j.cancel_requested, j.scope,
            j.placement IS NOT NULL AS is_piece, coalesce(t.tickets, 0) AS tickets, t.place,
@@ -31,7 +34,8 @@ WITH RECURSIVE tickets AS (
            count(*) FILTER (WHERE place = 'throttled') AS throttled,
            count(*) FILTER (WHERE place = 'offered') AS offered,
            count(*) FILTER (WHERE place = 'running' OR wait IN ('scope', 'child')) AS running,
-           count(*) FILTER (WHERE wait = 'group' OR wait = 'person' AND groups_asked > 0) AS pending
+           count(*) FILTER (WHERE wait = 'group' OR wait = 'person' AND groups_asked > 0) AS pending,
+           count(*) FILTER (WHERE wait IN ('person', 'lock')) AS before_slot
     FROM jobs GROUP BY run, node
 ), waits AS (
     SELECT w.run, w.id, count(*) FILTER (WHERE e.phase <> 'ended') AS open,
@@ -44,7 +48,7 @@ WITH RECURSIVE tickets AS (
            CASE WHEN n.skips_early AND w.any_skipped THEN 0 ELSE coalesce(w.open, 0) END AS waits_open,
            -- A piece's slot is its batch's, and batches move on to the next step.
            CASE WHEN n.slots = 'unlimited' OR n.phase <> 'open' THEN NULL
-                WHEN l.pieces THEN coalesce(b.open, 0) - l.throttled - CASE WHEN n.slots = 'mixed' THEN l.offered ELSE 0 END
+                WHEN l.pieces THEN coalesce(b.open, 0) - l.before_slot - l.throttled - CASE WHEN n.slots = 'mixed' THEN l.offered ELSE 0 END
                 WHEN n.slots = 'mixed' THEN l.running
                 ELSE l.running + l.offered + l.pending END AS slots_used
     FROM legwork._nodes n
@@ -74,7 +78,8 @@ WITH RECURSIVE tickets AS (
     SELECT id FROM runs WHERE moves OR id IN (TABLE left_to_sweep) OR id IN (SELECT run FROM awaiting WHERE has_news)
         -- The sweep breaks a circle that passes through another project.
         OR review_at IS NOT NULL AND id IN (SELECT run FROM awaiting WHERE NOT is_nested)
-    UNION SELECT l.run FROM (SELECT run, holder FROM waiters UNION ALL SELECT run, child FROM awaiting) l JOIN moving m ON m.id = l.holder
+    UNION SELECT l.run FROM (SELECT run, holder FROM waiters UNION ALL SELECT run, holder FROM locks UNION ALL SELECT run, child FROM awaiting) l
+          JOIN moving m ON m.id = l.holder
 ), label_sets AS (
     SELECT DISTINCT label_set, accounts, accounts = legwork._label_accounts(labels) AS is_sound FROM legwork._label_sets
 ), limits AS (
@@ -96,13 +101,14 @@ WITH RECURSIVE tickets AS (
                                  ARRAY[j.policy, j.scope, j.outputs, j.matrix, j.data]) AS t (shape, body)
     UNION ALL SELECT id, NULL, 'rules', rules FROM legwork._runs
     UNION ALL SELECT run, NULL, 'outputs', outputs FROM legwork._nodes
+    UNION ALL SELECT run, job, 'outputs', outputs FROM legwork._results
     UNION ALL SELECT run, NULL, 'load', load FROM legwork._batches
     UNION ALL SELECT run, NULL, shape, coalesce(body, '') FROM text_roles LEFT JOIN legwork._texts USING (run, id)
 ), batches AS (
     SELECT b.id, b.run, b.closed, b.reserved, b.expires_at, coalesce(a.running, 0) AS running, q.batch IS NOT NULL AS queued
     FROM legwork._batches b
     LEFT JOIN (SELECT batch, count(*) AS running FROM legwork._attempts GROUP BY batch) a ON a.batch = b.id
-    LEFT JOIN (SELECT DISTINCT batch FROM jobs WHERE wait = 'ticket') q ON q.batch = b.id
+    LEFT JOIN (SELECT DISTINCT batch FROM jobs WHERE wait IN ('ticket', 'person', 'lock')) q ON q.batch = b.id
 )
 SELECT 'ticket', run, id, format('it waits for %s and has %s tickets', wait, tickets)
 FROM jobs WHERE tickets <> (wait = 'ticket')::int
@@ -204,6 +210,19 @@ FULL JOIN (SELECT j.run, j.id, j.policy FROM legwork._jobs j JOIN runs r ON r.id
 WHERE j.id IS NULL OR u.job IS NULL AND legwork._has_ordered_group(j.policy)
 
 UNION ALL
+SELECT 'lock', run, job, 'it is wrong about being first in line for a workspace' FROM locks WHERE is_first <> leads
+UNION ALL
+SELECT 'lock', j.run, j.id, format('it waits for %s, and is %s', j.wait, CASE WHEN l.holds IS NULL THEN 'in line for no workspace'
+                                   WHEN l.holds THEN 'first in line for its workspaces' ELSE 'behind another for a workspace' END)
+FROM jobs j LEFT JOIN (SELECT job, bool_and(leads) AS holds FROM locks GROUP BY job) l ON l.job = j.id
+WHERE (j.wait = 'lock') <> (l.holds IS FALSE) OR l.holds AND j.wait <> 'ticket'
+UNION ALL
+SELECT DISTINCT 'lock', run, job, 'it is not in line for a workspace that it must lock'
+FROM (SELECT run, id AS job, unnest(legwork._workspaces_to_lock(policy)) FROM legwork._jobs WHERE step IS NOT NULL AND wait IN ('lock', 'ticket')
+      EXCEPT SELECT run, job, workspace FROM locks
+      EXCEPT SELECT run, job, workspace FROM legwork._results WHERE result = 'success') unlocked
+
+UNION ALL
 SELECT 'batch', run, NULL, format('batch %s runs %s jobs, and nothing else will close it', id, running)
 FROM batches WHERE running > 1 OR NOT (closed OR running = 1 OR queued OR expires_at IS NOT NULL)
 UNION ALL
@@ -228,6 +247,7 @@ UNION ALL
 SELECT 'orphan', o.run, o.job, format('%s has no job', o.what)
 FROM (SELECT 'a ticket' AS what, run, job FROM tickets UNION ALL SELECT 'a waiter of a group', run, job FROM waiters
       UNION ALL SELECT 'an upcoming job', run, job FROM upcoming WHERE NOT is_ready
+      UNION ALL SELECT 'a lock', run, job FROM locks UNION ALL SELECT 'a result', run, job FROM legwork._results
       UNION ALL SELECT 'a node', run, caller FROM nodes) o
 WHERE NOT EXISTS (SELECT FROM jobs j WHERE j.id = o.job AND j.run = o.run)
 UNION ALL

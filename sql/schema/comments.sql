@@ -29,7 +29,7 @@ COMMENT ON FUNCTION legwork.next_in_batch IS 'Asks for a batch''s next job, give
 
 COMMENT ON FUNCTION legwork.cancel IS 'Cancels a run. Running jobs are told to stop. Clean-up jobs, such as those with if: always(), still run.';
 COMMENT ON FUNCTION legwork.cancel_job IS 'Cancels one job. If the job waits for approval, this rejects it.';
-COMMENT ON FUNCTION legwork.play IS 'Approves a manual job, or starts a delayed job early. Only a manual GitLab job takes variables.';
+COMMENT ON FUNCTION legwork.play IS 'Approves a manual job, or starts a delayed job early. Playing a piece approves its whole step. Only a manual GitLab job takes variables.';
 COMMENT ON FUNCTION legwork.rerun IS 'Runs a run''s failed and cancelled jobs again. With only_failed => false it repeats all jobs, and may take newer files.';
 COMMENT ON FUNCTION legwork.rerun_job IS 'Runs one job again. In a GitHub run, the jobs that depend on it run again too. In a GitLab run, only those that were skipped do.';
 COMMENT ON FUNCTION legwork.configure IS 'Limits a project''s running jobs, and sets its weight in fair share. A max_running of 0 pauses the project, and -1 removes the limit. NULL leaves a setting as it is.';
@@ -160,7 +160,7 @@ COMMENT ON COLUMN legwork.jobs.stage_index IS 'The position of that stage in the
 COMMENT ON COLUMN legwork.jobs.environment IS 'The name of the environment that the job deploys to, if any.';
 COMMENT ON COLUMN legwork.jobs.needs IS 'The keys of the jobs that must end first. NULL for a GitLab job that waits for all earlier stages instead.';
 COMMENT ON COLUMN legwork.jobs.due_at IS 'When the job''s delay ends. NULL unless the job is delayed now.';
-COMMENT ON COLUMN legwork.jobs.waits_for IS 'What the job waits for: a runner, a slot under max-parallel, a concurrency group, a limit, its needs, a delay, a person or a child pipeline. The values are runner, slot, group, limit, needs, delay, person and child. NULL if a runner holds the job or it has ended.';
+COMMENT ON COLUMN legwork.jobs.waits_for IS 'What the job waits for: a runner, a slot under max-parallel, a concurrency group, a limit, a lock on a workspace, its needs, a delay, a person or a child pipeline. The values are runner, slot, group, limit, lock, needs, delay, person and child. NULL if a runner holds the job or it has ended.';
 COMMENT ON COLUMN legwork.jobs.child IS 'For a trigger job, the id of the run that its latest attempt started.';
 
 COMMENT ON VIEW legwork.past_attempts IS 'One row for each earlier attempt of a job that was retried or re-run.';
@@ -181,6 +181,16 @@ COMMENT ON COLUMN legwork.past_attempts.batch IS 'The id of the batch that the a
 COMMENT ON COLUMN legwork.past_attempts.started_at IS 'When the attempt was claimed.';
 COMMENT ON COLUMN legwork.past_attempts.finished_at IS 'When the attempt ended.';
 COMMENT ON COLUMN legwork.past_attempts.message IS 'The runner''s own sentence about how the attempt ended.';
+
+COMMENT ON VIEW legwork.workspaces IS 'One row for each workspace of each step of a run.';
+COMMENT ON COLUMN legwork.workspaces.run IS 'The id of the run.';
+COMMENT ON COLUMN legwork.workspaces.job IS 'The id of the piece that has the workspace. Until the step is cut into pieces, that of the step''s placeholder.';
+COMMENT ON COLUMN legwork.workspaces.step IS 'The number of the step, from 1.';
+COMMENT ON COLUMN legwork.workspaces.kind IS 'The kind of the step: plan or apply.';
+COMMENT ON COLUMN legwork.workspaces.dir IS 'The workspace''s directory, as in the spec.';
+COMMENT ON COLUMN legwork.workspaces.name IS 'The workspace''s name, as in the spec.';
+COMMENT ON COLUMN legwork.workspaces.status IS 'The result that was reported for the workspace, or else the status of its job.';
+COMMENT ON COLUMN legwork.workspaces.outputs IS 'The outputs that were reported for the workspace, or an empty object.';
 
 COMMENT ON VIEW legwork.batches IS 'One row for each batch, which is a series of jobs that one runner carries out in a row.';
 COMMENT ON COLUMN legwork.batches.id IS 'The batch''s id.';

@@ -28,6 +28,7 @@ BEGIN
     DELETE FROM legwork._child_news WHERE parent_run = ANY (doomed);
     DELETE FROM legwork._past_attempts WHERE run = ANY (doomed);
     DELETE FROM legwork._former_names WHERE run = ANY (doomed);
+    DELETE FROM legwork._results WHERE run = ANY (doomed);
     DELETE FROM legwork._batches WHERE run = ANY (doomed);
     DELETE FROM legwork._jobs WHERE run = ANY (doomed);
     DELETE FROM legwork._nodes WHERE run = ANY (doomed);

@@ -44,7 +44,7 @@ CREATE TABLE legwork._projects (
 ) WITH (fillfactor = 50);
 CREATE INDEX _projects_by_owner ON legwork._projects (pg_catalog.split_part(name, '/', 1));
 
--- Written before any run of the project that has concurrency groups is locked.
+-- Written before any run of the project that has concurrency groups or locks on workspaces is locked.
 CREATE TABLE legwork._project_locks (
     project bigint PRIMARY KEY
 ) WITH (fillfactor = 50);
@@ -233,7 +233,9 @@ CREATE TABLE legwork._jobs (
     stage text,
     stage_index int,
     -- Only with a stage: a node of each key that it needs, or null if it waits for the earlier stages.
-    needs int[]
+    needs int[],
+    -- For a piece, and for the placeholder of a step.
+    step int
 ) WITH (fillfactor = 70);
 CREATE INDEX _jobs_by_node ON legwork._jobs (run, node);
 CREATE INDEX _jobs_delayed ON legwork._jobs (run, delayed_until) WHERE delayed_until IS NOT NULL;
@@ -393,6 +395,32 @@ CREATE TABLE legwork._upcoming_jobs (
 CREATE INDEX _upcoming_jobs_in_order ON legwork._upcoming_jobs (project, name, rank, is_ready DESC, job);
 CREATE INDEX _upcoming_jobs_by_run ON legwork._upcoming_jobs (run, is_ready);
 
+-- The line of pieces for each workspace, which is a hash of its dir and name. A piece holds its locks
+-- when it is first in all of its lines.
+CREATE TABLE legwork._locks (
+    project bigint NOT NULL,
+    workspace bigint NOT NULL,
+    place bigint NOT NULL,
+    run bigint NOT NULL,
+    job bigint NOT NULL,
+    is_first boolean NOT NULL,
+    PRIMARY KEY (project, workspace, place)
+);
+CREATE INDEX _locks_by_job ON legwork._locks (run, is_first, job);
+
+-- What pieces have reported on their workspaces. `ordinal` is the workspace's place in its piece.
+CREATE TABLE legwork._results (
+    run bigint NOT NULL,
+    workspace bigint NOT NULL,
+    job bigint NOT NULL,
+    step int NOT NULL,
+    ordinal int NOT NULL,
+    result text NOT NULL,
+    outputs text,
+    PRIMARY KEY (run, workspace, step)
+);
+CREATE INDEX _results_by_job ON legwork._results (job, ordinal);
+
 CREATE TABLE legwork._batches (
     id bigint PRIMARY KEY,
     run bigint NOT NULL,
@@ -523,7 +551,7 @@ BEGIN
     -- Rows pass through these in seconds, so they are vacuumed by count rather than by share.
     -- Truncating would take a lock that claims wait for.
     FOREACH relation IN ARRAY ARRAY['legwork._throttled', 'legwork._ready', 'legwork._attempts', 'legwork._group_waiters',
-                                    'legwork._upcoming_jobs']::regclass[] LOOP
+                                    'legwork._upcoming_jobs', 'legwork._locks']::regclass[] LOOP
         EXECUTE pg_catalog.format('ALTER TABLE %s SET (autovacuum_vacuum_scale_factor = 0.01,
             autovacuum_vacuum_threshold = 2000, autovacuum_vacuum_cost_delay = 0, vacuum_truncate = false)', relation);
     END LOOP;

@@ -76,7 +76,7 @@ BEGIN
                   rpad(concat(repeat(' ', cells.queued), CASE WHEN j.queued_at IS NOT NULL THEN repeat('.', cells.started - cells.queued) END,
                               CASE WHEN j.started_at IS NOT NULL THEN repeat('#', greatest(cells.ended - cells.started, 1)) END), width),
                   legwork._duration(times.started - j.queued_at), legwork._duration(times.ended - j.started_at),
-                  j.status, legwork._printable(j.name))
+                  j.status, legwork._printable(concat(j.name, CASE WHEN j.status = 'failure' THEN legwork._failed_workspaces(j.id) END)))
     FROM legwork.jobs j,
          LATERAL (SELECT coalesce(j.started_at, j.finished_at, ends) AS started, coalesce(j.finished_at, ends) AS ended) times,
          LATERAL (SELECT legwork._cell(coalesce(j.queued_at, ends) - begins, cell, width - 1) AS queued,

@@ -46,7 +46,7 @@ SELECT j.id, j.run, r.project_name AS project, n.key, j.name, j.leg, r.status,
        CASE WHEN r.status = 'manual' THEN 'person'
             WHEN j.wait = 'child' THEN 'child'
             WHEN r.status NOT IN ('blocked', 'queued') THEN NULL
-            WHEN j.wait IN ('delay', 'group') THEN j.wait
+            WHEN j.wait IN ('delay', 'group', 'lock') THEN j.wait
        ELSE (SELECT NULL::text FROM legwork._no_rows UNION ALL (SELECT CASE
             -- While a caller around it has not started, it waits for what that caller does.
             WHEN j.wait = 'needs' THEN (

@@ -106,7 +106,7 @@ BEGIN
            array_agg(j.name ORDER BY j.id)
     INTO holders, ahead
     FROM legwork._jobs j LEFT JOIN legwork._attempts a ON a.run = j.run AND a.job = j.id
-    WHERE j.run = job.run AND j.node = job.node AND (j.status = 'queued' OR j.groups_asked > 0)
+    WHERE j.run = job.run AND j.node = job.node AND (j.status = 'queued' AND j.wait <> 'lock' OR j.groups_asked > 0)
       AND j.id NOT IN (SELECT h.job FROM legwork._throttled h WHERE h.run = job.run AND h.node = job.node);
 
     IF is_throttled AND (cardinality(holders) >= node.cap OR job.placement IS NOT NULL) THEN
@@ -148,6 +148,25 @@ BEGIN
             CASE WHEN NOT head.is_ready THEN ', and that ' || legwork._why_waiting(ahead, visible) END) END);
 END $$;
 
+-- For a piece that waits for locks. It names a workspace that another piece holds, if there is one.
+CREATE FUNCTION legwork._why_locked(job legwork._jobs) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    line record;
+BEGIN
+    SELECT array_agg(own.workspace) AS workspaces, head.run, head.name, head.wait = 'lock' AS also_waits,
+           sum(count(*)) OVER () - 1 AS others INTO line
+    FROM legwork._locks own, LATERAL (
+        SELECT j.id, j.run, j.name, j.wait FROM legwork._jobs j WHERE j.id = (
+            SELECT l.job FROM legwork._locks l WHERE l.project = own.project AND l.workspace = own.workspace ORDER BY l.place LIMIT 1)
+        OFFSET 0) head
+    WHERE own.run = $1.run AND own.is_first = false AND own.job = $1.id
+    GROUP BY head.id, head.run, head.name, head.wait ORDER BY 4, head.id LIMIT 1;
+    RETURN concat('waits for the lock on the workspace', ' ' || legwork._quoted(legwork._workspace_title(job.data, line.workspaces)),
+                  CASE WHEN line.also_waits THEN ', which goes first to ' ELSE ', held by ' END,
+                  legwork._quoted(line.name), ' of run ', line.run, ', and for ' || nullif(line.others, 0) || ' more');
+END $$;
+
 -- For a job or a caller that has not started.
 CREATE FUNCTION legwork._why_waiting(job legwork._jobs, visible text[]) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
@@ -168,8 +187,10 @@ BEGIN
               WHERE j.wait NOT IN ('nothing', 'optional')) awaited)
     WHEN 'delay' THEN 'is delayed until ' || to_char(job.delayed_until, 'YYYY-MM-DD HH24:MI:SSOF')
     WHEN 'person' THEN CASE WHEN job.node IS NULL THEN 'is held for approval: legwork.approve(' || job.run || ') starts it'
-                            ELSE 'is manual and waits for approval: legwork.play(' || job.id || ') starts it' END
+                            ELSE 'is manual and waits for approval: legwork.play(' || job.id || ') starts '
+                                 || CASE WHEN job.step IS NULL THEN 'it' ELSE 'its step' END END
     WHEN 'optional' THEN 'is manual, and nothing waits for its approval: legwork.play(' || job.id || ') starts it'
+    WHEN 'lock' THEN legwork._why_locked(job)
     WHEN 'group' THEN coalesce((
         SELECT format('waits for the concurrency group %s, held by %s',
                       legwork._quoted(own.name), legwork._title(holder) || CASE WHEN holder.node IS NULL THEN '' ELSE ' of run ' || holder.run END)

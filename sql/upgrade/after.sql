@@ -79,6 +79,7 @@ FROM (SELECT run, node, stage, needs, CASE WHEN environment !~ '[$%]' THEN nulli
             WHERE r.dialect <> 'steps') nodes) f
 WHERE (j.run, j.node) = (f.run, f.node) AND coalesce(f.stage, f.environment) IS NOT NULL;
 UPDATE legwork._jobs SET environment = left(legwork._json_or_null(data) ->> 'environment', 1024) WHERE placement IS NOT NULL;
+UPDATE legwork._jobs j SET step = node + 1 FROM legwork._runs r WHERE r.id = j.run AND r.dialect = 'steps' AND j.node IS NOT NULL;
 WITH RECURSIVE inherited (run, node, needs_of) AS (
     SELECT run, id, id FROM legwork._nodes WHERE waits_for <> '{}'
     UNION ALL
@@ -103,4 +104,6 @@ WHERE j.id = e.job AND j.allowed_failure AND (e.attempt, e.change) = (j.attempt,
 -- A pipeline that may start children is changed under its project's lock.
 UPDATE legwork._runs r SET uses_groups = true
 WHERE dialect = 'gitlab' AND NOT uses_groups AND EXISTS (SELECT FROM legwork._texts WHERE run = r.id AND body LIKE '%"trigger":%');
+-- So is a run that may still get a step with locks.
+UPDATE legwork._runs SET uses_groups = true WHERE NOT sealed;
 INSERT INTO legwork._project_locks SELECT DISTINCT project FROM legwork._runs WHERE uses_groups ON CONFLICT DO NOTHING;

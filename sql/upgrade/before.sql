@@ -168,3 +168,26 @@ CREATE TABLE legwork._child_news (
 );
 CREATE INDEX _child_news_by_parent ON legwork._child_news (parent_run);
 ALTER TABLE legwork._child_news REPLICA IDENTITY FULL;
+
+ALTER TABLE legwork._jobs ADD step int;
+CREATE TABLE legwork._locks (
+    project bigint NOT NULL,
+    workspace bigint NOT NULL,
+    place bigint NOT NULL,
+    run bigint NOT NULL,
+    job bigint NOT NULL,
+    is_first boolean NOT NULL,
+    PRIMARY KEY (project, workspace, place)
+) WITH (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 2000, autovacuum_vacuum_cost_delay = 0, vacuum_truncate = false);
+CREATE INDEX _locks_by_job ON legwork._locks (run, is_first, job);
+CREATE TABLE legwork._results (
+    run bigint NOT NULL,
+    workspace bigint NOT NULL,
+    job bigint NOT NULL,
+    step int NOT NULL,
+    ordinal int NOT NULL,
+    result text NOT NULL,
+    outputs text,
+    PRIMARY KEY (run, workspace, step)
+);
+CREATE INDEX _results_by_job ON legwork._results (job, ordinal);

@@ -1,12 +1,15 @@
 //! Steps, pieces and batches, planned and live, and packed matrix legs.
 
+mod approval;
 mod bounds;
 mod cases;
 mod failures;
+mod locks;
 mod packing;
 mod property;
 mod protocol;
 mod races;
+mod results;
 mod scale;
 mod specs;
 
@@ -34,6 +37,22 @@ fn layer(kind: &str, dirs: impl IntoIterator<Item: ToString>) -> Value {
 fn with(mut object: Value, key: &str, value: impl Into<Value>) -> Value {
     object[key] = value.into();
     object
+}
+
+/// A `layer` with these keys set to true.
+fn guarded(kind: &str, keys: &[&str], dirs: &[&str]) -> Value {
+    keys.iter().fold(layer(kind, dirs), |step, key| with(step, key, true))
+}
+
+/// Outputs that report these results, by directory.
+fn report(results: &[(&str, &str)]) -> Value {
+    let item = |&(dir, result): &(&str, &str)| json!({"dir": dir, "name": "w", "result": result, "outputs": {"of": dir}});
+    json!({"workspaces": Vec::from_iter(results.iter().map(item))})
+}
+
+fn dirs(piece: &Claimed) -> Vec<&str> {
+    let workspaces = piece.payload["definition"]["workspaces"].as_array().unwrap();
+    workspaces.iter().map(|workspace| text(&workspace["dir"])).collect()
 }
 
 fn merging(merge_steps: &str) -> Value {
@@ -123,6 +142,11 @@ trait Batching {
     async fn batches(&self, run: i64) -> Value;
     /// In order of step and piece.
     async fn job_statuses(&self, run: i64) -> Vec<String>;
+    /// What each job that waits is waiting for.
+    async fn waits(&self, run: i64) -> Vec<String>;
+    async fn why(&self, job: i64) -> String;
+    /// Calls a function on a run or a job.
+    async fn steer(&self, call: &str, id: i64);
     async fn assert_sound(&self);
     async fn assert_ended(&self, run: i64, status: &str);
 }
@@ -170,6 +194,19 @@ impl Batching for Conn {
 
     async fn job_statuses(&self, run: i64) -> Vec<String> {
         self.statuses(run).await.into_values().collect()
+    }
+
+    async fn waits(&self, run: i64) -> Vec<String> {
+        let sql = "SELECT ARRAY(SELECT waits_for FROM legwork.jobs WHERE run = $1 AND waits_for IS NOT NULL ORDER BY name)";
+        self.value(sql, &[&run]).await
+    }
+
+    async fn why(&self, job: i64) -> String {
+        self.value("SELECT legwork.why($1)", &[&job]).await
+    }
+
+    async fn steer(&self, call: &str, id: i64) {
+        self.execute(&format!("SELECT legwork.{call}"), &[&id]).await.unwrap();
     }
 
     async fn assert_sound(&self) {

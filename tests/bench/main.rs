@@ -7,6 +7,7 @@ mod figure;
 mod fleet;
 mod growth;
 mod lab;
+mod locks;
 mod memory;
 mod neighbours;
 mod node;
@@ -26,7 +27,7 @@ use lab::Lab;
 
 type Part = for<'a> fn(&'a Lab) -> Pin<Box<dyn Future<Output = Vec<Figure>> + 'a>>;
 
-const PARTS: [(&str, Part); 19] = [
+const PARTS: [(&str, Part); 20] = [
     ("cycles", |lab| Box::pin(throughput::cycles(lab))),
     ("peers", |lab| Box::pin(throughput::peers(lab))),
     ("hundred", |lab| Box::pin(throughput::hundred(lab))),
@@ -42,6 +43,7 @@ const PARTS: [(&str, Part); 19] = [
     ("plan", |lab| Box::pin(plan::plan(lab))),
     ("growth", |lab| Box::pin(growth::growth(lab))),
     ("batches", |lab| Box::pin(batching::batches(lab))),
+    ("locks", |lab| Box::pin(locks::locks(lab))),
     ("packing", |lab| Box::pin(batching::packing(lab))),
     ("costs", |lab| Box::pin(growth::costs(lab))),
     ("memory", |lab| Box::pin(memory::memory(lab))),

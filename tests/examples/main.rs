@@ -5,6 +5,7 @@ mod children;
 mod drivers;
 mod own_tables;
 mod runner;
+mod terraform;
 
 use std::path::PathBuf;
 use std::sync::LazyLock;

@@ -59,7 +59,7 @@ async fn default_privileges_give_nobody_a_way_in() {
 
 const READING: &str =
     "batches check demand events events_head graph jobs metrics offers past_attempts
-    projects runners owners label_limits runs timeline why";
+    projects runners owners label_limits runs timeline why workspaces";
 
 #[tokio::test]
 async fn an_observer_reads_everything_and_changes_nothing() {
@@ -68,7 +68,7 @@ async fn an_observer_reads_everything_and_changes_nothing() {
     let usable = assume(&conn, "observer", Some("grant_observer")).await;
     assert_eq!(beyond(&usable, &[STATELESS, READING]), [""; 0]);
     conn.run(
-        "TABLE legwork.runs; TABLE legwork.jobs; TABLE legwork.demand; TABLE legwork.batches;
+        "TABLE legwork.runs; TABLE legwork.jobs; TABLE legwork.demand; TABLE legwork.batches; TABLE legwork.workspaces;
          SELECT legwork.events(), legwork.check(), legwork.metrics(), legwork.offers()",
     )
     .await;

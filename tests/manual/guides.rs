@@ -29,7 +29,7 @@ async fn the_transcripts_are_what_psql_prints() {
     for page in ["README.md", "docs/install.md"] {
         Guide::read(page).assert_transcript(Db::empty("").await.url()).await;
     }
-    for page in ["docs/fleet.md", "docs/pages.md"] {
+    for page in ["docs/batching.md", "docs/fleet.md", "docs/pages.md"] {
         Guide::read(page).assert_transcript(Db::new().await.url()).await;
     }
 }

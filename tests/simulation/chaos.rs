@@ -34,6 +34,11 @@ const WORKFLOW: &str = "
         concurrency: {group: live, queue: max}
         runs-on: linux
         steps: [run: 'true']";
+/// Its two pieces, and those of any other run of it, all lock one workspace.
+const STEPS: &str = "
+    steps:
+      - {kind: plan, ref: main, lock: true, workspaces: [{dir: net, name: prod}]}
+      - {kind: apply, ref: main, lock: true, workspaces: [{dir: net, name: prod}]}";
 const MAX_RUNNING: i32 = 5;
 const RUNNERS: usize = 6;
 const CLIENTS: usize = 4;
@@ -66,8 +71,9 @@ async fn nothing_is_lost_or_run_twice_while_everything_is_killed() {
 pub async fn run(kills: usize, hostility: f64) {
     let (mut site, started) = (Site::start().await, Instant::now());
     let (closing, mut clients) = (Arc::new(AtomicBool::new(false)), JoinSet::new());
-    for _ in 0..CLIENTS {
-        clients.spawn(keep_submitting(site.url(), site.client_key.clone(), closing.clone()));
+    let files = std::iter::repeat_n(("github", WORKFLOW), CLIENTS).chain([("steps", STEPS); 2]);
+    for file in files {
+        clients.spawn(keep_submitting(site.url(), site.client_key.clone(), file, closing.clone()));
     }
     let swarm = Swarm::new(&site.primary.connect().await, site.url(), &site.client_key).await;
     let swarm = tokio::spawn(swarm.work(closing.clone()));
@@ -138,18 +144,25 @@ async fn audit(url: &str, runs: i64, works: &[Work]) -> usize {
 
     assert!(most_at_once(works, |work| (work.key == "build").then_some(work.run)) <= 2);
     assert!(most_at_once(works, |work| (work.key == "deploy").then_some(0)) <= 1);
+    let locks = |work: &Work| ["1-plan", "2-apply"].contains(&work.key.as_str());
+    assert!(most_at_once(works, |work| locks(work).then_some(0)) <= 1);
     assert!(most_at_once(works, |_| Some(0)) <= MAX_RUNNING);
     session.assert_sound().await;
     results.len()
 }
 
 /// Submits one run after another, each when the last has ended. Returns how many.
-async fn keep_submitting(url: String, key: String, closing: Arc<AtomicBool>) -> i64 {
+async fn keep_submitting(
+    url: String,
+    key: String,
+    (dialect, workflow): (&str, &str),
+    closing: Arc<AtomicBool>,
+) -> i64 {
     let http = reqwest::Client::builder().no_proxy().build().unwrap();
     let mut runs = 0;
     while !closing.load(Ordering::Relaxed) {
         let request = format!("{:x}", fastrand::u128(..));
-        let body = json!({"project": PROJECT, "workflow": WORKFLOW, "request": request});
+        let body = json!({"project": PROJECT, "dialect": dialect, "workflow": workflow, "request": request});
         let submit = http.post(format!("{url}/v1/runs")).bearer_auth(&key).body(body.to_string());
         let run = insist(&submit.header("content-type", "application/json")).await;
         let read = http.get(format!("{url}/v1/runs/{}", run["id"])).bearer_auth(&key);

@@ -145,7 +145,8 @@ impl Crowd {
   calls: {:?}
   {empty_claims} claims found nothing; {} calls were repeated after 40001 and {} after a kill
   {runs} runs, all ended; {} attempts; {acknowledged} results acknowledged, all found again
-  a claim filled a workflow's cap {} times and limits {:?} times; check() was clean {audits} times",
+  a claim filled a workflow's cap {} times and limits {:?} times; check() was clean {audits} times
+  pieces held {} locks on workspaces",
             tally.total(),
             self.connections,
             started.elapsed(),
@@ -156,6 +157,7 @@ impl Crowd {
             ledger.attempts(),
             ledger.filled,
             ledger.filled_limits,
+            ledger.locked,
         );
         board
     }

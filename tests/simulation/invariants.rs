@@ -57,6 +57,10 @@ const DAMAGE: &[(&str, &str, &str)] = &[
     ("group", "first and ready", "DELETE FROM _upcoming_jobs WHERE NOT is_ready"),
     ("group", "waits for neither", "UPDATE _upcoming_jobs SET is_ready = false"),
     ("orphan", "an upcoming job has no job", "UPDATE _upcoming_jobs SET job = -job"),
+    ("lock", "wrong about being first", "UPDATE _locks SET is_first = true"),
+    ("lock", "waits for lock, and is first", "DELETE FROM _locks WHERE is_first"),
+    ("lock", "that it must lock", "DELETE FROM _locks"),
+    ("orphan", "a lock has no job", "UPDATE _locks SET job = -job"),
     ("batch", "nothing else will close it", "UPDATE _jobs SET batch = NULL"),
     ("batch", "reserved", "UPDATE _batches SET reserved = 1"),
     ("orphan", "a ticket has no job", "DELETE FROM _jobs WHERE wait = 'ticket'"),
@@ -80,6 +84,10 @@ async fn check_reports_each_kind_of_damage() {
     sql.run(&format!("SET search_path = legwork; SELECT configure('{PROJECT}', 10)")).await;
     let run = sql.submit(WORKFLOW).await;
     sql.submit_steps(&json!({"steps": [{"kind": "plan", "ref": "main"}]}), true).await;
+    let apply = json!({"kind": "apply", "ref": "main", "lock": true, "workspaces": [{"dir": "a", "name": "w"}]});
+    for _ in 0..2 {
+        sql.submit_steps(&json!({"steps": [apply]}), true).await;
+    }
     let ordered = json!({"resource_groups": {"g": "oldest_first"}});
     for when in ["delayed, start_in: 1h", "always"] {
         let file = format!("deploy: {{script: x, resource_group: g, when: {when}}}");

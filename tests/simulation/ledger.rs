@@ -27,6 +27,8 @@ pub struct Ledger {
     /// How often a claim took the last place under a cap of the workflow, and under each kind of limit.
     pub filled: u64,
     pub filled_limits: BTreeMap<&'static str, u64>,
+    /// How many locks on workspaces were held in all.
+    pub locked: usize,
 }
 
 impl Ledger {
@@ -68,7 +70,9 @@ impl Ledger {
             return;
         }
         assert!(!self.is_held(hold.run), "{hold:?} started before its run was approved");
-        let seats = self.seats_of(hold.run, &hold.name, hold.batch);
+        let mut seats = self.seats_of(hold.run, &hold.name, hold.batch);
+        seats.extend(self.workflows[&hold.run].lock_seats(hold.job, &hold.locked));
+        self.locked += hold.locked.len();
         assert!(self.seats.insert(hold.job, seats.clone()).is_none(), "{hold:?} has two holders");
         for Seat { pool, size, .. } in seats {
             let takers = self.takers(&pool);

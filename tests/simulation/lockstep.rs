@@ -158,7 +158,9 @@ impl Simulation {
 
     async fn submit(&mut self) {
         let project = pick(&mut self.rng, &self.projects).unwrap();
-        let workflow = workflows::random(&mut self.rng, &project);
+        let is_steps = self.seed.is_multiple_of(2) && self.rng.bool();
+        let generate = if is_steps { workflows::infrastructure } else { workflows::random };
+        let workflow = generate(&mut self.rng, &project);
         let request = self.diary.len().to_string();
         self.diary.push(format!("submit to {project}: {} {}", workflow.text, workflow.context));
         let run = self.session.submit(&workflow, Some(&request)).await;
@@ -252,10 +254,10 @@ impl Simulation {
             }
         }
         let attempts = Vec::from_iter(jobs.iter().map(|job| self.model.attempts[job].clone()));
-        let reports = Vec::from_iter(attempts.iter().map(|it| (it.hold.token.as_str(), result)));
+        let holds = Vec::from_iter(attempts.iter().map(|it| it.hold.clone()));
         let outputs = workflows::outputs(&mut self.rng);
         self.diary.push(format!("complete {jobs:?} as {result} with {outputs}"));
-        assert_eq!(self.session.complete(&reports, &outputs).await, vec![true; jobs.len()]);
+        assert_eq!(self.session.complete(&holds, result, &outputs).await, vec![true; jobs.len()]);
         for attempt in attempts {
             self.model.end(attempt.hold.job, Some(result));
             let next = (attempt.hold.token, attempt.lease_until.is_some());
@@ -290,7 +292,8 @@ impl Simulation {
         let result = random_result(&mut self.rng);
         self.diary.push(format!("complete the spent {hold:?} as {result}"));
         assert_eq!(self.session.heartbeat(&hold.token).await, "lost");
-        let recorded = self.session.complete(&[(&hold.token, result)], &Value::Null).await;
+        let recorded =
+            self.session.complete(std::slice::from_ref(&hold), result, &Value::Null).await;
         assert_eq!(recorded, [reported == Some(result)]);
         assert_eq!(self.views().await, self.model.views, "a stale token changed something");
     }
@@ -378,7 +381,9 @@ impl Simulation {
         let sql = "SELECT json_build_object(
             'runs', ARRAY(SELECT r FROM (SELECT id, status, sealed, parent, priority, error FROM legwork.runs ORDER BY id) r),
             'jobs', ARRAY(SELECT j FROM (SELECT id, run, name, status, attempt, labels, batch, allowed_failure,
-                                                cancel_requested, waits_for FROM legwork.jobs ORDER BY id) j))";
+                                                cancel_requested, waits_for FROM legwork.jobs ORDER BY id) j),
+            'locks', ARRAY(SELECT json_build_array(job, dir) FROM legwork.workspaces
+                           WHERE name = 'locked' AND status IN ('queued', 'running') ORDER BY job, dir))";
         serde_json::from_value(self.session.call(sql, &[]).await[0].get(0)).unwrap()
     }
 
@@ -410,7 +415,7 @@ impl Simulation {
                 self.replayed.retain(|(run, _), _| *run != subject.0);
             }
         }
-        let Views { runs, jobs } = &self.model.views;
+        let Views { runs, jobs, .. } = &self.model.views;
         let runs = runs.iter().map(|run| ((run.id, None), run.status.clone()));
         let jobs = jobs.iter().map(|job| ((job.run, Some(job.id)), job.status.clone()));
         let shown = BTreeMap::from_iter(runs.chain(jobs));

@@ -203,10 +203,9 @@ impl Member {
         let holds = self.held.split_off(self.rng.usize(..self.held.len()));
         holds.iter().for_each(|hold| self.shared.board().ledger.strike(hold.job));
         let result = random_result(&mut self.rng);
-        let reports = Vec::from_iter(holds.iter().map(|hold| (hold.token.as_str(), result)));
         let outputs = workflows::outputs(&mut self.rng);
         for _ in 0..if self.rng.u8(..8) == 0 { 2 } else { 1 } {
-            let recorded = self.session.complete(&reports, &outputs).await;
+            let recorded = self.session.complete(&holds, result, &outputs).await;
             let all = holds.iter().zip(&recorded).all(|(hold, &it)| it || self.was_deleted(hold));
             assert!(all, "{holds:?} gave {recorded:?}");
         }

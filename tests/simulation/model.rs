@@ -43,6 +43,8 @@ pub struct Run {
 pub struct Views {
     pub runs: Vec<Run>,
     pub jobs: Vec<Job>,
+    /// Each piece that holds a workspace or waits for it, with the workspace.
+    locks: Vec<(i64, String)>,
 }
 
 pub fn has_ended(status: &str) -> bool {
@@ -52,6 +54,10 @@ pub fn has_ended(status: &str) -> bool {
 impl Job {
     fn awaits_child(&self) -> bool {
         self.waits_for.as_deref() == Some("child")
+    }
+
+    fn waits_for_lock(&self) -> bool {
+        self.waits_for.as_deref() == Some("lock")
     }
 
     fn went_wrong(&self) -> bool {
@@ -81,6 +87,8 @@ pub struct Model {
     /// GitLab runs in which a job went again or may do so with its child, which leaves those after it as they were.
     pub reopened: BTreeSet<i64>,
     order: Order,
+    /// The pieces that wait for locks, each with its attempts so far, by the call in which they began to.
+    lock_waiters: Vec<Vec<(i64, i32)>>,
     minute: u32,
 }
 
@@ -231,6 +239,7 @@ impl Model {
                     }
             };
             job.status == "queued"
+                && !job.waits_for_lock()
                 && !self.attempts.contains_key(&job.id)
                 && claim.allows(workflow, job.id, &job.labels)
                 && Limit::all_over(&workflow.project, &job.labels, RUNNER)
@@ -264,10 +273,43 @@ impl Model {
         }
         let contenders = self.views.jobs.iter().filter_map(|job| self.contender(job)).collect();
         self.order.observe(contenders);
+        self.assert_locks_go_in_order();
 
         let stored = |run: &i64| self.views.runs.iter().any(|stored| stored.id == *run);
         self.results.retain(|(run, _)| stored(run));
         self.spent.retain(|(hold, _)| stored(&hold.run));
+    }
+
+    /// A piece waits only if another wants one of its workspaces. It gets them only when no rival
+    /// holds one, and none that began to wait before it still does.
+    fn assert_locks_go_in_order(&mut self) {
+        let rivals = |job: i64| {
+            let place = |job: i64| &self.ledger.workflows[&self.job(job).run].project;
+            let own =
+                Vec::from_iter(self.views.locks.iter().filter(|it| it.0 == job).map(|it| &it.1));
+            let others = self.views.locks.iter().filter(|it| it.0 != job && own.contains(&&it.1));
+            Vec::from_iter(others.map(|it| self.job(it.0)).filter(|it| place(it.id) == place(job)))
+        };
+        let since =
+            |job: &Job| self.lock_waiters.iter().position(|it| it.contains(&(job.id, job.attempt)));
+        for job in self.views.locks.iter().map(|it| self.job(it.0)) {
+            let rivals = rivals(job.id);
+            if job.waits_for_lock() {
+                assert!(!rivals.is_empty(), "{job:?} waits for nobody");
+                continue;
+            }
+            for rival in rivals {
+                assert!(rival.waits_for_lock(), "{job:?} and {rival:?} hold one workspace");
+                let is_older =
+                    since(rival).is_some_and(|its| since(job).is_some_and(|own| its < own));
+                assert!(!is_older, "{job:?} overtook {rival:?}");
+            }
+        }
+        let waiting = self.views.jobs.iter().filter(|job| job.waits_for_lock());
+        let mut new = BTreeSet::from_iter(waiting.map(|job| (job.id, job.attempt)));
+        self.lock_waiters.iter_mut().for_each(|waiters| waiters.retain(|it| new.remove(it)));
+        self.lock_waiters.push(Vec::from_iter(new));
+        self.lock_waiters.retain(|waiters| !waiters.is_empty());
     }
 
     fn contender(&self, job: &Job) -> Option<Contender> {

@@ -88,6 +88,14 @@ async fn pipelines_that_contend_for_ordered_groups_all_end() {
 }
 
 #[tokio::test]
+async fn no_workspace_has_two_holders_while_overlapping_runs_race() {
+    let (workflow, operations) = (workflows::infrastructure, setting("LEGWORK_OPERATIONS", 2000));
+    let crowd =
+        Crowd { workflow, connections: 12, open_runs: 16, renames: true, operations, ..race() };
+    assert!(crowd.run(Db::new().await.url()).await.ledger.locked > 0, "no piece held a lock");
+}
+
+#[tokio::test]
 async fn a_race_loses_nothing_when_postgres_is_killed() {
     let crowd = Crowd {
         workflow: workflows::random,

@@ -13,7 +13,7 @@ use tokio_postgres::{Error, NoTls, Row, Statement};
 
 use crate::limit::{self, Limit};
 use crate::pick;
-use crate::workflows::Workflow;
+use crate::workflows::{self, Workflow};
 
 pub const ALL_LABELS: &[&str] = &["a", "b"];
 
@@ -60,6 +60,8 @@ pub struct Hold {
     pub name: String,
     pub batch: Option<i64>,
     pub labels: Vec<String>,
+    /// The workspaces that it locks.
+    pub locked: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -253,14 +255,14 @@ impl Session {
         let [projects, owners] = [project, owner].map(|it| it.as_ref().map(|it| vec![it]));
         let [dialects, requires] = [dialect, requires].map(|it| it.map(|it| vec![it]));
         let rows = if job.is_some() {
-            let sql = "SELECT job, token, attempt, run, name, batch
+            let sql = "SELECT job, token, attempt, run, name, batch, payload
                        FROM legwork.claim_job($1, $2, $3, $4, $5::text::interval)";
             match self.try_call(sql, &[job, &runner, labels, request, lease]).await {
                 Err(refusal) if is_pruned(&refusal) => Vec::new(),
                 outcome => outcome.unwrap(),
             }
         } else if claim.is_gathered {
-            let sql = "SELECT job, token, attempt, run, name, batch
+            let sql = "SELECT job, token, attempt, run, name, batch, payload
                        FROM legwork.claim_many($1, $2, $3, $4, $5::text::interval, $6, $7, $8)";
             let runners = vec![runner; *max_jobs as usize];
             let requests =
@@ -272,7 +274,7 @@ impl Session {
             )
             .await
         } else {
-            let sql = "SELECT job, token, attempt, run, name, batch
+            let sql = "SELECT job, token, attempt, run, name, batch, payload
                        FROM legwork.claim($1, $2, $3, $4, $5, $6::text::interval, $7, $8, $9)";
             self.call(
                 sql,
@@ -299,6 +301,7 @@ impl Session {
                 run: row.get("run"),
                 name: row.get("name"),
                 batch: row.get("batch"),
+                locked: workflows::locked(&row.get("payload")),
                 labels: found.first().map(|found| found.get(0)).unwrap_or_default(),
             });
         }
@@ -320,30 +323,35 @@ impl Session {
     }
 
     /// One goes through `complete`, and several through `complete_many`.
-    pub async fn complete(&mut self, reports: &[(&str, &str)], outputs: &Value) -> Vec<bool> {
-        let (tokens, results): (Vec<&str>, Vec<&str>) = reports.iter().copied().unzip();
+    pub async fn complete(&mut self, holds: &[Hold], result: &str, outputs: &Value) -> Vec<bool> {
+        let (tokens, results): (Vec<&str>, Vec<&str>) =
+            holds.iter().map(|hold| (hold.token.as_str(), result)).unzip();
+        let outputs =
+            Vec::from_iter(holds.iter().map(|hold| workflows::reporting(outputs, &hold.locked)));
         if self.gathers {
             let sql = "SELECT sqlstate FROM legwork.gateway_complete($1, $2, $3, NULL, NULL, NULL, false)";
             let rows = self
-                .call(sql, &[&tokens, &results, &vec![outputs.to_string(); reports.len()]])
+                .call(
+                    sql,
+                    &[&tokens, &results, &Vec::from_iter(outputs.iter().map(Value::to_string))],
+                )
                 .await;
             let sqlstates = Vec::from_iter(rows.iter().map(|row| row.get::<_, Option<&str>>(0)));
             if !sqlstates.contains(&Some("55P03")) {
                 return sqlstates.iter().map(Option::is_none).collect();
             }
         }
-        if let [(token, result)] = reports {
+        if let [Hold { token, .. }] = holds {
             let sql = "SELECT legwork.complete($1, $2, $3)";
-            return vec![self.call(sql, &[token, result, outputs]).await[0].get(0)];
+            return vec![self.call(sql, &[token, &result, &outputs[0]]).await[0].get(0)];
         }
         let sql = "SELECT legwork.complete_many($1, $2, $3)";
-        self.call(sql, &[&tokens, &results, &vec![outputs; reports.len()]]).await[0].get(0)
+        self.call(sql, &[&tokens, &results, &outputs]).await[0].get(0)
     }
 
     /// The job, if there is one, and whether to ask again.
     pub async fn next_in_batch(&mut self, token: &str) -> (Option<Hold>, bool) {
-        let sql =
-            "SELECT answer, job, token, attempt, run, name, batch FROM legwork.next_in_batch($1)";
+        let sql = "SELECT answer, job, token, attempt, run, name, batch, payload FROM legwork.next_in_batch($1)";
         let rows = self.call(sql, &[&token]).await;
         match rows[0].get("answer") {
             "work" => (self.holds(&rows).await.pop(), false),

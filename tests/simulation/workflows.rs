@@ -253,12 +253,41 @@ fn trigger(rng: &mut Rng, job: &mut Value, level: usize) -> Trigger {
     Trigger { strategy, is_nested, file: gitlab(rng, deploys, level + 1) }
 }
 
+/// The name of the workspaces of every step with `lock` and of no other, so a payload shows what it locks.
+const LOCKED: &str = "locked";
+
+/// The directories of the workspaces that the job with this payload must hold.
+pub fn locked(payload: &Value) -> Vec<String> {
+    let workspaces = payload["definition"]["workspaces"].as_array().into_iter().flatten();
+    let locked = workspaces.filter(|workspace| workspace["name"] == LOCKED);
+    locked.map(|workspace| workspace["dir"].as_str().unwrap().to_owned()).collect()
+}
+
+/// Outputs which also say that the first of these workspaces has succeeded.
+pub fn reporting(outputs: &Value, locked: &[String]) -> Value {
+    let mut outputs = outputs.clone();
+    if let Some(dir) = locked.first() {
+        outputs["workspaces"] =
+            json!([{"dir": dir, "name": LOCKED, "result": "success", "outputs": {}}]);
+    }
+    outputs
+}
+
+/// Only lists of steps, so that their locks are often contended.
+pub fn infrastructure(rng: &mut Rng, project: &str) -> Workflow {
+    Workflow { project: project.to_owned(), needs_approval: one_in(rng, 8), ..steps(rng) }
+}
+
 pub fn step(rng: &mut Rng) -> Value {
     let kind = any(rng, ["indexer", "plan", "plan", "apply"]);
     let mut step = json!({"kind": kind, "ref": "main", "runs_on": ["a"]});
     if kind != "indexer" {
-        let workspace = |index| json!({"dir": format!("d{index}"), "name": "w", "runs_on": [any(rng, ["a", "a", "b"])]});
-        step["workspaces"] = (0..3).map(workspace).collect();
+        let (lock, first) = (rng.bool(), rng.u8(..4));
+        let name = if lock { LOCKED } else { "w" };
+        let workspace = |index| json!({"dir": format!("d{index}"), "name": name, "runs_on": [any(rng, ["a", "a", "b"])]});
+        step["workspaces"] = (first..first + 3).map(workspace).collect();
+        (step["lock"], step["results"]) = (json!(lock), json!(lock || rng.bool()));
+        step["approval"] = json!(one_in(rng, 6));
     }
     if kind != "apply" {
         step["retry"] = json!(rng.u8(..2));
@@ -295,7 +324,13 @@ impl Workflow {
         self.rules.get(job_name)?.trigger.as_ref()
     }
 
-    /// The seats that a running job of this workflow takes.
+    /// The seats that a running piece takes by its locks.
+    pub fn lock_seats(&self, job: i64, locked: &[String]) -> Vec<Seat> {
+        let pool = |dir| format!("workspace {dir} of {}", self.project);
+        locked.iter().map(|dir| Seat { pool: pool(dir), size: 1, taker: job.to_string() }).collect()
+    }
+
+    /// The other seats that a running job of this workflow takes.
     pub fn seats(&self, run: i64, name: &str, batch: Option<i64>) -> Vec<Seat> {
         let group = |group: &String, taker: &str| Seat {
             pool: format!("group {group} of {}", self.project),

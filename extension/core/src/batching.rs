@@ -16,7 +16,8 @@ pub struct Placement {
 
 /// Places `pieces`, which come in step order, in the `open` batches or in new ones after them.
 ///
-/// Each piece goes to the oldest batch that can take it, which is found in logarithmic time.
+/// Each piece goes to the oldest batch that can take it, which is found in logarithmic time. From a
+/// step that is a break on, the batches before it are passed over, and the caller must close them.
 pub fn place<'a>(
     open: &mut Vec<Load>,
     pieces: impl IntoIterator<Item = &'a Piece>,
@@ -25,12 +26,16 @@ pub fn place<'a>(
     for (batch, load) in open.iter().enumerate() {
         index.close_for_step(batch, load);
     }
+    let mut last_break = None;
     let place_one = |piece: &Piece| {
+        if piece.safeguards.is_break() && last_break.replace(piece.step) != Some(piece.step) {
+            index = Index::default();
+        }
         index.reopen_before(piece.step, open);
         let (batch, joined, reason) = match index.oldest_for(piece) {
             Ok(batch) => (batch, true, JOINED),
             Err(reason) => {
-                open.push(Load { site: piece.site.clone(), phase: piece.phase, ..Load::default() });
+                open.push(Load { workspaces: 0, ..Load::of(piece) });
                 (open.len() - 1, false, reason)
             }
         };
@@ -46,6 +51,8 @@ pub fn place<'a>(
 const JOINED: &str =
     "joined: an earlier batch has the same ref, environment and runs_on, and room for it";
 const FIRST: &str = "first: there is no batch to join";
+const APPROVAL: &str = "approval: its step waits for a person, so all earlier batches close";
+const LOCK: &str = "lock: its step may wait for another run, so all earlier batches close";
 const MERGE_STEPS: &str = "merge_steps: the setting does not let this kind of step join a batch";
 const REF: &str = "ref: no batch is on its ref";
 const ENVIRONMENT: &str = "environment: no batch on its ref has its environment";
@@ -89,7 +96,9 @@ impl Index {
 
     /// The batch for this piece, or else the test that stopped the batch which got furthest.
     fn oldest_for(&self, piece: &Piece) -> Result<usize, &'static str> {
-        if self.sites.is_empty() {
+        if piece.safeguards.is_break() {
+            return Err(if piece.safeguards.approval { APPROVAL } else { LOCK });
+        } else if self.sites.is_empty() {
             return Err(FIRST);
         }
         let phases = match piece.joins {

@@ -65,6 +65,20 @@ pub struct Subject<'a> {
     /// that `gives_variables`, in the order of the run's nodes.
     pub labels: &'a [String],
     pub inherited: &'a [Outputs],
+    /// Only for the payload of a piece that has `workspace_ids`: what its run has reported on them.
+    pub results: Option<&'a [WorkspaceResult]>,
+}
+
+/// What a piece reported on one of its workspaces.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct WorkspaceResult {
+    pub workspace: stored::WorkspaceId,
+    pub step: i32,
+    /// Its place among the workspaces of its piece, from 1.
+    pub ordinal: i32,
+    pub result: Ending,
+    /// JSON text.
+    pub outputs: Option<String>,
 }
 
 /// What the holder of a job gives to start a run in its place.
@@ -135,7 +149,7 @@ pub trait FrontEnd {
     }
 
     /// The JSON that a runner gets. This is on the claim's path: splice stored text, parse little.
-    /// A piece is asked with only its `leg`.
+    /// A piece is asked with only its `leg`, its `results` and, if it `has_context`, its `scope`.
     fn payload(&self, node: Subject, leg: &str, matrix: Option<&str>) -> Result<String>;
 
     /// The nodes whose jobs the payload's `dependencies` names, in that order.

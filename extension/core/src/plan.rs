@@ -16,7 +16,7 @@ pub struct Plan {
     pub rules: Rules,
     /// Groups that the run holds from before its first job to its end.
     pub concurrency: Vec<Concurrency>,
-    /// Some leg has a concurrency group, or may get one when it is expanded later.
+    /// Some leg has a concurrency group or a lock, or may get one when it is expanded later.
     pub legs_use_groups: bool,
     /// With no nodes, the run is `skipped`.
     pub scope: Scope,
@@ -72,6 +72,8 @@ pub struct Leg {
     pub labels: Vec<String>,
     pub environment: Option<String>,
     pub stage: Option<Stage>,
+    /// For a piece, and for the placeholder of a step.
+    pub step: Option<u32>,
     /// The leg fails with this if its node is admitted.
     pub error: Option<Error>,
     pub policy: Policy,

@@ -52,7 +52,7 @@ prop_compose! {
             environment: environment.map(String::from),
             runs_on: runs_on.into_iter().map(String::from).collect(),
         };
-        Piece { step, site, phase, joins, workspaces, cap, rank: 0 }
+        Piece { step, site, phase, joins, workspaces, cap, ..Piece::default() }
     }
 }
 

@@ -108,7 +108,7 @@ impl Located {
         } else if self.offered_in == Some(RESERVED) {
             Err("it is reserved for the runner of its batch".to_owned())
         } else if self.offered_in.is_none() && !self.throttled {
-            Err("it waits for a concurrency group".to_owned())
+            Err("it waits for a concurrency group or a lock".to_owned())
         } else {
             Ok(self.take_ticket(job))
         }

@@ -8,7 +8,7 @@ use legwork_core::budget::{self, CLAIM_BYTES, INHERITED_BYTES};
 use legwork_core::dialect::Dialect;
 use legwork_core::engine::state::*;
 use legwork_core::error::{Error, Kind, Result};
-use legwork_core::front_end::{Dependency, FrontEnd, Outcome, Outputs, Subject};
+use legwork_core::front_end::{Dependency, FrontEnd, Outcome, Outputs, Subject, WorkspaceResult};
 use legwork_core::payload::{DependencyJob, JobKeys};
 use legwork_core::stored::Policy;
 
@@ -37,7 +37,7 @@ pub struct Described {
     pub run_is_fresh: bool,
 }
 
-/// What a payload is made from. A piece's `data` holds all of it, so its texts are empty.
+/// What a payload is made from. A piece's texts are empty, as it seldom needs more than its `data`.
 struct Sources {
     dialect: String,
     format: i32,
@@ -100,6 +100,7 @@ pub struct Loaded<'a> {
 struct Loader {
     reads: Option<(NodeKey, Vec<Outcome>)>,
     inherited: Option<(RunId, Vec<NodeId>, Result<Vec<Outputs>>)>,
+    results: Option<Vec<WorkspaceResult>>,
     /// The bytes of inherited outputs that were worked through, of which a payload may show few.
     bytes: usize,
 }
@@ -187,8 +188,19 @@ impl Handout {
 }
 
 impl Loader {
+    fn load_for_piece(&mut self, sources: &mut Sources) {
+        let Described { run, node, policy, .. } = &sources.job;
+        let piece = policy.piece.as_ref();
+        let workspaces = piece.map(|piece| &piece.workspace_ids).filter(|ids| !ids.is_empty());
+        self.results = workspaces.map(|ids| query!("results/of_workspaces").load(&[run, ids]));
+        if piece.is_some_and(|piece| piece.has_context) {
+            sources.scope = query!("claims/scope_data").value(&[run, node]);
+        }
+    }
+
     fn load<'a>(&'a mut self, sources: &'a mut Sources) -> Result<Loaded<'a>> {
         let context = sources.context.take();
+        self.load_for_piece(sources);
         let Sources { job, labels, data: leg, matrix, .. } = &*sources;
         if let Some(damage) = &job.policy.damage {
             return Err(Error::new(Kind::Damaged, damage));
@@ -203,7 +215,8 @@ impl Loader {
             self.reads = Some((key, outcomes(job.run, &sources.reads)?));
         }
         let reads = self.reads.as_ref().map(|(_, reads)| &reads[..]).unwrap_or_default();
-        let node = Subject { key: &job.key, scope, definition, reads, labels, inherited: &[] };
+        let (key, results) = (&job.key, self.results.as_deref());
+        let node = Subject { key, scope, definition, reads, labels, inherited: &[], results };
         let front_end = Dialect::stored(&sources.dialect, sources.format)?.open(context);
         let dependencies = front_end.dependencies(node, leg)?;
 

@@ -8,6 +8,7 @@ use legwork_core::engine::state::{Attempt, Time};
 use legwork_core::engine::{Ended, Report};
 use legwork_core::error::{Error, Kind, quote};
 use legwork_core::front_end::Ending;
+use legwork_core::steps::results;
 use legwork_core::{gitlab, submission, wording};
 use pgrx::prelude::*;
 
@@ -16,7 +17,7 @@ use crate::fleet::limits::{self, Accounts};
 use crate::keys::Key;
 use crate::pg::{self, Jsonb, columns, give, one_or_many, query};
 use crate::refusal::{OrRaise, Refusal, required};
-use crate::store::{Held, give_held, lock_runs_of, try_lock_runs_of, with_engine};
+use crate::store::{Held, give_held, lock_runs_of, try_lock_runs_of, with_engine, workspaces};
 use crate::token::Token;
 
 /// The most attempts that one call ends, which bounds how long it holds its locks.
@@ -60,6 +61,7 @@ struct Completion {
 impl Completion {
     fn new(
         token: Option<String>,
+        runner: Option<String>,
         result: Option<String>,
         outputs: Option<String>,
         exit_code: Option<i32>,
@@ -78,21 +80,29 @@ impl Completion {
                 .into());
             }
         };
-        let outputs = Cell::new(outputs.map(checked_outputs).transpose()?.flatten());
         let token = token.ok_or_else(|| Refusal::null("token"))?;
+        let check = |text| checked_outputs(text, &token, runner.as_deref());
+        let outputs = Cell::new(outputs.map(check).transpose()?.flatten());
         let reason = reason.map(gitlab::failure_reason);
         let message = message.filter(|message| !message.trim().is_empty());
         let message = message.map(|message| budget::shortened(message, budget::MESSAGE_CHARS));
-        Ok(Self { token, runner: None, ending, outputs, exit_code, reason, message })
+        Ok(Self { token, runner, ending, outputs, exit_code, reason, message })
     }
 }
 
 /// `None` if there are none.
-fn checked_outputs(text: String) -> Result<Option<String>, Error> {
+fn checked_outputs(
+    text: String,
+    token: &str,
+    runner: Option<&str>,
+) -> Result<Option<String>, Error> {
     budget::within("bytes of outputs", text.len(), budget::JOB_OUTPUT_BYTES)?;
     match submission::json("outputs", &text, &Budget::new(pg::interrupt))? {
         serde_json::Value::Null => Ok(None),
         serde_json::Value::Object(outputs) => {
+            if outputs.contains_key(results::OUTPUT) {
+                workspaces::check_report(token, runner, &text)?;
+            }
             Ok((!outputs.is_empty()).then(|| submission::to_json(&outputs)))
         }
         other => Err(Error::invalid(format!(
@@ -194,7 +204,8 @@ fn complete(
     message: default!(Option<&str>, "NULL"),
 ) -> bool {
     let outputs = outputs.map(|outputs| outputs.0);
-    let completion = Completion::new(token, result, outputs, exit_code, reason, message).or_raise();
+    let completion =
+        Completion::new(token, None, result, outputs, exit_code, reason, message).or_raise();
     record(&[&completion], true) == [Outcome::Recorded]
 }
 
@@ -232,7 +243,7 @@ fn complete_many<'a>(
     let completion = |(token, number): (_, usize)| {
         let outputs = outputs().map(|outputs| outputs.0);
         count_outputs(&mut total, outputs.as_deref()).or_raise();
-        Completion::new(token, result(), outputs, exit_code(), reason(), message())
+        Completion::new(token, None, result(), outputs, exit_code(), reason(), message())
             .map_err(|refusal| refusal.about(&format!("item {number}")))
             .or_raise()
     };
@@ -276,8 +287,7 @@ impl Members<'_> {
                 Refusal::new(PgSqlErrorCode::ERRCODE_INSUFFICIENT_RESOURCES, error.to_string())
             })?;
             let outputs = outputs.map(str::to_owned);
-            let completion = Completion::new(token, result, outputs, exit_code, reason, message)?;
-            Ok(Completion { runner, ..completion })
+            Completion::new(token, runner, result, outputs, exit_code, reason, message)
         };
         let checked: Vec<Result<Completion, Refusal>> =
             tokens.into_iter().zip(holders).map(check).collect();

@@ -55,6 +55,7 @@ fn delete_run(run: Option<i64>) {
         engine.cancel_children(children);
         engine.hand_groups_to(heirs);
         engine.reorder_groups(ordered);
+        engine.free_locks_of(run);
         Ok(())
     });
     limits::count_out(counted);

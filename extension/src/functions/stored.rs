@@ -1,9 +1,14 @@
 //! Lets SQL ask about stored JSON without knowing the names of its fields. Only `_damage` reports
 //! a text that cannot be read; the others answer as they would for an empty one.
 
+use std::collections::BTreeSet;
+
 use legwork_core::dialect::Dialect;
 use legwork_core::front_end::Outputs;
-use legwork_core::stored::{self, Load, Policy, Role, Rules, Scope, Start, StateColumns};
+use legwork_core::stored::steps::LegData;
+use legwork_core::stored::{
+    self, Load, Policy, Role, Rules, Scope, Start, StateColumns, workspace_id,
+};
 use pgrx::prelude::*;
 use serde::de::IgnoredAny;
 
@@ -40,6 +45,25 @@ fn _delay_seconds(policy: &str) -> Option<i64> {
 #[pg_extern(immutable, parallel_safe)]
 fn _has_ordered_group(policy: &str) -> bool {
     Policy::read(policy).ordered_group().is_some()
+}
+
+#[pg_extern(immutable, parallel_safe)]
+fn _has_results(policy: &str) -> bool {
+    Policy::read(policy).safeguards().results
+}
+
+/// The workspaces that a piece locks unless they are done.
+#[pg_extern(immutable, parallel_safe)]
+fn _workspaces_to_lock(policy: &str) -> Option<Vec<i64>> {
+    Some(Policy::read(policy).piece.filter(|piece| piece.safeguards.lock)?.workspace_ids)
+}
+
+/// Like `net/prod`, for the first of these workspaces in the piece that has this data.
+#[pg_extern(immutable, parallel_safe)]
+fn _workspace_title(data: &str, workspaces: Vec<i64>) -> Option<String> {
+    let (all, wanted) =
+        (stored::read::<LegData>(data).ok()?.workspaces, BTreeSet::from_iter(workspaces));
+    Some(all.iter().find(|named| wanted.contains(&workspace_id(&named.dir, &named.name)))?.title())
 }
 
 /// Whether legs with these policies may share a batch.

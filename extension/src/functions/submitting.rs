@@ -139,7 +139,8 @@ impl<'a> Submission<'a> {
         mut context: Context,
     ) -> Unstarted {
         let Self { project: name, dialect, request, file_hash, priority, sealed, hold, .. } = self;
-        let uses_groups = plan.legs_use_groups || !plan.concurrency.is_empty();
+        // An open run may get a step with locks. By then, a rival could hold the run without its project's lock.
+        let uses_groups = plan.legs_use_groups || !plan.concurrency.is_empty() || !sealed;
         if uses_groups {
             store::lock_project(project);
         }

@@ -1,7 +1,7 @@
 //! The engine's store: one named query for each thing that it asks.
 //!
 //! Locks are taken in this order: a project's row, its lock, runs by id, tickets, attempts, and then
-//! those of `fleet`. A run with concurrency groups is only ever locked under its project's lock, so
+//! those of `fleet`. A run with groups or locks is only ever locked under its project's lock, so
 //! the holder of that lock may take such runs at any point. Claims wait for none of these.
 
 mod groups;
@@ -9,6 +9,7 @@ pub mod label_sets;
 pub mod projects;
 mod rows;
 pub mod tickets;
+pub mod workspaces;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -18,7 +19,8 @@ use legwork_core::engine::state::*;
 use legwork_core::engine::store::{Changes, Offer, Store};
 use legwork_core::engine::{Child, Engine, News, Successor};
 use legwork_core::error::Result;
-use legwork_core::stored::{Labels, Wait};
+use legwork_core::front_end::WorkspaceResult;
+use legwork_core::stored::{Labels, Wait, WorkspaceId};
 
 use crate::feed;
 use crate::pg::{self, Columns, give, one_or_many, query};
@@ -290,6 +292,33 @@ impl Store for Tables {
 
     fn upcoming_waits(&self, run: RunId) -> Vec<(JobId, (RunId, JobId))> {
         query!("upcoming/waits").rows(&[&run], |row| (row.next(), (row.next(), row.next())))
+    }
+
+    fn ask_for_locks(&self, project: ProjectId, job: &Job, workspaces: &[WorkspaceId]) -> bool {
+        query!("locks/ask").is_true(&[&project, &job.run, &job.id, &workspaces])
+    }
+
+    fn leave_locks(&self, run: RunId, job: Option<JobId>) -> Vec<(RunId, JobId)> {
+        workspaces::leave_locks(run, job)
+    }
+
+    fn waits_for_lock(&self, run: RunId) -> bool {
+        query!("locks/any_awaited").is_true(&[&run])
+    }
+
+    fn save_results(&self, job: &Job, results: &[WorkspaceResult]) {
+        query!("results/save").write_many(results, |result, wanted| {
+            give!(wanted; run: job.run, job: job.id);
+            result.give(wanted);
+        });
+    }
+
+    fn done_workspaces(&self, job: JobId) -> Vec<WorkspaceId> {
+        workspaces::done(job)
+    }
+
+    fn forget_results(&self, job: JobId, keep_done: bool) {
+        query!("results/forget").run(&[&job, &keep_done]);
     }
 
     fn parent_of(&self, run: RunId) -> Option<Child> {

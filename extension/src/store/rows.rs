@@ -5,7 +5,7 @@ use std::rc::Rc;
 use legwork_core::engine::state::*;
 use legwork_core::engine::{Child, News, Successor};
 
-use legwork_core::front_end::{Ending, Upstream};
+use legwork_core::front_end::{Ending, Upstream, WorkspaceResult};
 use legwork_core::stored::{self, Follow, Load, Policy, Rules, StateColumns, Wait};
 
 use crate::pg::{AsText, Columns, Row, Wanted, columns};
@@ -60,7 +60,8 @@ columns!(Job {
 });
 columns!(Scope { text, first_node, nodes, open_nodes, result });
 columns!(StateColumns { status, wait, groups_asked, cancel_requested });
-columns!(Listing { name, matrix, labels, data, environment, stage, stage_index, needs });
+columns!(Listing { name, matrix, labels, data, environment, stage, stage_index, needs, step });
+columns!(WorkspaceResult { workspace, step, ordinal, result, outputs });
 columns!(LiveAttempt { number, runner, feed_position });
 columns!(Ticket { run, node, job, label_set, place });
 columns!(Upcoming { project, name, rank, is_ready, run, job });

@@ -189,7 +189,10 @@ fn guess_dialect(path: &Path, text: &str) -> Dialect {
         |job| entries(job).any(|(key, _)| matches!(key, "script" | "extends" | "trigger"));
     if has(&["jobs", "on"]) {
         Dialect::Github
-    } else if has(&["stages", "include"]) || entries(top).any(|(_, job)| is_gitlab_job(job)) {
+    } else if has(&["stages", "include"])
+        // The context of a list of steps may have any keys.
+        || entries(top).any(|(key, job)| is_gitlab_job(job) && !(key == "context" && has(&["steps"])))
+    {
         Dialect::Gitlab
     } else if has(&["steps", "batch_runs"]) {
         Dialect::Steps

@@ -1,4 +1,4 @@
--- $1 jobs, which come back in that order. A piece's payload is all in its data, so it gets no texts:
+-- $1 jobs, which come back in that order. A piece gets no texts, since it has its own data, and
 -- its step's definition grows with the number of pieces.
 SELECT j.id, j.run, j.node, j.attempt, j.name, j.policy, j.batch, j.queued_at, j.matrix, j.data, j.labels, j.label_set, n.key,
        r.project, r.project_name, r.dialect, r.format, r.feed_position, r.attempt AS run_attempt, r.run_is_fresh,

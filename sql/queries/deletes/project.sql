@@ -6,6 +6,8 @@ WITH named AS (
     DELETE FROM legwork._group_waiters WHERE project = $1
 ), upcoming AS (
     DELETE FROM legwork._upcoming_jobs WHERE project = $1
+), locks AS (
+    DELETE FROM legwork._locks WHERE project = $1
 ), numbers AS (
     DELETE FROM legwork._run_numbers WHERE project = $1
 ), lock AS (

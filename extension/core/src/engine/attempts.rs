@@ -123,7 +123,8 @@ impl Engine<'_> {
         let finish = job.policy.damage.clone().map_or(finish, Finish::failed);
         let refused =
             report.outputs.map(|outputs| self.keep_outputs(id, outputs)).transpose()?.flatten();
-        self.conclude(id, refused.unwrap_or(finish), Cause::Reported, report.reason)
+        let finish = refused.map_or_else(|| self.keep_results(id, finish), Ok)?;
+        self.conclude(id, finish, Cause::Reported, report.reason)
     }
 
     fn ran_out(&mut self, id: JobId, attempt: &Attempt) -> Result<bool> {
@@ -211,6 +212,7 @@ impl Engine<'_> {
 
     /// Moves the attempt that just ended into the job's history.
     fn set_aside(&mut self, id: JobId, finish: Finish) -> Result<()> {
+        self.forget_unfinished_workspaces(id)?;
         let now = self.now();
         let job = self.rows.job(id)?;
         let past = Job { error: finish.error, finished_at: Some(now), ..job.clone() };

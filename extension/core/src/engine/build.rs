@@ -266,8 +266,8 @@ impl Engine<'_> {
                 if former.state.has_ended() && job.is_caller() {
                     supplies.cancelled_callers.push((id, Finish::like(&former)));
                 } else if former.state.has_ended() {
-                    let Job { node, label_set, placeholder, .. } = job;
-                    job = Job { node, label_set, placeholder, scope: None, ..former };
+                    let Job { node, label_set, placeholder, policy, .. } = job;
+                    job = Job { node, label_set, placeholder, policy, scope: None, ..former };
                 }
             }
             let stage = leg.stage.as_ref();
@@ -282,6 +282,7 @@ impl Engine<'_> {
                     environment: leg
                         .environment
                         .map(|name| budget::shortened(name, budget::SHORT_NAME_CHARS)),
+                    step: leg.step.map(|step| step as i32),
                     stage_index: stage.map(|stage| stage.index),
                     needs: needs.map(|needs| needs.iter().map(|&node| node as NodeId).collect()),
                     stage: leg.stage.map(|stage| stage.name),

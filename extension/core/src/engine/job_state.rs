@@ -18,6 +18,8 @@ pub enum State {
     Manual {
         groups: i32,
     },
+    /// It is a piece, and not yet first in line for all of its workspaces. It has no slot.
+    AwaitingLocks,
     /// It is about to ask for a slot. A call never ends with a job in this state.
     WithoutSlot {
         approved: bool,
@@ -63,8 +65,9 @@ pub(super) enum Transition {
     Delay,
     MakeOptional,
     WaitForPerson,
-    /// Nothing but slots, groups and runners keeps it waiting now.
+    /// Nothing but locks, slots, groups and runners keeps it waiting now.
     Queue,
+    WaitForLocks,
     /// It got a slot or the group that it waited for, or it gave up its ticket and kept the slot.
     KeepSlot,
     LoseSlot,
@@ -150,9 +153,12 @@ impl State {
             (Blocked, MakeOptional) => Optional,
             (Blocked | WithSlot { approved: false, .. }, WaitForPerson) => Manual { groups },
 
-            (Blocked | Delayed | Manual { groups: 0 } | WithoutSlot { .. }, Queue) => {
-                WithoutSlot { approved: true }
-            }
+            (WithoutSlot { approved: true }, WaitForLocks) => AwaitingLocks,
+
+            (
+                Blocked | Delayed | Manual { groups: 0 } | AwaitingLocks | WithoutSlot { .. },
+                Queue,
+            ) => WithoutSlot { approved: true },
             (Manual { .. }, Queue) => WithSlot { approved: true, groups },
             (Pending { .. }, Queue) => Pending { approved: true, groups },
             (Ticketed { .. }, Queue) => Ticketed { approved: true, groups },

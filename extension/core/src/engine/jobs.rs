@@ -1,4 +1,4 @@
-//! A job's way from admitted to ended: a person or a delay, a slot, concurrency groups, an offer.
+//! A job's way from admitted to ended: a person or a delay, locks, a slot, concurrency groups, an offer.
 
 use super::job_state::Transition;
 use super::state::*;
@@ -98,7 +98,7 @@ impl Engine<'_> {
         let now = self.now();
         self.rows.job(id)?.queued_at = Some(now);
         match self.change_status(id, Transition::Queue)? {
-            State::WithoutSlot { .. } => self.move_to_slot(id),
+            State::WithoutSlot { .. } => self.move_to_locks(id),
             State::WithSlot { .. } => self.move_to_offer(id),
             _ => Ok(()),
         }
@@ -215,8 +215,9 @@ impl Engine<'_> {
         self.count_leg(id)
     }
 
-    /// Frees the groups and the slot that the job had in its `former` state.
+    /// Frees the locks, the groups and the slot that the job had in its `former` state.
     pub(super) fn give_back(&mut self, id: JobId, former: State) -> Result<()> {
+        self.leave_locks(id, former)?;
         if former.groups() > 0 {
             self.leave_groups(id)?;
         }

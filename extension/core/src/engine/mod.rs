@@ -76,6 +76,8 @@ enum Task {
     },
     /// The job has come to hold the concurrency group that it waited for.
     GotGroup(RunId, JobId),
+    /// The piece has come to be first in line for all of its workspaces.
+    GotLocks(RunId, JobId),
     /// A job of another run has replaced this caller in a concurrency group.
     Displace(RunId, JobId, Box<Finish>),
     FollowChild(News),
@@ -188,6 +190,7 @@ impl<'a> Engine<'a> {
             | Task::FollowChild(News { parent_run: run, .. })
             | Task::CancelChild(run)
             | Task::GotGroup(run, _)
+            | Task::GotLocks(run, _)
             | Task::Displace(run, ..) => run,
         })
     }
@@ -202,6 +205,7 @@ impl<'a> Engine<'a> {
             Task::FollowChild(news) => self.follow_child(news),
             Task::CancelChild(run) => self.cancel_child(run),
             Task::GotGroup(run, job) => self.move_on_with_group(run, job),
+            Task::GotLocks(run, job) => self.move_on_with_locks(run, job),
             Task::Displace(_, caller, finish) => self.stop(&[caller], &finish),
         }
     }

@@ -48,7 +48,7 @@ impl Engine<'_> {
             Ok(Verdict::Skip(reason)) => cancel.unwrap_or(Finish::skipped(reason)),
             Err(error) => Finish::failed(error.to_string()),
         };
-        for leg in self.waiting_legs(key)? {
+        for leg in self.legs_in_state(key, State::Blocked)? {
             self.end_job(leg, finish.clone())?;
         }
         Ok(())
@@ -90,7 +90,7 @@ impl Engine<'_> {
         if std::mem::take(&mut self.rows.node(key)?.unexpanded) {
             self.expand(key)?;
         }
-        let legs = self.waiting_legs(key)?;
+        let legs = self.legs_in_state(key, State::Blocked)?;
         self.place_pieces(key, &legs)?;
         // Legs that fail at once go first. Otherwise a leg that fail-fast is about to cancel could
         // join a group, and replace a job of another run there.
@@ -122,11 +122,12 @@ impl Engine<'_> {
         Ok(())
     }
 
-    fn waiting_legs(&mut self, key: NodeKey) -> Result<Vec<JobId>> {
+    /// In the order that they are offered in.
+    pub(super) fn legs_in_state(&mut self, key: NodeKey, state: State) -> Result<Vec<JobId>> {
         let mut waiting = Vec::new();
         for leg in self.rows.legs(key) {
             let job = self.rows.job(leg)?;
-            if job.state == State::Blocked {
+            if job.state == state {
                 waiting.push((job.place, leg));
             }
         }

@@ -46,6 +46,7 @@ impl Engine<'_> {
                 self.refuse_to_reopen_past_group(run)?;
                 self.queue_counted_job(run, id)
             }
+            State::Manual { .. } if job.policy.piece.is_some() => self.approve_step(id),
             _ if job.state.status() == Status::Manual => self.move_to_queue(id),
             _ => conflict(format!("job {id} is not manual or delayed, so it cannot be played")),
         }
@@ -98,12 +99,17 @@ impl Engine<'_> {
                     ),
                 };
                 if chosen {
-                    let played = job.started_at.is_some();
+                    // A step's approval holds even for those of its pieces that never started.
+                    let played =
+                        job.started_at.is_some() || job.played && job.policy.piece.is_some();
                     // If a caller failed only on its outputs, all its jobs run again to give new ones.
                     let sound = job.scope.filter(|scope| scope.result <= Ending::Success);
                     let inner = sound.map(Scope::node_ids).unwrap_or_default();
                     visits.extend(inner.into_iter().map(|id| Visit::Repeat((run, id))));
                     self.reset(leg)?;
+                    if let Rerun::Job(_) = what {
+                        self.forget_all_workspaces(leg)?;
+                    }
                     self.rows.job(leg)?.played = played;
                     visits.push(Visit::Reopen(key));
                 }
@@ -246,6 +252,7 @@ impl Engine<'_> {
                     node.unexpanded |= node.late;
                     for leg in self.rows.legs(key) {
                         self.reset(leg)?;
+                        self.forget_all_workspaces(leg)?;
                         let inner =
                             self.rows.job(leg)?.scope.map(Scope::node_ids).unwrap_or_default();
                         visits.extend(inner.into_iter().map(|id| Visit::Repeat((run, id))));
@@ -300,6 +307,7 @@ impl Engine<'_> {
             ..Job::new(id, job.run, job.node, job.policy.clone())
         };
         let past = std::mem::replace(job, fresh);
+        self.forget_unfinished_workspaces(id)?;
         let run = self.rows.run(past.run)?;
         run.output_bytes -=
             past.outputs.as_ref().map_or(0, |outputs| outputs.len() as i32).min(run.output_bytes);

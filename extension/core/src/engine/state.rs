@@ -237,6 +237,7 @@ pub struct Listing {
     pub labels: Vec<String>,
     pub data: String,
     pub environment: Option<String>,
+    pub step: Option<i32>,
     /// These three are those of `plan::Stage`.
     pub stage: Option<String>,
     pub stage_index: Option<i32>,

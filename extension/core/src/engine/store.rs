@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 
 use super::state::*;
 use super::{Child, News, Successor};
-use crate::stored::Wait;
+use crate::front_end::WorkspaceResult;
+use crate::stored::{Wait, WorkspaceId};
 
 pub trait Store {
     fn now(&self) -> Time;
@@ -70,6 +71,17 @@ pub trait Store {
     -> Option<Upcoming>;
     /// Each upcoming job of the run that is ready, with its group's holder or else its first upcoming job.
     fn upcoming_waits(&self, run: RunId) -> Vec<(JobId, (RunId, JobId))>;
+
+    /// Puts the job last in line for each workspace. True if that makes it first in all.
+    fn ask_for_locks(&self, project: ProjectId, job: &Job, workspaces: &[WorkspaceId]) -> bool;
+    /// Takes a job, or else all of the run's, out of line. Returns the jobs that thereby hold all their locks.
+    fn leave_locks(&self, run: RunId, job: Option<JobId>) -> Vec<(RunId, JobId)>;
+    fn waits_for_lock(&self, run: RunId) -> bool;
+
+    fn save_results(&self, job: &Job, results: &[WorkspaceResult]);
+    /// Those for which the job has reported success.
+    fn done_workspaces(&self, job: JobId) -> Vec<WorkspaceId>;
+    fn forget_results(&self, job: JobId, keep_done: bool);
 
     /// The next five take no lock. A link is gone once its parent is, and may outlive its child.
     fn parent_of(&self, run: RunId) -> Option<Child>;

@@ -20,7 +20,11 @@ pub type Slice<'a> = Vec<&'a Workspace>;
 pub fn names<'a>(slice: &Slice<'a>) -> Vec<WorkspaceName<'a>> {
     slice
         .iter()
-        .map(|each| WorkspaceName { dir: (&each.dir).into(), name: (&each.name).into() })
+        .map(|each| WorkspaceName {
+            dir: (&each.dir).into(),
+            name: (&each.name).into(),
+            earlier: None,
+        })
         .collect()
 }
 
@@ -47,6 +51,8 @@ pub fn pieces<'a>(
             workspaces: slice.len() as u32,
             cap: settings.cap(),
             rank,
+            safeguards: step.safeguards,
+            ..Piece::default()
         };
         Ok((piece, slice))
     };

@@ -2,6 +2,7 @@
 
 use super::cut::{self, Slice};
 use super::reader::{Json, Path};
+use super::results;
 use super::step::Step;
 use crate::budget::Budget;
 use crate::dialect::Dialect;
@@ -10,15 +11,21 @@ use crate::front_end::{Ending, FrontEnd, Outcome, Subject, Upstream, Verdict};
 use crate::outputs::{Named, as_text};
 use crate::payload::Payload;
 use crate::plan::{Leg, Legs, Opaque};
-use crate::stored::steps::{CapKeys, Definition, LegData, Settings};
-use crate::stored::{self, Cause, Piece, Policy, Retry};
+use crate::stored::steps::{CapKeys, Definition, LegData, ScopeData};
+use crate::stored::{self, Cause, Piece, Policy, Retry, Start, workspace_id};
 use crate::submission::{Files, to_json};
 
 const TIMEOUT: u32 = 360 * 60;
+/// The id of a workspace, as a number and as stored text.
+const ID_BYTES: usize = 32;
 
-pub fn definition(step: &Step, json: &Json) -> Result<Opaque> {
+pub fn definition(step: &Step, json: &Json, is_guarded: bool) -> Result<Opaque> {
     json.budget.build(json.text.len())?;
-    Ok(stored::write(&Definition { number: step.number, step: stored::read(json.text)? }))
+    Ok(stored::write(&Definition {
+        number: step.number,
+        step: stored::read(json.text)?,
+        is_guarded,
+    }))
 }
 
 pub struct Steps;
@@ -48,10 +55,19 @@ impl FrontEnd for Steps {
         _: &dyn Fn() -> Result<Files>,
         budget: &Budget,
     ) -> Result<Legs> {
-        let mut settings: Settings = stored::read(node.scope)?;
+        let ScopeData { mut settings, context } = ScopeData::read(node.scope)?;
         settings.generated = generated(node.reads, budget)?.unwrap_or(settings.generated);
-        let step = Step::restore(&stored::read(node.definition)?, budget)?;
-        let pieces = cut::pieces(&step, &settings, budget)?;
+        let definition: Definition = stored::read(node.definition)?;
+        let step = Step::restore(&definition, budget)?;
+        let mut pieces = cut::pieces(&step, &settings, budget)?;
+        if definition.is_guarded || context.is_some() {
+            for (piece, slice) in &mut pieces {
+                budget.build(slice.len() * ID_BYTES)?;
+                piece.workspace_ids =
+                    slice.iter().map(|it| workspace_id(&it.dir, &it.name)).collect();
+                piece.has_context = context.is_some();
+            }
+        }
         let total = pieces.len();
         let legs = (1..)
             .zip(pieces)
@@ -63,8 +79,14 @@ impl FrontEnd for Steps {
         })
     }
 
-    fn payload(&self, _: Subject, leg: &str, _: Option<&str>) -> Result<String> {
-        Ok(to_json(&Payload::new(Dialect::Steps, stored::read_object(leg)?)))
+    fn payload(&self, node: Subject, leg: &str, _: Option<&str>) -> Result<String> {
+        let with_results = node.results.map(|known| results::add_to(leg, known)).transpose()?;
+        let definition = stored::read_object(with_results.as_deref().unwrap_or(leg))?;
+        let mut payload = Payload::new(Dialect::Steps, definition);
+        if !node.scope.is_empty() {
+            payload.context = ScopeData::read(node.scope)?.checked_context()?;
+        }
+        Ok(to_json(&payload))
     }
 }
 
@@ -108,12 +130,20 @@ fn leg(
     } else {
         Retry::default()
     };
+    let start = if step.safeguards.approval { Start::Played } else { Start::AtOnce };
     Ok(Leg {
         number,
+        step: Some(step.number),
         name: format!("{} {number}/{total}", step.key()),
         labels: piece.site.runs_on.clone(),
         environment: piece.site.environment.clone(),
-        policy: Policy { timeout: Some(TIMEOUT), retry, piece: Some(piece), ..Policy::default() },
+        policy: Policy {
+            start,
+            timeout: Some(TIMEOUT),
+            retry,
+            piece: Some(piece),
+            ..Policy::default()
+        },
         data,
         ..Leg::default()
     })

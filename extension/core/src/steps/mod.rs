@@ -4,6 +4,7 @@ mod cut;
 mod file;
 mod live;
 mod reader;
+pub mod results;
 mod settings;
 mod step;
 
@@ -19,9 +20,9 @@ use crate::budget::{self, Budget};
 use crate::error::{Error, Result};
 use crate::front_end::FrontEnd;
 use crate::plan::{LastDefined, Leg, Legs, Node, Opaque, Plan, Scope, Tail};
-use crate::stored::steps::{CapKeys, Kind, Settings};
-use crate::stored::{self, Rules};
-use crate::submission::to_json;
+use crate::stored::steps::{CapKeys, Definition, Kind, ScopeData, Settings};
+use crate::stored::{self, Rules, Safeguards};
+use crate::submission::{self, to_json};
 
 /// One row of `legwork.plan_batches`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -69,26 +70,29 @@ pub fn plan_batches(spec: &str, budget: &Budget) -> Result<Vec<PlannedPiece>> {
 /// One node for each step, in order.
 pub fn plan(spec: &str, budget: &Budget) -> Result<Plan> {
     let (mut scope, mut earlier, mut pieces) = (Scope::default(), Earlier::default(), 0);
-    let settings = read(spec, budget, |settings, step, json| {
+    let mut legs_use_groups = false;
+    let (settings, context) = read(spec, budget, |settings, step, json| {
+        legs_use_groups |= step.safeguards.lock;
         pieces += cut::slices(step, settings.cap()).len();
         cut::within_job_limit(pieces)?;
         let (node, definition) = earlier.next(step, json, scope.definitions.len())?;
         if step.has_pieces() {
             earlier.note(scope.nodes.len(), step.kind);
+            earlier.is_guarded = earlier.is_guarded_with(step);
         }
         scope.nodes.push(node);
         scope.definitions.extend(definition);
         Ok(())
     })
     .map_err(Error::of_file)?;
-    scope.data = to_json(&settings);
+    scope.data = ScopeData { settings, context: context.as_deref() }.write();
     let rules = Rules {
         linger: settings.linger(),
         rerun_repeats_dependents: true,
         with_no_work: crate::front_end::Ending::Success,
         ..Rules::default()
     };
-    Ok(Plan { rules, scope, ..Plan::default() })
+    Ok(Plan { rules, legs_use_groups, scope, ..Plan::default() })
 }
 
 /// The node that follows those of a run's `tail`, and the definition that it refers to as 0.
@@ -101,8 +105,8 @@ fn next_node(step: &str, tail: Tail, budget: &Budget) -> Result<(Node, Option<Op
     let json = Json::parse(step, step_path(number), budget)?;
     let mut earlier = Earlier::default();
     if let Some(LastDefined { index, definition, reads }) = tail.last_defined {
-        let last = stored::read::<stored::steps::Definition>(&definition)?.step;
-        earlier.config_builders = reads;
+        let Definition { step: last, is_guarded, .. } = stored::read(&definition)?;
+        (earlier.config_builders, earlier.is_guarded) = (reads, is_guarded);
         earlier.note(index, stored::steps::read_written::<stored::steps::Step>(last)?.kind);
     }
     earlier.next(&Step::read(number, &json)?, &json, 0)
@@ -112,14 +116,18 @@ pub fn open() -> Box<dyn FrontEnd> {
     Box::new(live::Steps)
 }
 
-/// Checks a spec, and shows `visit` one step at a time.
+/// Checks a spec, and shows `visit` one step at a time. Gives its settings and its context.
 fn read(
     spec: &str,
     budget: &Budget,
     mut visit: impl FnMut(&Settings, &Step, &Json) -> Result<()>,
-) -> Result<Settings> {
+) -> Result<(Settings, Option<String>)> {
     let spec = Json::parse(spec, Path::Spec, budget)?;
-    let [batch_runs, generated, steps] = spec.only(["batch_runs", "generated_config", "steps"])?;
+    let [batch_runs, generated, steps, context] =
+        spec.only(["batch_runs", "generated_config", "steps", "context"])?;
+    let context = context.optional(|context| {
+        submission::json("context", context.object()?, budget).map(|_| context.text.to_owned())
+    })?;
     let mut settings = batch_runs.optional(Settings::read)?.unwrap_or_default();
     settings.generated = generated.optional(CapKeys::generated)?.unwrap_or_default();
     let mut count = 0;
@@ -128,7 +136,7 @@ fn read(
         count += 1;
         visit(&settings, &step, json)
     })?;
-    Ok(settings)
+    Ok((settings, context))
 }
 
 fn step_number(earlier: usize) -> Result<u32> {
@@ -145,6 +153,7 @@ fn step_path(number: u32) -> Path<'static> {
 struct Earlier {
     last_with_pieces: Option<usize>,
     config_builders: Vec<usize>,
+    is_guarded: bool,
 }
 
 impl Earlier {
@@ -152,6 +161,10 @@ impl Earlier {
     fn note(&mut self, index: usize, kind: Kind) {
         self.last_with_pieces = Some(index);
         self.config_builders.extend((kind == Kind::ConfigBuilder).then_some(index));
+    }
+
+    fn is_guarded_with(&self, step: &Step) -> bool {
+        self.is_guarded || step.safeguards != Safeguards::default()
     }
 
     /// A step with no piece ends `skipped`. Nothing waits for it, or later steps would be skipped too.
@@ -168,6 +181,7 @@ impl Earlier {
             labels: site.runs_on,
             environment: site.environment,
             placeholder: true,
+            step: Some(step.number),
             ..Leg::default()
         };
         let node = Node {
@@ -179,6 +193,6 @@ impl Earlier {
             legs: Legs { legs: vec![placeholder], ..Legs::default() },
             ..Node::default()
         };
-        Ok((node, Some(live::definition(step, json)?)))
+        Ok((node, Some(live::definition(step, json, self.is_guarded_with(step))?)))
     }
 }

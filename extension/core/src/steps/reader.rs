@@ -71,6 +71,11 @@ impl<'a> Json<'a> {
         self.text.parse().map_err(|_| self.expected("true or false"))
     }
 
+    /// The text of an object that is kept as it is.
+    pub fn object(&self) -> Result<&'a str> {
+        self.text.starts_with('{').then_some(self.text).ok_or_else(|| self.expected("an object"))
+    }
+
     pub fn number(&self, what: &str, accepts: impl Fn(f64) -> bool) -> Result<f64> {
         self.text.parse().ok().filter(|&number| accepts(number)).ok_or_else(|| self.expected(what))
     }

@@ -8,7 +8,7 @@ use super::reader::{Json, Path};
 use crate::budget::Budget;
 use crate::error::{Error, Result, quote};
 use crate::stored::steps::{self, Kind, read_written};
-use crate::stored::{Phase, Site};
+use crate::stored::{Phase, Safeguards, Site};
 
 impl Kind {
     const ALL: [Self; 5] =
@@ -53,6 +53,7 @@ pub struct Step {
     pub number: u32,
     pub kind: Kind,
     pub retry: u32,
+    pub safeguards: Safeguards,
     /// Sorted by `dir` and `name`. `None` makes one piece that has no workspaces.
     pub workspaces: Option<Vec<Workspace>>,
     git_ref: String,
@@ -62,14 +63,30 @@ pub struct Step {
 
 impl Step {
     pub fn read(number: u32, json: &Json) -> Result<Self> {
-        let [kind, git_ref, environment, runs_on, retry, workspaces] =
-            json.only(["kind", "ref", "environment", "runs_on", "retry", "workspaces"])?;
+        let [kind, git_ref, environment, runs_on, retry, workspaces, approval, lock, results] =
+            json.only([
+                "kind",
+                "ref",
+                "environment",
+                "runs_on",
+                "retry",
+                "workspaces",
+                "approval",
+                "lock",
+                "results",
+            ])?;
+        let is_set = |key: Json| key.optional(Json::boolean).map(Option::unwrap_or_default);
         let mut step = Self {
             number,
             kind: kind.word(&Kind::ALL.map(|kind| (kind.name(), kind)))?,
             retry: retry
                 .optional(|retry| retry.integer("0, 1 or 2", |times| (0.0..=2.0).contains(&times)))?
                 .unwrap_or(0),
+            safeguards: Safeguards {
+                approval: is_set(approval)?,
+                lock: is_set(lock)?,
+                results: is_set(results)?,
+            },
             workspaces: None,
             git_ref: git_ref.string()?,
             environments: IndexSet::from([environment.optional(Json::string)?]),
@@ -100,6 +117,11 @@ impl Step {
             number: definition.number,
             kind: written.kind,
             retry: written.retry.map_or(0, |times| times.0 as u32),
+            safeguards: Safeguards {
+                approval: written.approval.unwrap_or_default(),
+                lock: written.lock.unwrap_or_default(),
+                results: written.results.unwrap_or_default(),
+            },
             workspaces: None,
             git_ref: written.r#ref,
             environments: IndexSet::from([written.environment]),

@@ -37,7 +37,7 @@ pub fn check(dialect: Dialect, role: Role, text: &str) -> Result<()> {
         (Dialect::Gitlab, Role::Definition) => object(gitlab::Definition::read(text)?.body),
         (Dialect::Gitlab, Role::LegData) => read::<gitlab::LegData>(text).map(drop),
 
-        (Dialect::Steps, Role::Scope) => read::<steps::Settings>(text).map(drop),
+        (Dialect::Steps, Role::Scope) => steps::ScopeData::read(text)?.checked_context().map(drop),
         (Dialect::Steps, Role::Definition) => {
             let step: steps::Step = steps::read_written(read::<steps::Definition>(text)?.step)?;
             let mut workspaces = step.workspaces.into_iter().flatten();

@@ -23,6 +23,8 @@ pub enum Wait {
     /// A person, though nothing waits for the job.
     Optional,
     Group,
+    /// The locks on its workspaces.
+    Lock,
     /// A slot, a claim or its runner.
     Ticket,
     /// The nodes of its own scope.
@@ -42,6 +44,7 @@ impl StateColumns {
             State::Optional => Wait::Optional,
             State::Manual { .. } => Wait::Person,
             State::Pending { .. } => Wait::Group,
+            State::AwaitingLocks => Wait::Lock,
             State::Ticketed { .. } | State::Stopping { .. } => Wait::Ticket,
             State::RunningScope { .. } => Wait::Scope,
             State::AwaitingChild { .. } => Wait::Child,
@@ -64,6 +67,7 @@ impl StateColumns {
             (Wait::Optional, _) => State::Optional,
             (Wait::Person, _) => State::Manual { groups },
             (Wait::Group, _) => State::Pending { approved, groups },
+            (Wait::Lock, _) => State::AwaitingLocks,
             (Wait::Ticket, _) if told_to_stop => State::Stopping { groups },
             (Wait::Ticket, _) => State::Ticketed { approved, groups },
             (Wait::Scope, _) => State::RunningScope { groups, told_to_stop },

@@ -22,7 +22,7 @@ pub use check::{Role, check};
 pub use follow::Follow;
 pub use job_state::{StateColumns, Wait};
 pub use labels::{Labels, hash};
-pub use pieces::{Joins, Load, Phase, Piece, Site};
+pub use pieces::{Joins, Load, Phase, Piece, Safeguards, Site, WorkspaceId, workspace_id};
 pub use policy::{Allow, Cause, Concurrency, Order, Pack, Policy, Queue, Retry, Start};
 pub use rules::{Branch, OnNewCommit, RerunLimit, Rules};
 pub use scope::Scope;

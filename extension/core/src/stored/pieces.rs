@@ -2,6 +2,31 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::{hash, is_default};
+
+/// A workspace, by the hash of its `dir` and `name`.
+pub type WorkspaceId = i64;
+
+pub fn workspace_id(dir: &str, name: &str) -> WorkspaceId {
+    hash([dir, name])
+}
+
+/// The keys of a step that guard its work.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Safeguards {
+    pub approval: bool,
+    pub lock: bool,
+    pub results: bool,
+}
+
+impl Safeguards {
+    /// The step may wait for a person or for another run, so no batch lasts from before it into it.
+    pub fn is_break(self) -> bool {
+        self.approval || self.lock
+    }
+}
+
 /// What must be equal between a batch and every piece in it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(default)]
@@ -42,6 +67,14 @@ pub struct Piece {
     pub cap: Option<u32>,
     /// Its place in the order that its step's pieces are offered in, from 0.
     pub rank: u32,
+    #[serde(skip_serializing_if = "is_default")]
+    pub safeguards: Safeguards,
+    /// In the order of its payload. Empty unless the run has a context or a safeguard by this step.
+    #[serde(skip_serializing_if = "is_default")]
+    pub workspace_ids: Vec<WorkspaceId>,
+    /// Its payload needs the data of its scope.
+    #[serde(skip_serializing_if = "is_default")]
+    pub has_context: bool,
 }
 
 /// What a batch holds so far.
@@ -53,4 +86,20 @@ pub struct Load {
     pub phase: Phase,
     pub workspaces: u32,
     pub last_step: u32,
+    /// The step that opened it has `lock`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub began_with_lock: bool,
+}
+
+impl Load {
+    /// That of a batch which holds only this piece.
+    pub fn of(piece: &Piece) -> Self {
+        Self {
+            site: piece.site.clone(),
+            phase: piece.phase,
+            workspaces: piece.workspaces,
+            last_step: piece.step,
+            began_with_lock: piece.safeguards.lock,
+        }
+    }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Piece, is_default};
+use super::{Piece, Safeguards, is_default};
 
 /// How the engine treats one leg. Times are in seconds.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -55,6 +55,10 @@ impl Policy {
         self.concurrency.first().filter(|wanted| wanted.order != Order::Unordered)
     }
 
+    pub fn safeguards(&self) -> Safeguards {
+        self.piece.as_ref().map(|piece| piece.safeguards).unwrap_or_default()
+    }
+
     /// A damaged policy may have had an ordered group.
     pub fn may_be_upcoming(&self) -> bool {
         self.ordered_group().is_some() || self.damage.is_some()
@@ -71,7 +75,7 @@ pub enum Start {
     /// `manual` until played; cancelling it is a rejection, and so a failure. It asks for its
     /// concurrency groups, and so for a slot, without waiting for that.
     Approved,
-    /// `manual` until played.
+    /// `manual` until played. Playing one piece plays all of its step.
     Played,
     /// `manual`, but nothing waits for it: until played it counts as `skipped`.
     Optional,

@@ -1,17 +1,40 @@
 //! What a run of steps stores.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 use serde::de::value::MapDeserializer;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
-use super::{format_1, read};
+use super::{format_1, is_default, read, read_object, write};
 use crate::error::{Error, Result};
 
-/// The scope's data: the spec's `batch_runs`.
+/// The scope's data. A context stands on a second line, so that reading the settings takes no pass over it.
+pub struct ScopeData<'a> {
+    pub settings: Settings,
+    /// JSON text.
+    pub context: Option<&'a str>,
+}
+
+impl<'a> ScopeData<'a> {
+    pub fn read(text: &'a str) -> Result<Self> {
+        let (settings, context) = text.split_once('\n').unzip();
+        Ok(Self { settings: read(settings.unwrap_or(text))?, context })
+    }
+
+    pub fn write(&self) -> String {
+        let settings = write(&self.settings);
+        self.context.map(|context| format!("{settings}\n{context}")).unwrap_or(settings)
+    }
+
+    pub fn checked_context(&self) -> Result<Option<&'a RawValue>> {
+        self.context.map(read_object).transpose()
+    }
+}
+
+/// The spec's `batch_runs`.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Settings {
@@ -50,6 +73,9 @@ pub struct Definition<'a> {
     /// A `Step`.
     #[serde(borrow)]
     pub step: &'a RawValue,
+    /// This step or an earlier one has a safeguard. Until then, payloads have no `earlier`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_guarded: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -61,6 +87,9 @@ pub struct Step<'a> {
     pub environment: Option<String>,
     pub runs_on: Option<Vec<String>>,
     pub retry: Option<Number>,
+    pub approval: Option<bool>,
+    pub lock: Option<bool>,
+    pub results: Option<bool>,
     /// Each is a `Workspace`. They are read one at a time, on the budget.
     #[serde(borrow)]
     pub workspaces: Option<Vec<&'a RawValue>>,
@@ -124,6 +153,16 @@ pub struct LegData<'a> {
 pub struct WorkspaceName<'a> {
     pub dir: Cow<'a, str>,
     pub name: Cow<'a, str>,
+    /// By step. It is never stored, only added to a payload.
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    pub earlier: Option<BTreeMap<i32, &'a RawValue>>,
+}
+
+impl WorkspaceName<'_> {
+    /// Like `net/prod`.
+    pub fn title(&self) -> String {
+        format!("{}/{}", self.dir, self.name)
+    }
 }
 
 /// What placing the later steps in advance says about one of them.

@@ -21,6 +21,8 @@ pub struct Claimed {
     pub key: String,
     pub name: String,
     pub attempt: Attempt,
+    /// The workspaces that it locks.
+    pub locked: Vec<String>,
 }
 
 impl Memory {
@@ -223,10 +225,19 @@ impl Memory {
 
         let text = |id| &*tables.texts[&(job.run, id)];
         let (scope, definition) = (text(node.scope_text), text(node.definition.unwrap()));
-        let subject = Subject { key: &node.key, scope, definition, ..Subject::default() };
+        let results = tables.results.iter().filter(|it| it.0 == job.run).map(|it| it.2.clone());
+        let results = Vec::from_iter(results);
+        let subject = Subject {
+            key: &node.key,
+            scope,
+            definition,
+            results: Some(&results),
+            ..Subject::default()
+        };
         let front_end = tables.dialect(job.run).open(text(CONTEXT).to_owned());
-        front_end.payload(subject, &listing.data, listing.matrix.as_deref()).unwrap();
-        Claimed { run: job.run, key: node.key, name: listing.name.clone(), attempt }
+        let payload = front_end.payload(subject, &listing.data, listing.matrix.as_deref()).unwrap();
+        let locked = crate::workflows::locked(&serde_json::from_str(&payload).unwrap());
+        Claimed { run: job.run, key: node.key, name: listing.name.clone(), attempt, locked }
     }
 
     pub fn is_running(&self, Claimed { attempt, .. }: &Claimed) -> bool {

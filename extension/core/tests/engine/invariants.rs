@@ -19,8 +19,9 @@ impl Tables {
             self.assert_node(node, &legs.remove(key).unwrap_or_default());
         }
         assert!(legs.is_empty(), "jobs have no node: {legs:?}");
-        let waiters = self.groups.values().flatten().map(|(_, job)| job);
-        let waiters = waiters.chain(self.upcoming.keys());
+        let waiters = self.groups.values().chain(self.locks.values()).flatten().map(|(_, job)| job);
+        let waiters =
+            waiters.chain(self.upcoming.keys()).chain(self.results.iter().map(|it| &it.1));
         for job in self.queue.keys().chain(self.attempts.keys()).chain(waiters) {
             assert!(self.jobs.contains_key(job), "job {job} is gone, and has left a row behind");
         }
@@ -50,6 +51,11 @@ impl Tables {
         assert_eq!(positions.len() as i32, job.state.groups(), "the groups of {job:?}");
         let is_behind = positions.iter().any(|&position| position > 0);
         assert_eq!(is_behind, matches!(job.state, State::Pending { .. }), "the groups of {job:?}");
+
+        let waits_for_locks = job.state == State::AwaitingLocks;
+        assert_eq!(self.is_behind_for_lock(job.id), waits_for_locks, "the locks of {job:?}");
+        let is_in_line = self.locks.values().flatten().any(|it| it.1 == job.id);
+        assert!(!is_in_line || is_ticketed || waits_for_locks, "{job:?} has kept a lock");
 
         if self.runs[&job.run].finished_at.is_some() {
             assert!(job.counts_as().is_some(), "its run has finished: {job:?}");
@@ -93,7 +99,9 @@ impl Tables {
         let offers_with_slots = if node.slots == Slots::Mixed { 0 } else { offered };
         let in_use = if legs.iter().any(|leg| leg.policy.piece.is_some()) {
             let is_here = |it: &&Batch| !it.closed && (it.run, it.node) == (node.run, node.id);
-            self.batches.values().filter(is_here).count() as i32 - throttled - offered
+            let early =
+                count(&|leg| matches!(leg.state, State::Manual { .. } | State::AwaitingLocks));
+            self.batches.values().filter(is_here).count() as i32 - early - throttled - offered
         } else {
             count(&|leg| leg.state.holds_slot() || self.attempts.contains_key(&leg.id))
         };
@@ -145,7 +153,8 @@ impl Tables {
     /// Each run that waits for another, with that other.
     pub fn waits(&self) -> Vec<(RunId, RunId)> {
         let ready = self.upcoming.values().filter(|it| it.is_ready);
-        let waiters = self.groups.values().flat_map(|all| all.iter().map(|it| (it.0, all[0].0)));
+        let lines = self.groups.values().chain(self.locks.values());
+        let waiters = lines.flat_map(|all| all.iter().map(|it| (it.0, all[0].0)));
         let children = self.awaited_children().map(|child| (child.parent_run, child.run));
         ready.map(|own| (own.run, self.ahead_of(own).0)).chain(waiters).chain(children).collect()
     }

@@ -50,6 +50,8 @@ fn random_calls_keep_the_rows_sound_and_every_run_ends() {
             "retry",
             "seal",
             "start_child",
+            "wait for a lock",
+            "workspace left out",
         ];
         assert_eq!(seen, BTreeSet::from(expected));
     }
@@ -177,8 +179,11 @@ impl Simulation {
     }
 
     fn submit(&mut self) {
-        let generate =
-            if self.seed.is_multiple_of(4) { workflows::pipeline } else { workflows::random };
+        let generate = match self.seed % 8 {
+            0 | 4 => workflows::pipeline,
+            2 => workflows::infrastructure,
+            _ => workflows::random,
+        };
         let workflow = generate(&mut self.rng, "project");
         let Workflow { dialect, text, context, unsealed, needs_approval, .. } = &workflow;
         let approval = needs_approval.then_some(Approval::Awaited);
@@ -221,6 +226,9 @@ impl Simulation {
         ));
         let tables = self.memory.0.borrow();
         self.seen.extend((tables.jobs[&attempt.job].retries > 0).then_some("retry"));
+        let all =
+            tables.jobs[&attempt.job].policy.piece.as_ref().map_or(0, |it| it.workspaces as usize);
+        self.seen.extend((1..all).contains(&claimed.locked.len()).then_some("workspace left out"));
         // A GitLab job may be re-run while a job that needs it is already queued, and so may a child.
         let has_child = tables.children.values().any(|child| child.parent_run == *run);
         if tables.runs[run].attempt == 1 && !has_child {
@@ -250,7 +258,8 @@ impl Simulation {
         for claimed in &jobs {
             let obeys = self.memory.heartbeat(claimed) && self.rng.bool();
             let ending = if obeys { Ending::Cancelled } else { *self.rng.choice(endings).unwrap() };
-            let outputs = workflows::outputs(&mut self.rng).to_string();
+            let outputs = workflows::outputs(&mut self.rng);
+            let outputs = workflows::reporting(&outputs, &claimed.locked).to_string();
             self.log.push(format!("complete {}: {ending:?} {outputs}", claimed.attempt.job));
             reports.push((claimed, Report { ending, outputs: Some(outputs), ..Report::default() }));
         }
@@ -318,8 +327,12 @@ impl Simulation {
         self.assert_held_runs_stand_still();
         self.observe_order();
         let mut takers = BTreeMap::<String, BTreeSet<String>>::new();
-        for Claimed { run, name, attempt, .. } in &self.running {
-            for seat in self.workflows[run].seats(*run, name, attempt.batch) {
+        let waiters = self.jobs(|state| state == State::AwaitingLocks);
+        self.seen.extend(waiters.first().map(|_| "wait for a lock"));
+        for Claimed { run, name, attempt, locked, .. } in &self.running {
+            let workflow = &self.workflows[run];
+            let locks = workflow.lock_seats(attempt.job, locked);
+            for seat in workflow.seats(*run, name, attempt.batch).into_iter().chain(locks) {
                 let takers = takers.entry(seat.pool.clone()).or_default();
                 takers.insert(seat.taker);
                 assert!(takers.len() <= seat.size, "{takers:?} pass the cap on {}", seat.pool);

@@ -9,7 +9,8 @@ use legwork_core::dialect::Dialect;
 use legwork_core::engine::state::*;
 use legwork_core::engine::store::{Changes, Offer, Store};
 use legwork_core::engine::{Child, News, Successor};
-use legwork_core::stored::{self, Labels, Role, StateColumns, Wait};
+use legwork_core::front_end::{Ending, WorkspaceResult};
+use legwork_core::stored::{self, Labels, Role, StateColumns, Wait, WorkspaceId};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -37,6 +38,9 @@ pub struct Tables {
     /// The waiters of each concurrency group. The first holds it.
     pub groups: BTreeMap<(ProjectId, String), Vec<(RunId, JobId)>>,
     pub upcoming: BTreeMap<JobId, Upcoming>,
+    /// The line of each workspace.
+    pub locks: BTreeMap<(ProjectId, WorkspaceId), Vec<(RunId, JobId)>>,
+    pub results: Vec<(RunId, JobId, WorkspaceResult)>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -88,6 +92,10 @@ impl Tables {
         let holder = self.groups.get(&(own.project, own.name.clone())).and_then(|it| it.first());
         let first = self.first_upcoming(own.project, &own.name, false).unwrap();
         holder.copied().unwrap_or((first.run, first.job))
+    }
+
+    pub fn is_behind_for_lock(&self, job: JobId) -> bool {
+        self.locks.values().any(|line| line.iter().skip(1).any(|it| it.1 == job))
     }
 
     pub fn dialect(&self, run: RunId) -> Dialect {
@@ -214,6 +222,7 @@ impl Store for Memory {
                 job.state,
                 State::Delayed
                     | State::Pending { approved: true, .. }
+                    | State::AwaitingLocks
                     | State::AwaitingChild { .. }
             ) || tables.attempts.contains_key(&job.id)
                 || tables.queue.get(&job.id).is_some_and(|it| it.offered_at.is_some())
@@ -367,6 +376,45 @@ impl Store for Memory {
         let tables = self.0.borrow();
         let ready = tables.upcoming.values().filter(|it| it.run == run && it.is_ready);
         ready.map(|it| (it.job, tables.ahead_of(it))).collect()
+    }
+
+    fn ask_for_locks(&self, project: ProjectId, job: &Job, workspaces: &[WorkspaceId]) -> bool {
+        let mut tables = self.0.borrow_mut();
+        for &workspace in workspaces {
+            tables.locks.entry((project, workspace)).or_default().push((job.run, job.id));
+        }
+        !tables.is_behind_for_lock(job.id)
+    }
+
+    fn leave_locks(&self, run: RunId, job: Option<JobId>) -> Vec<(RunId, JobId)> {
+        let (mut tables, mut heirs) = (self.0.borrow_mut(), BTreeSet::new());
+        for line in tables.locks.values_mut() {
+            let first = line.first().copied();
+            line.retain(|it| it.0 != run || job.is_some_and(|job| it.1 != job));
+            heirs.extend(line.first().copied().filter(|&it| Some(it) != first));
+        }
+        heirs.into_iter().filter(|it| !tables.is_behind_for_lock(it.1)).collect()
+    }
+
+    fn waits_for_lock(&self, run: RunId) -> bool {
+        self.0.borrow().locks.values().any(|line| line.iter().skip(1).any(|it| it.0 == run))
+    }
+
+    fn save_results(&self, job: &Job, results: &[WorkspaceResult]) {
+        self.0.borrow_mut().results.extend(results.iter().map(|it| (job.run, job.id, it.clone())));
+    }
+
+    fn done_workspaces(&self, job: JobId) -> Vec<WorkspaceId> {
+        let tables = self.0.borrow();
+        let done = tables.results.iter().filter(|it| it.1 == job && it.2.result == Ending::Success);
+        done.map(|it| it.2.workspace).collect()
+    }
+
+    fn forget_results(&self, job: JobId, keep_done: bool) {
+        let stays = |it: &(_, JobId, WorkspaceResult)| {
+            it.1 != job || keep_done && it.2.result == Ending::Success
+        };
+        self.0.borrow_mut().results.retain(stays);
     }
 
     fn parent_of(&self, run: RunId) -> Option<Child> {

@@ -24,7 +24,7 @@ fn from_snapshot(snapshot: &str) -> Texts {
 fn written_today() -> Texts {
     let (git_ref, environment) = ("main".into(), Some("live".into()));
     let site = Site { git_ref, environment, runs_on: vec!["a".into()] };
-    let load = Load { site, phase: Phase::Layer, workspaces: 3, last_step: 2 };
+    let load = Load { site, phase: Phase::Layer, workspaces: 3, last_step: 2, ..Load::default() };
     let scope =
         Scope { text: 2, first_node: 3, nodes: 4, open_nodes: 1, result: Ending::Cancelled };
     let forecast = steps::Forecast { followed: BTreeSet::from([1, 3]) };
@@ -202,6 +202,14 @@ fn what_the_samples_lack_keeps_its_names() {
     assert!(rules.has_ordered_groups && rules.branch.unwrap().only_yields);
     let follows = [Follow::Not, Follow::UnlessSkipped, Follow::Exactly];
     assert_eq!(write(&follows), r#"["not","unless_skipped","exactly"]"#);
+    let piece = r#"{"safeguards":{"approval":true,"lock":true,"results":true},"workspace_ids":[7],"has_context":true}"#;
+    let Piece { safeguards, workspace_ids, has_context, .. } = read(piece).unwrap();
+    assert_eq!(safeguards, Safeguards { approval: true, lock: true, results: true });
+    assert!(workspace_ids == [7] && has_context);
+    assert!(read::<Load>(r#"{"began_with_lock":true}"#).unwrap().began_with_lock);
+    assert!(read::<steps::Definition>(r#"{"step":{},"is_guarded":true}"#).unwrap().is_guarded);
+    assert_eq!(steps::ScopeData::read("{}\n{\"a\":1}").unwrap().context, Some(r#"{"a":1}"#));
+    assert_eq!(workspace_id("net", "prod"), 7844972115475904519);
 }
 
 #[test]

@@ -45,6 +45,10 @@ impl Engine<'_> {
             }) else {
                 break;
             };
+            if step.legs.iter().any(|leg| leg.policy.safeguards().is_break()) {
+                // No piece fits an empty load, so this stands for closing the batches.
+                loads.fill(stored::Load::default());
+            }
             let pieces = step.legs.iter().filter_map(|leg| leg.policy.piece.as_ref());
             for (leg, placed) in step.legs.iter().zip(batching::place(&mut loads, pieces)) {
                 if let Some((node, number)) = latest.insert(placed.batch, (id, leg.number as i32)) {

@@ -2,6 +2,8 @@
 //! The batch, not the piece, takes a slot, and keeps it from one step to the next.
 
 mod forecast;
+mod locks;
+mod results;
 
 use super::Engine;
 use super::job_state::Transition;
@@ -10,7 +12,7 @@ use crate::batching;
 use crate::error::Result;
 use crate::front_end::Ending;
 use crate::plan::Leg;
-use crate::stored::{Load, Piece};
+use crate::stored::Load;
 
 impl Leg {
     pub(super) fn is_piece(&self) -> bool {
@@ -45,6 +47,10 @@ impl Engine<'_> {
         self.expect_offer(key.0)?;
         let followed = self.followed_pieces(key)?;
         let (mut batches, mut loads) = self.open_loads(key.0);
+        if pieces.iter().any(|(.., piece)| piece.safeguards.is_break()) {
+            loads.clear();
+            batches.drain(..).try_for_each(|batch| self.close_batch(batch, true))?;
+        }
         for &batch in &batches {
             let batch = self.rows.batch(batch)?;
             batch.node = key.1;
@@ -72,13 +78,22 @@ impl Engine<'_> {
         Ok(())
     }
 
+    /// Plays every piece of this one's step that waits for a person.
+    pub(super) fn approve_step(&mut self, id: JobId) -> Result<()> {
+        let key = self.rows.job(id)?.node_key();
+        self.expect_offer(key.0)?;
+        for leg in self.legs_in_state(key, State::Manual { groups: 0 })? {
+            self.rows.job(leg)?.played = true;
+            self.move_to_queue(leg)?;
+        }
+        Ok(())
+    }
+
     /// For a piece that is retried. It cannot join an open batch, as each has a piece of its step.
     pub(super) fn open_own_batch(&mut self, id: JobId) -> Result<()> {
         let job = self.rows.job(id)?;
-        let Some(Piece { step, site, phase, workspaces, .. }) = job.policy.piece.clone() else {
-            return Ok(());
-        };
-        let (key, load) = (job.node_key(), Some(Load { site, phase, workspaces, last_step: step }));
+        let Some(piece) = &job.policy.piece else { return Ok(()) };
+        let (key, load) = (job.node_key(), Some(Load::of(piece)));
         let former = std::mem::replace(&mut job.batch, self.store.new_batch_ids(1).pop());
         job.placement = Some("moved: the batch that it was placed in has closed".to_owned());
         let batch = job.batch;
@@ -113,6 +128,12 @@ impl Engine<'_> {
 
     /// Whether an idle batch should stay open for a piece that may still come.
     pub(super) fn worth_waiting(&mut self, batch: &Batch) -> Result<bool> {
+        // The next step cannot begin while another piece of this one waits for a lock.
+        let has_lock = batch.load.as_ref().is_some_and(|load| load.began_with_lock);
+        Ok(self.expects_piece(batch)? && !(has_lock && self.store.waits_for_lock(batch.run)))
+    }
+
+    fn expects_piece(&mut self, batch: &Batch) -> Result<bool> {
         let linger = self.rows.run(batch.run)?.rules.linger;
         let (now, key) = (self.now(), (batch.run, batch.node));
         let node = self.rows.node(key)?;
