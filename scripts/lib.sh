@@ -7,7 +7,6 @@ cd "$root"
 target=${CARGO_TARGET_DIR:-$root/target}
 version=$(sed -n 's/^version = "\(.*\)"$/\1/p' Cargo.toml)
 # The last release, from which the generated upgrade script starts.
-# shellcheck disable=SC2034 # read by the scripts that source this one
 previous=0.1.0 previous_commit=3c71070018b527fc1eacf0e07700d50e9f9318c0
 majors=(15 16 17 18)
 debian_pg_config=/usr/lib/postgresql/15/bin/pg_config
@@ -77,3 +76,28 @@ stage() (
   find sql -maxdepth 1 -name 'legwork--*.sql' -exec install -m 644 -t "$extension" {} +
   write_scripts "$1" "$extension"
 )
+
+# The last release is built in this folder, from git's history.
+old=$target/previous
+
+# Fails, and prints the reason, if the last release cannot be built here.
+unpack_previous() {
+  git cat-file -e "$previous_commit" 2>/dev/null || { echo "git's history lacks it" && return 1; }
+  git grep -q "^pg$pg_major = " "$previous_commit" -- extension/Cargo.toml || { echo "it does not build for Postgres $pg_major" && return 1; }
+  mkdir -p "$old"
+  git archive "$previous_commit" | tar -C "$old" -x
+  # It shares compiled dependencies with this version, so its library needs a name of its own.
+  sed -i 's/^name = "legwork"$/name = "previous"/' "$old/extension/Cargo.toml"
+}
+
+old_cargo() {
+  CARGO_BUILD_BUILD_DIR=$(cargo metadata --no-deps --format-version 1 | jq -r .build_directory) CARGO_TARGET_DIR=$old/target \
+    scripts/cargo.sh "$1" --manifest-path "$old/Cargo.toml" "${@:2}"
+}
+
+# stage_previous debug|release FOLDER: copies the staged extension there, and makes it the last release.
+stage_previous() {
+  cp -a "$LEGWORK_STAGE/extension" "$2"
+  install "$old/target/$1/libprevious.so" "$2$pg_libdir/legwork.so"
+  sed -i "s/'$version'/'$previous'/" "$2$pg_sharedir/extension/legwork.control"
+}

@@ -5,10 +5,9 @@ use std::time::Instant;
 use legwork_tests::workload::{Backlog, matrix};
 use legwork_tests::{Conn, PROJECT};
 
-use crate::figure::Target::{self, AtMost};
+use crate::figure::Target::AtMost;
 use crate::figure::{Figure, short};
 use crate::lab::{Database, Lab, median, milliseconds};
-use crate::runner::Fleet;
 
 const PROBES: usize = 400;
 const NEW_CONNECTIONS: usize = 5;
@@ -119,15 +118,6 @@ async fn claim_for_projects(lab: &Lab, projects: usize) -> f64 {
     probe(&Conn::open(&database.url).await, &named).await
 }
 
-async fn rate(lab: &Lab, is_limited: bool) -> f64 {
-    let (database, jobs) = (lab.database().await, lab.size(3000, 200));
-    if is_limited {
-        database.sql.run("SELECT legwork.limit_label('linux', 1000)").await;
-    }
-    database.fill(jobs + 1000).await;
-    Fleet::new(&database, None, 8).await.work(jobs).await
-}
-
 pub async fn fleet(lab: &Lab) -> Vec<Figure> {
     let mut figures = Vec::from(crowd(lab).await);
     figures.extend(ruled_out(lab).await);
@@ -142,10 +132,5 @@ pub async fn fleet(lab: &Lab) -> Vec<Figure> {
         .await;
     let work = format!("a first claim for {} projects, against {projects}", 4 * projects);
     figures.push(Figure::ratio(work, times, "ms", AtMost(5.0)));
-
-    let rates =
-        lab.interleaved([true, false], async |is_limited| rate(lab, is_limited).await).await;
-    let work = "8 clients under a label's limit that is never full, against none";
-    figures.push(Figure::ratio(work, rates, "jobs/s", Target::None));
     figures
 }

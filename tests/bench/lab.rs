@@ -10,6 +10,10 @@ const ROUNDS: usize = 3;
 /// Quick measurements are the noisiest, so they get more rounds.
 const LEAST_SECONDS: f64 = 10.0;
 
+fn settings() -> Vec<&'static str> {
+    [&["shared_buffers=1GB", "max_wal_size=8GB"][..], &METER_SETTINGS].concat()
+}
+
 pub struct Lab {
     cluster: Cluster,
     admin: Conn,
@@ -18,8 +22,15 @@ pub struct Lab {
 
 impl Lab {
     pub async fn start(scale: f64) -> Self {
-        let sizes = ["shared_buffers=1GB", "max_wal_size=8GB"];
-        let cluster = Cluster::start(&[&sizes[..], &METER_SETTINGS].concat()).await;
+        Self::on(Cluster::start(&settings()).await, scale).await
+    }
+
+    /// A second one, with another build of the extension.
+    pub async fn beside(&self, extension: PathBuf) -> Self {
+        Self::on(Cluster::start_from(extension, &settings()).await, self.scale).await
+    }
+
+    async fn on(cluster: Cluster, scale: f64) -> Self {
         let admin = Conn::open(&cluster.url_of("postgres")).await;
         Self { cluster, admin, scale }
     }

@@ -5,6 +5,7 @@ mod churn;
 mod claims;
 mod figure;
 mod fleet;
+mod gathering;
 mod growth;
 mod lab;
 mod locks;
@@ -27,10 +28,12 @@ use lab::Lab;
 
 type Part = for<'a> fn(&'a Lab) -> Pin<Box<dyn Future<Output = Vec<Figure>> + 'a>>;
 
-const PARTS: [(&str, Part); 20] = [
+const PARTS: [(&str, Part); 22] = [
     ("cycles", |lab| Box::pin(throughput::cycles(lab))),
     ("peers", |lab| Box::pin(throughput::peers(lab))),
     ("hundred", |lab| Box::pin(throughput::hundred(lab))),
+    ("gathering", |lab| Box::pin(gathering::gathering(lab))),
+    ("lone", |lab| Box::pin(gathering::lone(lab))),
     ("backlog", |lab| Box::pin(claims::backlog(lab))),
     ("shares", |lab| Box::pin(shares::shares(lab))),
     ("fleet", |lab| Box::pin(fleet::fleet(lab))),

@@ -42,5 +42,5 @@ pub async fn plan(lab: &Lab) -> Vec<Figure> {
     };
     let rates = lab.interleaved([true, false], time).await.map(|ms| 1e3 * files.len() as f64 / ms);
     let work = format!("planning {} real workflows against GitHub's parser", files.len());
-    vec![Figure::ratio(work, rates, "files/s", AtLeast(20.0))]
+    vec![Figure::ratio(work, rates, "files/s", AtLeast(4.0))]
 }

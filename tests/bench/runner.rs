@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use legwork_tests::{Conn, Reply, Service};
-use reqwest::{Method, RequestBuilder};
-use serde_json::{Value, json};
+use legwork_tests::{Conn, Service};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::TcpStream;
+use tokio::sync::Mutex;
 use tokio::task::JoinSet;
 use tokio_postgres::Statement;
 
@@ -41,33 +42,54 @@ impl SqlRunner {
     }
 }
 
+/// It speaks just enough HTTP, since a full client would take as much of the processor as the service does.
 pub struct HttpRunner {
-    claim: RequestBuilder,
-    complete: RequestBuilder,
+    address: String,
+    key: String,
+    /// Opened by the first request.
+    connection: Mutex<Option<BufReader<TcpStream>>>,
 }
 
 impl HttpRunner {
     /// With a key of its own.
     pub async fn new(database: &Database, service: &Service, number: usize) -> Self {
         let add = "SELECT legwork.add_runner($1, '{linux}')";
-        let key: String = database.sql.value(add, &[&format!("runner-{number}")]).await;
-        let request = |path| service.request(Method::POST, path).bearer_auth(&key);
-        Self { claim: request("/v1/claim"), complete: request("/v1/complete") }
+        let key = database.sql.value(add, &[&format!("runner-{number}")]).await;
+        Self { address: service.address().to_owned(), key, connection: Mutex::default() }
     }
 
-    async fn send(request: &RequestBuilder, body: Value) -> Reply {
-        let reply = Reply::of(request.try_clone().unwrap().body(body.to_string())).await;
-        assert!(reply.status < 300, "{reply:?}");
-        reply
+    async fn post(&self, path: &str, body: &str) -> String {
+        let Self { address, key, connection } = self;
+        let mut connection = connection.lock().await;
+        let stream = match &mut *connection {
+            Some(stream) => stream,
+            none => none.insert(BufReader::new(TcpStream::connect(address).await.unwrap())),
+        };
+        let request = format!(
+            "POST {path} HTTP/1.1\r\nHost: {address}\r\nAuthorization: Bearer {key}\r\n\
+             Content-Type: application/json\r\nContent-Length: {}\r\n\r\n{body}",
+            body.len()
+        );
+        stream.write_all(request.as_bytes()).await.unwrap();
+        let mut head = String::with_capacity(256);
+        while !head.ends_with("\r\n\r\n") {
+            assert_ne!(stream.read_line(&mut head).await.unwrap(), 0, "the service hung up");
+        }
+        let length = head.lines().find_map(|line| line.strip_prefix("content-length: "));
+        let mut answer = vec![0; length.map_or(0, |length| length.parse().unwrap())];
+        stream.read_exact(&mut answer).await.unwrap();
+        let answer = String::from_utf8(answer).unwrap();
+        assert!(head.starts_with("HTTP/1.1 2"), "{head}{answer}");
+        answer
     }
 
     pub async fn claim(&self, wait: usize) -> Option<String> {
-        let reply = Self::send(&self.claim, json!({"wait": wait})).await;
-        reply.json["jobs"][0]["token"].as_str().map(str::to_owned)
+        let answer = self.post("/v1/claim", &format!(r#"{{"wait":{wait}}}"#)).await;
+        Some(answer.split_once(r#""token":""#)?.1.split_once('"')?.0.to_owned())
     }
 
     pub async fn complete(&self, token: &str) {
-        Self::send(&self.complete, json!({"token": token, "result": "success"})).await;
+        self.post("/v1/complete", &format!(r#"{{"token":"{token}","result":"success"}}"#)).await;
     }
 }
 

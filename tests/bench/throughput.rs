@@ -11,9 +11,9 @@ use crate::node;
 use crate::runner::{Fleet, serve};
 
 const CLIENTS: [usize; 2] = [8, 32];
-const RATE: &str = "jobs/s";
+pub const RATE: &str = "jobs/s";
 /// Jobs left over, so that `max-parallel` never leaves a client without one.
-const SPARE: usize = 1000;
+pub const SPARE: usize = 1000;
 
 pub async fn cycles(lab: &Lab) -> Vec<Figure> {
     let mut figures = Vec::new();
@@ -27,7 +27,7 @@ pub async fn cycles(lab: &Lab) -> Vec<Figure> {
     figures
 }
 
-async fn pgbench(lab: &Lab, queue: &str, clients: usize) -> f64 {
+pub async fn pgbench(lab: &Lab, queue: &str, clients: usize) -> f64 {
     let (database, jobs) = (lab.database().await, lab.size(12_000, 640));
     let table = if queue == "floor" {
         database.sql.run(include_str!("sql/floor_schema.sql")).await;

@@ -54,7 +54,7 @@ async fn the_statements_of_a_gathered_call_do_not_grow_with_its_keys_or_runs() {
         "SELECT array_agg(token) FROM legwork.keyed_claim_many($1, $2, '60 s')",
         "SELECT array_agg(answer) FROM legwork.keyed_heartbeat_many($1, $2)",
         "SELECT array_agg(coalesce(sqlstate, 'done')) FROM legwork.keyed_complete(
-             $1, $2, array_fill('success'::text, ARRAY[cardinality($1)]), NULL, NULL, wait => false)",
+             $1, $2, array_fill('success'::text, ARRAY[cardinality($1::text[])]), NULL, NULL, wait => false)",
     ];
     let cluster = metered().await;
     let conn = cluster.connect().await;
@@ -79,7 +79,7 @@ async fn the_statements_of_a_gathered_call_do_not_grow_with_its_keys_or_runs() {
         );
         let statements = [claim, heartbeat, complete].map(|cost| cost.statements);
         let is_within =
-            statements.iter().zip([14.0, 2.0, 14.0]).all(|(count, most)| *count <= most);
+            statements.iter().zip([13.0, 2.0, 13.0]).all(|(count, most)| *count <= most);
         assert!(round == 0 || is_within, "{runners} runners: {statements:?}");
     }
 }

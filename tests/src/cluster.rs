@@ -11,6 +11,8 @@ use crate::{Conn, checkout, stage};
 /// keeps its URL over restarts. Dropping it stops it and removes its data.
 pub struct Cluster {
     folder: PathBuf,
+    /// Where the extension's files are laid out.
+    extension: PathBuf,
     settings: Vec<String>,
     environment: Vec<(String, String)>,
     url: String,
@@ -28,6 +30,14 @@ impl Cluster {
         cluster
             .environment
             .extend(environment.iter().map(|&(name, value)| (name.into(), value.into())));
+        cluster.resume().await;
+        cluster
+    }
+
+    /// Like `start`, with another build of the extension.
+    pub async fn start_from(extension: PathBuf, settings: &[&str]) -> Self {
+        let mut cluster = Self::unstarted(settings);
+        cluster.extension = extension;
         cluster.resume().await;
         cluster
     }
@@ -55,6 +65,7 @@ impl Cluster {
             format!("cluster-{}-{}", std::process::id(), STARTED.fetch_add(1, Ordering::Relaxed));
         Self {
             folder: stage().join(name),
+            extension: stage().join("extension"),
             settings: settings.iter().map(|&s| s.into()).collect(),
             environment: Vec::new(),
             url: String::new(),
@@ -91,9 +102,8 @@ impl Cluster {
 
     /// Starts again after `stop` or `kill`, and returns once connections are accepted.
     pub async fn resume(&mut self) {
-        let extension = stage().join("extension");
         let arguments =
-            std::iter::once(extension.as_os_str()).chain(self.settings.iter().map(OsStr::new));
+            std::iter::once(self.extension.as_os_str()).chain(self.settings.iter().map(OsStr::new));
         self.url = self.run("start", arguments.collect::<Vec<_>>()).await.trim().to_owned();
     }
 

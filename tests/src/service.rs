@@ -7,7 +7,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::NamedTempFile;
 use tokio::io::{AsyncBufReadExt, BufReader};
-use tokio::process::{Child, ChildStdout};
+use tokio::process::{Child, ChildStdout, Command};
 use tokio::time::timeout;
 
 use crate::{PATIENCE, legwork};
@@ -47,12 +47,16 @@ impl Reply {
 impl Service {
     /// Listens on a free loopback port, unless `arguments` has its own `--listen`.
     pub async fn start(database_url: &str, arguments: &[&str]) -> Self {
-        let log = NamedTempFile::new().unwrap();
         let mut command = legwork();
         command.args(["serve", "--database-url", database_url]).args(arguments);
         if !arguments.contains(&"--listen") {
             command.args(["--listen", "127.0.0.1:0"]);
         }
+        Self::spawn(command).await
+    }
+
+    pub async fn spawn(mut command: Command) -> Self {
+        let log = NamedTempFile::new().unwrap();
         let mut child = command
             .stdin(Stdio::null())
             .stdout(Stdio::piped())

@@ -10,25 +10,15 @@ skip() {
   exit
 }
 [[ ${LEGWORK_TEST_PREVIOUS:-} ]] || skip "LEGWORK_TEST_PREVIOUS is unset"
-git cat-file -e "$previous_commit" 2>/dev/null || skip "git's history lacks it"
-git grep -q "^pg$pg_major = " "$previous_commit" -- extension/Cargo.toml || skip "it does not build for Postgres $pg_major"
+reason=$(unpack_previous) || skip "$reason"
 
-old=$target/previous
-mkdir -p "$old"
-git archive "$previous_commit" | tar -C "$old" -x
-# It shares compiled dependencies with this version, so its library needs a name of its own.
-sed -i 's/^name = "legwork"$/name = "previous"/' "$old/extension/Cargo.toml"
 printf '#!/usr/bin/env bash\nexec %q\n' "$root/scripts/venv.sh" >"$old/scripts/venv.sh"
-shared=$(cargo metadata --no-deps --format-version 1 | jq -r .build_directory)
-old_cargo() { CARGO_BUILD_BUILD_DIR=$shared CARGO_TARGET_DIR=$old/target scripts/cargo.sh "$1" --manifest-path "$old/Cargo.toml" "${@:2}"; }
 old_cargo build --lib --bins --test examples --test service
 
 # start_old_cluster NAME: sets url, and installed to the folder from which that cluster loads the old extension.
 start_old_cluster() {
   installed=$LEGWORK_STAGE/installed-$1
-  cp -a "$LEGWORK_STAGE/extension" "$installed"
-  install "$old/target/debug/libprevious.so" "$installed$pg_libdir/legwork.so"
-  sed -i "s/'$version'/'$previous'/" "$installed$pg_sharedir/extension/legwork.control"
+  stage_previous debug "$installed"
   url=$(scripts/postgres.sh start "$LEGWORK_STAGE/cluster-$1" "$installed" fsync=off autovacuum=off)
 }
 

@@ -4,8 +4,8 @@ import { Logger, run, runMigrations } from "graphile-worker";
 import pg from "pg";
 import PgBoss from "pg-boss";
 
-/** @type {{queue: "legwork" | "graphile" | "boss", url: string, clients: number, batch: number, jobs: number}} */
-const { queue, url, clients, batch, jobs } = JSON.parse(process.env.ARGUMENT ?? "");
+/** @type {{queue: "legwork" | "graphile" | "boss", url: string, clients: number, workers?: number, batch: number, jobs: number}} */
+const { queue, url, clients, workers, batch, jobs } = JSON.parse(process.env.ARGUMENT ?? "");
 const pool = new pg.Pool({ connectionString: url, max: clients });
 pool.on("error", console.error).on("connect", (client) => client.on("error", console.error));
 
@@ -55,11 +55,13 @@ async function graphile() {
   const specs = "SELECT json_populate_record(NULL::graphile_worker.job_spec, json_build_object('identifier', 'test', 'payload', json_build_object('shard', n))) FROM generate_series(1, $1) n";
   await pool.query(`SELECT count(*) FROM graphile_worker.add_jobs(ARRAY(${specs}))`, [jobs]);
   await pool.query("VACUUM ANALYZE");
-  // Its listeners would hold connections that the others use for work.
-  pool.options.max += batch === 1 ? 1 : clients;
   const taskList = { test: () => count(1) };
   const worker = { localQueue: { size: batch }, completeJobBatchDelay: 0, failJobBatchDelay: 0 };
-  const pools = batch === 1 ? [{ concurrency: clients }] : Array(clients).fill({ concurrency: 10, preset: { worker } });
+  const mode = batch === 1 ? {} : { preset: { worker } };
+  const isOnePool = batch === 1 || workers !== undefined;
+  const pools = isOnePool ? [{ concurrency: workers ?? clients, ...mode }] : Array(clients).fill({ concurrency: 10, ...mode });
+  // Its listeners would hold connections that the others use for work.
+  pool.options.max += pools.length;
   await Promise.all(pools.map((settings) => run({ ...options, ...settings, taskList, crontab: "" })));
 }
 
