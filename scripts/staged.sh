@@ -22,5 +22,5 @@ trap clean_up EXIT
 
 chmod 711 "$LEGWORK_STAGE"
 stage "$1" "$LEGWORK_STAGE/extension"
-cp "$target/$1/legwork" "$LEGWORK_STAGE/legwork"
+cp "$target/$1/legwork" "$target/$1/legwork-gitlab" "$LEGWORK_STAGE"
 "${@:2}"

@@ -536,6 +536,13 @@ CREATE INDEX _keys_renamed ON legwork._keys (renamed_at) WHERE renamed_at IS NOT
 CREATE UNIQUE INDEX _keys_by_name ON legwork._keys (name) WHERE revoked_at IS NULL;
 CREATE INDEX _keys_revoked ON legwork._keys (revoked_at) WHERE revoked_at IS NOT NULL;
 
+-- What tells this database from another in a gateway's store, made when a gateway first asks. A restore may
+-- bring a second row, and the older one counts.
+CREATE TABLE legwork._installations (
+    id uuid PRIMARY KEY,
+    created_at timestamptz NOT NULL
+);
+
 -- When each runner last claimed, to the half minute.
 CREATE TABLE legwork._sightings (
     runner text PRIMARY KEY,
@@ -2391,6 +2398,78 @@ BEGIN
         '  classDef cancelled,skipped stroke-dasharray:4'], E'\n');
 END $$;
 
+-- What the gateway for GitLab's runner needs in order to keep files for attempts. The extension stores none
+-- of those files. It only says where they belong, and when their run is gone.
+
+CREATE FUNCTION legwork.installation() RETURNS text
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+BEGIN
+    IF NOT EXISTS (SELECT FROM legwork._installations) THEN
+        LOCK legwork._installations IN SHARE ROW EXCLUSIVE MODE;
+        INSERT INTO legwork._installations SELECT gen_random_uuid(), clock_timestamp()
+        WHERE NOT EXISTS (SELECT FROM legwork._installations);
+    END IF;
+    RETURN (SELECT id FROM legwork._installations ORDER BY created_at, id LIMIT 1);
+END $$;
+
+-- After a restore, ids are given out a second time, so the name also has a hash of the token.
+-- It has no project, and so outlives a rename. Runs are in thousands, to keep each listing short.
+CREATE FUNCTION legwork._folder(run bigint, job bigint, attempt int, token text) RETURNS text
+LANGUAGE plpgsql STRICT AS $$
+BEGIN
+    RETURN format('%s/%s/%s/%s-%s-%s', legwork.installation(), run / 1000, run, job, attempt,
+                  left(encode(sha256(convert_to(token, 'UTF8')), 'hex'), 16));
+END $$;
+
+CREATE FUNCTION legwork.token_folder(token text, OUT job bigint, OUT folder text)
+LANGUAGE plpgsql SECURITY DEFINER SET enable_seqscan = off AS $$
+DECLARE
+    ids bigint[] := regexp_match(token, '^([0-9]{1,18})\.([0-9]{1,18})\.');
+BEGIN
+    SELECT a.job, legwork._folder(a.run, a.job, a.number, a.token) INTO job, folder
+    FROM legwork._attempts a WHERE a.run = ids[1] AND a.job = ids[2] AND a.token = token_folder.token;
+END $$;
+
+CREATE FUNCTION legwork.attempt_folder(job bigint, attempt int) RETURNS text
+LANGUAGE plpgsql SECURITY DEFINER SET enable_seqscan = off AS $$
+#variable_conflict use_variable
+BEGIN
+    RETURN (SELECT legwork._folder(j.run, j.id, attempt, coalesce(
+                (SELECT a.token FROM legwork._attempts a WHERE a.run = j.run AND a.job = j.id AND a.number = attempt),
+                CASE WHEN j.attempt = attempt THEN j.token END,
+                (SELECT max(p.token) FROM legwork._past_attempts p WHERE p.run = j.run AND p.job = j.id AND p.attempt = attempt)))
+            FROM legwork._jobs j WHERE j.id = job);
+END $$;
+
+CREATE FUNCTION legwork.keyed_attempt_folder(secret text, job bigint, attempt int,
+    OUT number int, OUT folder text, OUT is_running boolean, OUT is_unfinished boolean)
+LANGUAGE plpgsql SECURITY DEFINER SET enable_seqscan = off AS $$
+#variable_conflict use_variable
+BEGIN
+    PERFORM legwork._own_job(secret, job);
+    SELECT coalesce(attempt, a.number, j.attempt), a.number IS NOT NULL AND a.number = coalesce(attempt, a.number),
+           j.status IN ('blocked', 'queued', 'manual')
+    INTO number, is_running, is_unfinished
+    FROM legwork._jobs j LEFT JOIN legwork._attempts a ON a.run = j.run AND a.job = j.id
+    WHERE j.id = job AND j.scope IS NULL;
+    IF NOT FOUND THEN
+        RAISE 'there is no job %', job USING ERRCODE = 'no_data_found';
+    END IF;
+    -- This is a later snapshot. An attempt that has begun since must not look as if it had ended.
+    IF is_running OR number <= (SELECT j.attempt FROM legwork._jobs j WHERE j.id = job) THEN
+        folder := legwork.attempt_folder(job, number);
+    END IF;
+END $$;
+
+-- An id that was not given out yet is from before a restore. A standby's sequence runs ahead of its rows.
+CREATE FUNCTION legwork.removed_runs(installation text, runs bigint[]) RETURNS SETOF bigint
+LANGUAGE sql SECURITY DEFINER SET enable_seqscan = off AS $$
+    SELECT run FROM unnest(runs) AS run
+    WHERE (SELECT NOT pg_is_in_recovery() AND installation = legwork.installation())
+      AND run <= (SELECT pg_sequence_last_value(pg_get_serial_sequence('legwork._runs', 'id')::regclass))
+      AND NOT EXISTS (SELECT FROM legwork._runs r WHERE r.id = run OFFSET 0)
+$$;
+
 CREATE FUNCTION legwork._grant(role regrole, functions text[], views text[]) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -2428,6 +2507,14 @@ CREATE FUNCTION legwork.grant_service(role regrole) RETURNS void
 LANGUAGE sql AS $$
     SELECT legwork._grant(role, '{keyed_%, key_kind, key_revocations, revoked_keys, offers, arm_wakeups,
         disarm_wakeups, sweep, metrics, offers_by_dialect, draining_runners, renamed_runners, check_clock}', '{}')
+$$;
+
+CREATE FUNCTION legwork.grant_gateway(role regrole) RETURNS void
+LANGUAGE sql AS $$
+    SELECT legwork._grant(role, '{keyed_claim, keyed_claim_many, keyed_reach, keyed_attempt_folder, heartbeat,
+        gateway_heartbeat_many, gateway_complete, release, next_in_batch, installation, token_folder, attempt_folder,
+        removed_runs, key_kind, key_revocations, revoked_keys, arm_wakeups, disarm_wakeups, sweep, metrics,
+        offers_by_dialect, draining_runners, renamed_runners, check_clock}', '{}')
 $$;
 
 -- legwork::wakeups::_announce_revocation
@@ -3221,6 +3308,7 @@ AS 'MODULE_PATHNAME', 'version_wrapper';
 --   why
 --   timeline
 --   graph
+--   gateway
 --   grants
 --   version
 --   evaluate
@@ -3345,6 +3433,7 @@ COMMENT ON FUNCTION legwork.add_client IS 'Makes a key that submits, reads and s
 COMMENT ON FUNCTION legwork.revoke_key IS 'Makes a key stop working at once, and ends the requests that are waiting with it.';
 COMMENT ON FUNCTION legwork.grant_observer IS 'Lets a role read the views and events, and call why, timeline and graph. The role can change nothing.';
 COMMENT ON FUNCTION legwork.grant_backend IS 'Lets a role submit, claim, read and steer runs in every project. The role cannot make keys.';
+COMMENT ON FUNCTION legwork.grant_gateway IS 'Lets a role run legwork-gitlab. The role can sweep, but can claim only with a key''s secret, and report only with a job''s token.';
 COMMENT ON FUNCTION legwork.grant_service IS 'Lets a role run legwork serve. The role can sweep, but can read or change a run only with a key''s secret.';
 
 COMMENT ON FUNCTION legwork.key_kind IS 'For the service: says whether a secret is a runner''s or a client''s. Returns NULL if it is unknown or revoked.';
@@ -3362,6 +3451,11 @@ COMMENT ON FUNCTION legwork.keyed_claim_job IS 'For the service: does what claim
 COMMENT ON FUNCTION legwork.keyed_heartbeat IS 'For the service: does what heartbeat does, if the token belongs to the key''s runner.';
 COMMENT ON FUNCTION legwork.keyed_heartbeat_many IS 'For the service: records the heartbeats of many runners in one transaction, and answers for each.';
 COMMENT ON FUNCTION legwork.gateway_heartbeat_many IS 'For the gateway: does what keyed_heartbeat_many does, for tokens that come with no key.';
+COMMENT ON FUNCTION legwork.installation IS 'For the gateway: a random id of this database, which a backup keeps. It is made by the first call.';
+COMMENT ON FUNCTION legwork.token_folder IS 'For the gateway: the job that a token holds, and the folder for the files of that attempt. Both are NULL if it holds none.';
+COMMENT ON FUNCTION legwork.attempt_folder IS 'For the gateway: the folder for the files of an attempt, or NULL if it has not begun.';
+COMMENT ON FUNCTION legwork.keyed_attempt_folder IS 'For the gateway: the folder of an attempt, by default the latest, within the key''s projects. It also says whether the attempt runs and whether its job is unfinished.';
+COMMENT ON FUNCTION legwork.removed_runs IS 'For the gateway: those of the runs that this installation once had, and has since pruned or deleted.';
 COMMENT ON FUNCTION legwork.gateway_complete IS 'For the gateway: does what keyed_complete does, for tokens that come with no key.';
 COMMENT ON FUNCTION legwork.keyed_complete IS 'For the service: records the completions of many runners in one transaction, and answers for each.';
 COMMENT ON FUNCTION legwork.keyed_release IS 'For the service: does what release does, if the token belongs to the key''s runner.';

@@ -33,12 +33,13 @@ extension_sql_file!("../../sql/schema/why.sql", requires = ["views", "wording"])
 extension_sql_file!("../../sql/schema/children.sql");
 extension_sql_file!("../../sql/schema/timeline.sql", requires = ["views"]);
 extension_sql_file!("../../sql/schema/graph.sql");
+extension_sql_file!("../../sql/schema/gateway.sql");
 extension_sql_file!("../../sql/schema/grants.sql");
 // Only one file can be last, so this one names all that it describes.
 #[rustfmt::skip]
 extension_sql_file!("../../sql/schema/comments.sql", requires = [
     "views", "keys", "offers", "prune", "demand", "events", "keyed", "check", "why", "timeline",
-    "graph", "grants", version, evaluate, expand_matrix, plan, plan_batches, needed_files, submit,
+    "graph", "gateway", "grants", version, evaluate, expand_matrix, plan, plan_batches, needed_files, submit,
     missing_files, "workspaces",
     submit_steps, add_step, seal_run, configure, claiming::claim, claim_job, next_in_batch,
     claim_many, keyed_claim_many, keyed_heartbeat_many, gateway_heartbeat_many, gateway_complete,

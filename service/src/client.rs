@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use anyhow::Context;
+use axum::body::Bytes;
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
-use reqwest::{RequestBuilder, StatusCode, Url};
+use reqwest::{RequestBuilder, Response, StatusCode, Url};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
@@ -14,7 +15,7 @@ use crate::terminal;
 /// Longer than any long poll that a command makes.
 const TIMEOUT: Duration = Duration::from_secs(45);
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[group(id = "service")]
 pub struct Args {
     /// The address of the HTTP service that `legwork serve` runs
@@ -24,6 +25,26 @@ pub struct Args {
     /// Prefer the environment variable, because other users of the machine can see a flag
     #[arg(long, env = "LEGWORK_KEY", hide_env_values = true)]
     key: String,
+}
+
+impl Args {
+    /// The same key, for another address if one is given.
+    pub fn or_at(self, url: Option<Url>) -> Self {
+        Self { url: url.unwrap_or(self.url), ..self }
+    }
+}
+
+/// An answer of any size, which may take any time as long as it keeps coming.
+pub struct Download(Response);
+
+impl Download {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.0.headers().get(name)?.to_str().ok()
+    }
+
+    pub async fn next(&mut self) -> Result<Option<Bytes>, Failure> {
+        self.0.chunk().await.map_err(unreachable)
+    }
 }
 
 pub struct Client {
@@ -76,7 +97,7 @@ impl Client {
             .default_headers(HeaderMap::from_iter([(AUTHORIZATION, key)]))
             .tls_built_in_root_certs(args.url.scheme() == "https")
             .connect_timeout(Duration::from_secs(5))
-            .timeout(TIMEOUT);
+            .read_timeout(TIMEOUT);
         if matches!(args.url.host_str(), Some("127.0.0.1" | "[::1]" | "localhost")) {
             http = http.no_proxy();
         }
@@ -85,6 +106,10 @@ impl Client {
 
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, Failure> {
         send(self.http.get(format!("{}{path}", self.base))).await
+    }
+
+    pub async fn download(&self, path: &str) -> Result<Download, Failure> {
+        accepted(self.http.get(format!("{}{path}", self.base))).await.map(Download)
     }
 
     /// An answer with no body is read as `null`.
@@ -100,21 +125,28 @@ impl Client {
 }
 
 async fn send<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Failure> {
+    let body = accepted(request.timeout(TIMEOUT)).await?.bytes().await.map_err(unreachable)?;
+    serde_json::from_slice(if body.is_empty() { b"null" } else { &body }).map_err(Failure::Garbled)
+}
+
+async fn accepted(request: RequestBuilder) -> Result<Response, Failure> {
     #[derive(Deserialize)]
     struct Problem {
         detail: String,
     }
-    let unreachable = |error| Failure::Unreachable(format!("{:#}", anyhow::Error::new(error)));
     let response = request.send().await.map_err(unreachable)?;
     let status = response.status();
-    let body = response.bytes().await.map_err(unreachable)?;
-    if !status.is_success() {
-        return Err(match serde_json::from_slice(&body) {
-            Ok(Problem { detail }) => Failure::Refused { status, detail },
-            Err(_) => Failure::TurnedBack(status),
-        });
+    if status.is_success() {
+        return Ok(response);
     }
-    serde_json::from_slice(if body.is_empty() { b"null" } else { &body }).map_err(Failure::Garbled)
+    Err(match serde_json::from_slice(&response.bytes().await.map_err(unreachable)?) {
+        Ok(Problem { detail }) => Failure::Refused { status, detail },
+        Err(_) => Failure::TurnedBack(status),
+    })
+}
+
+fn unreachable(error: reqwest::Error) -> Failure {
+    Failure::Unreachable(format!("{:#}", anyhow::Error::new(error)))
 }
 
 /// Repeats a call that is safe to repeat while the service is away or busy, for `patience` if given.

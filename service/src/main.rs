@@ -1,6 +1,7 @@
 //! The `legwork` binary: the HTTP service, and small commands around it.
 
 mod client;
+mod logs;
 mod plan;
 mod run;
 mod runs;
@@ -83,6 +84,16 @@ enum Command {
     #[command(after_help = "Example:
   legwork approve 42")]
     Approve(steer::OnRun),
+    /// Print the log of a job that ran through legwork-gitlab
+    #[command(after_help = "Examples:
+  legwork logs 317 --follow
+  legwork logs 317 --attempt 1 --gateway-url http://127.0.0.1:7421")]
+    Logs(logs::Logs),
+    /// Download the artifacts of a job that ran through legwork-gitlab
+    #[command(after_help = "Examples:
+  legwork artifacts 317 --output build.zip
+  legwork artifacts 317 --type junit | gunzip")]
+    Artifacts(logs::Artifacts),
     /// Be a runner: claim jobs, run them on this machine, and report their results
     #[command(after_help = "Examples:
   legwork work --shell
@@ -117,6 +128,8 @@ async fn main() -> ExitCode {
         Command::Rerun(args) => steer::rerun(args).await.map(succeeded),
         Command::Play(args) => steer::play(args).await.map(succeeded),
         Command::Approve(args) => steer::approve(args).await.map(succeeded),
+        Command::Logs(args) => logs::logs(args).await.map(succeeded),
+        Command::Artifacts(args) => logs::artifacts(args).await.map(succeeded),
         Command::Work(args) => work::run(args).await.map(succeeded),
         Command::Completions { shell } => completions(shell).map(succeeded),
     };

@@ -62,6 +62,7 @@ COMMENT ON FUNCTION legwork.add_client IS 'Makes a key that submits, reads and s
 COMMENT ON FUNCTION legwork.revoke_key IS 'Makes a key stop working at once, and ends the requests that are waiting with it.';
 COMMENT ON FUNCTION legwork.grant_observer IS 'Lets a role read the views and events, and call why, timeline and graph. The role can change nothing.';
 COMMENT ON FUNCTION legwork.grant_backend IS 'Lets a role submit, claim, read and steer runs in every project. The role cannot make keys.';
+COMMENT ON FUNCTION legwork.grant_gateway IS 'Lets a role run legwork-gitlab. The role can sweep, but can claim only with a key''s secret, and report only with a job''s token.';
 COMMENT ON FUNCTION legwork.grant_service IS 'Lets a role run legwork serve. The role can sweep, but can read or change a run only with a key''s secret.';
 
 COMMENT ON FUNCTION legwork.key_kind IS 'For the service: says whether a secret is a runner''s or a client''s. Returns NULL if it is unknown or revoked.';
@@ -79,6 +80,11 @@ COMMENT ON FUNCTION legwork.keyed_claim_job IS 'For the service: does what claim
 COMMENT ON FUNCTION legwork.keyed_heartbeat IS 'For the service: does what heartbeat does, if the token belongs to the key''s runner.';
 COMMENT ON FUNCTION legwork.keyed_heartbeat_many IS 'For the service: records the heartbeats of many runners in one transaction, and answers for each.';
 COMMENT ON FUNCTION legwork.gateway_heartbeat_many IS 'For the gateway: does what keyed_heartbeat_many does, for tokens that come with no key.';
+COMMENT ON FUNCTION legwork.installation IS 'For the gateway: a random id of this database, which a backup keeps. It is made by the first call.';
+COMMENT ON FUNCTION legwork.token_folder IS 'For the gateway: the job that a token holds, and the folder for the files of that attempt. Both are NULL if it holds none.';
+COMMENT ON FUNCTION legwork.attempt_folder IS 'For the gateway: the folder for the files of an attempt, or NULL if it has not begun.';
+COMMENT ON FUNCTION legwork.keyed_attempt_folder IS 'For the gateway: the folder of an attempt, by default the latest, within the key''s projects. It also says whether the attempt runs and whether its job is unfinished.';
+COMMENT ON FUNCTION legwork.removed_runs IS 'For the gateway: those of the runs that this installation once had, and has since pruned or deleted.';
 COMMENT ON FUNCTION legwork.gateway_complete IS 'For the gateway: does what keyed_complete does, for tokens that come with no key.';
 COMMENT ON FUNCTION legwork.keyed_complete IS 'For the service: records the completions of many runners in one transaction, and answers for each.';
 COMMENT ON FUNCTION legwork.keyed_release IS 'For the service: does what release does, if the token belongs to the key''s runner.';

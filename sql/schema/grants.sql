@@ -36,3 +36,11 @@ LANGUAGE sql AS $$
     SELECT legwork._grant(role, '{keyed_%, key_kind, key_revocations, revoked_keys, offers, arm_wakeups,
         disarm_wakeups, sweep, metrics, offers_by_dialect, draining_runners, renamed_runners, check_clock}', '{}')
 $$;
+
+CREATE FUNCTION legwork.grant_gateway(role regrole) RETURNS void
+LANGUAGE sql AS $$
+    SELECT legwork._grant(role, '{keyed_claim, keyed_claim_many, keyed_reach, keyed_attempt_folder, heartbeat,
+        gateway_heartbeat_many, gateway_complete, release, next_in_batch, installation, token_folder, attempt_folder,
+        removed_runs, key_kind, key_revocations, revoked_keys, arm_wakeups, disarm_wakeups, sweep, metrics,
+        offers_by_dialect, draining_runners, renamed_runners, check_clock}', '{}')
+$$;

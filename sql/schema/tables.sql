@@ -533,6 +533,13 @@ CREATE INDEX _keys_renamed ON legwork._keys (renamed_at) WHERE renamed_at IS NOT
 CREATE UNIQUE INDEX _keys_by_name ON legwork._keys (name) WHERE revoked_at IS NULL;
 CREATE INDEX _keys_revoked ON legwork._keys (revoked_at) WHERE revoked_at IS NOT NULL;
 
+-- What tells this database from another in a gateway's store, made when a gateway first asks. A restore may
+-- bring a second row, and the older one counts.
+CREATE TABLE legwork._installations (
+    id uuid PRIMARY KEY,
+    created_at timestamptz NOT NULL
+);
+
 -- When each runner last claimed, to the half minute.
 CREATE TABLE legwork._sightings (
     runner text PRIMARY KEY,

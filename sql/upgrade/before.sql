@@ -161,6 +161,10 @@ CREATE TABLE legwork._children (
 );
 CREATE INDEX _children_by_parent ON legwork._children (parent_run, job);
 CREATE INDEX _children_by_family ON legwork._children (family);
+CREATE TABLE legwork._installations (
+    id uuid PRIMARY KEY,
+    created_at timestamptz NOT NULL
+);
 CREATE TABLE legwork._child_news (
     parent_run bigint NOT NULL,
     job bigint NOT NULL,

@@ -105,3 +105,15 @@ async fn the_service_changes_no_run_without_a_key() {
         assert_eq!(conn.refusal(&call, &[]).await.sqlstate, "28000", "{call}");
     }
 }
+
+#[tokio::test]
+async fn the_gateway_changes_no_run_without_a_key_or_a_token() {
+    const WITH_A_SECRET: &str = "gateway_complete gateway_heartbeat_many heartbeat next_in_batch
+        keyed_attempt_folder keyed_claim keyed_claim_many keyed_reach release token_folder";
+    const WITHOUT: &str = "arm_wakeups attempt_folder check_clock disarm_wakeups draining_runners
+        installation key_kind key_revocations metrics offers_by_dialect removed_runs renamed_runners
+        revoked_keys sweep";
+    let (_db, conn) = fresh().await;
+    let usable = assume(&conn, "gateway", Some("grant_gateway")).await;
+    assert_eq!(beyond(&usable, &[STATELESS, WITH_A_SECRET, WITHOUT]), [""; 0]);
+}

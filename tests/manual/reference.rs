@@ -32,7 +32,7 @@ async fn the_sql_reference_has_a_working_example_of_each_function() {
 
     let conn = db.connect().await;
     let query = format!(
-        "SELECT proname {PUBLIC_FUNCTIONS} AND obj_description(oid, 'pg_proc') !~ '^For the service'"
+        "SELECT proname {PUBLIC_FUNCTIONS} AND obj_description(oid, 'pg_proc') !~ '^For the (service|gateway)'"
     );
     let mut missing = names(&conn, &query).await;
     missing.retain(|name| !examples.contains(&format!("legwork.{name}(")));

@@ -7,6 +7,8 @@ mod cluster;
 mod conn;
 mod db;
 mod fake_clock;
+mod gateway;
+mod gitlab_runner;
 mod guide;
 mod meter;
 mod neighbour;
@@ -24,6 +26,8 @@ pub use cluster::Cluster;
 pub use conn::{Conn, PROJECT, Params, Refusal};
 pub use db::Db;
 pub use fake_clock::FakeClock;
+pub use gateway::Gateway;
+pub use gitlab_runner::{GitlabJob, GitlabRunner, Upload};
 pub use guide::{Guide, Shell};
 pub use meter::{Cost, METER_SETTINGS};
 pub use neighbour::Neighbour;
@@ -48,9 +52,20 @@ fn stage() -> PathBuf {
 
 /// The built `legwork` binary, with none of its settings inherited from the environment.
 pub fn legwork() -> tokio::process::Command {
-    let mut command = tokio::process::Command::new(stage().join("legwork"));
+    staged("legwork")
+}
+
+/// Likewise `legwork-gitlab`. It reaches no S3 server and no proxy that a test does not name.
+pub fn legwork_gitlab() -> tokio::process::Command {
+    let mut command = staged("legwork-gitlab");
+    command.env("NO_PROXY", "*");
+    command
+}
+
+fn staged(program: &str) -> tokio::process::Command {
+    let mut command = tokio::process::Command::new(stage().join(program));
     for (name, _) in std::env::vars_os() {
-        if ["DATABASE_URL", "LEGWORK_", "PG"]
+        if ["AWS_", "DATABASE_URL", "LEGWORK_", "PG"]
             .iter()
             .any(|start| name.to_string_lossy().starts_with(start))
         {

@@ -26,6 +26,7 @@ pub struct Service {
 pub struct Reply {
     pub status: u16,
     pub headers: HeaderMap,
+    pub bytes: Vec<u8>,
     pub text: String,
     /// Null unless the body is JSON.
     pub json: Value,
@@ -39,8 +40,10 @@ impl Reply {
     pub async fn try_of(request: RequestBuilder) -> reqwest::Result<Self> {
         let response = request.send().await?;
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
-        let text = response.text().await?;
-        Ok(Self { status, headers, json: serde_json::from_str(&text).unwrap_or_default(), text })
+        let bytes = response.bytes().await?.to_vec();
+        let text = String::from_utf8_lossy(&bytes).into_owned();
+        let json = serde_json::from_str(&text).unwrap_or_default();
+        Ok(Self { status, headers, bytes, text, json })
     }
 }
 
@@ -117,7 +120,9 @@ impl Service {
 
     /// Sends SIGKILL and waits for the exit.
     pub async fn kill(&mut self) {
-        self.child.kill().await.unwrap();
+        if self.child.id().is_some() {
+            self.child.kill().await.unwrap();
+        }
     }
 
     /// A bare request, to be sent with `Reply::of`.

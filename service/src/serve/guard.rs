@@ -101,7 +101,10 @@ pub async fn guard(
     // Boxed, so that a parked request does not carry room for these.
     let (bytes, admission) = match Box::pin(admitted).await {
         Ok(admitted) => admitted,
-        Err(problem) => return Err(Box::pin(discard(&app, body, problem)).await),
+        Err(problem) => {
+            Box::pin(discard(&app, body)).await;
+            return Err(problem);
+        }
     };
 
     // The headers point into the connection's buffer, which a parked request need not keep.
@@ -143,8 +146,14 @@ pub async fn admit(
     if app.known_keys.0.lock().get(&secret) != Some(&kind_for(rank)) {
         check_key(app, &secret, Holder { rank, who: Who::Named("unknown keys") }).await?;
     } else if body_bytes.is_none_or(|bytes| bytes > UNCHECKED_BODY_BYTES) {
-        check_key(app, &secret, holder.clone()).await?;
+        check_key(app, &secret, holder).await?;
     }
+    enter(app, rank, secret, parts)
+}
+
+/// Counts a request against a secret that the database has vouched for.
+pub fn enter(app: &App, rank: Rank, secret: Secret, parts: &Parts) -> Result<Admission, Problem> {
+    let holder = Holder { rank, who: Who::Key(secret.clone()) };
     let open = app.open_requests.enter(&holder).map_err(|count| {
         let detail = format!("this key has {count} requests open, which is its limit for now");
         Problem::new(StatusCode::TOO_MANY_REQUESTS, detail)
@@ -243,10 +252,9 @@ pub async fn next_part(body: &mut Body) -> Option<Result<Bytes, axum::Error>> {
 }
 
 /// Lets a client finish sending, for as long as it keeps at it: most read no answer until they have.
-pub async fn discard(app: &App, mut body: Body, problem: Problem) -> Problem {
+pub async fn discard(app: &App, mut body: Body) {
     const SILENCE: std::time::Duration = std::time::Duration::from_millis(250);
     let drain =
         async { while let Ok(Some(Ok(_))) = timeout(SILENCE, next_part(&mut body)).await {} };
     let _ = timeout(app.read_timeout, drain).await;
-    problem
 }

@@ -1,22 +1,18 @@
-//! `artifacts:reports:dotenv`: finds a job's files and reads their variables, as strictly as GitLab.
+//! `artifacts:reports:dotenv`: finds a job's files and reads their variables.
 
 use std::collections::BTreeSet;
-use std::io::Read;
+use std::fs::File;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use globset::GlobBuilder;
 use ignore::WalkBuilder;
 use legwork_core::error::quote;
+use legwork_service::dotenv::Dotenv;
 use serde_json::{Map, Value};
 
 use super::Job;
 
-/// Of all the job's files together.
-const BYTES: usize = 5 << 10;
-/// The most that any plan of GitLab.com allows.
-const VARIABLES: usize = 150;
-const NAME_CHARS: usize = 255;
 const OUTSIDE: &str = "it leads out of the job's folder; expected a path inside it";
 
 /// `root` has no links in it. The files are read in the order of their names, and a later value wins.
@@ -29,15 +25,13 @@ pub fn read(job: &Job, root: &Path, paths: &[String]) -> anyhow::Result<Map<Stri
         }
         names.extend(found.into_iter().map(PathBuf::into_os_string));
     }
-    let (mut variables, mut room) = (Map::new(), BYTES);
+    let mut dotenv = Dotenv::default();
     for name in names {
-        load(root, Path::new(&name), &mut room)
-            .and_then(|text| parse(&text, &mut variables))
+        open(root, Path::new(&name))
+            .and_then(|file| dotenv.add(file))
             .with_context(|| format!("dotenv {}", quote(&name.to_string_lossy())))?;
     }
-    let count = variables.len();
-    ensure!(count <= VARIABLES, "dotenv: found {count} variables; the limit is {VARIABLES}");
-    Ok(variables)
+    dotenv.finish().context("dotenv")
 }
 
 /// What a path or a pattern names, from the root.
@@ -76,45 +70,9 @@ fn resolve(root: &Path, name: &Path) -> anyhow::Result<PathBuf> {
     Ok(path)
 }
 
-fn load(root: &Path, name: &Path, room: &mut usize) -> anyhow::Result<String> {
-    let (path, mut bytes) = (resolve(root, name)?, Vec::new());
+fn open(root: &Path, name: &Path) -> anyhow::Result<File> {
+    let path = resolve(root, name)?;
     // Opening a pipe would wait for ever.
     ensure!(path.is_file(), "it is not a file; name a file, or a pattern such as out/*.env");
-    std::fs::File::open(path)?.take(*room as u64 + 1).read_to_end(&mut bytes)?;
-    *room = room
-        .checked_sub(bytes.len())
-        .with_context(|| format!("the job's dotenv files pass the limit of {BYTES} bytes"))?;
-    // A byte order mark is dropped, and may say UTF-16, which is what PowerShell writes.
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    ensure!(!is_malformed && !text.contains('\0'), "it is not UTF-8 text; save it as UTF-8");
-    Ok(text.into_owned())
-}
-
-fn parse(text: &str, variables: &mut Map<String, Value>) -> anyhow::Result<()> {
-    for (number, line) in (1..).zip(text.lines()) {
-        let (name, value) =
-            variable(line.trim_ascii()).with_context(|| format!("line {number}"))?;
-        variables.insert(name.to_owned(), value.into());
-    }
-    Ok(())
-}
-
-/// Quotes, `#` and `$` are part of a value. A message shows no value, which may be a secret.
-fn variable(line: &str) -> anyhow::Result<(&str, &str)> {
-    const EXPECTED: &str = "expected NAME=value on every line";
-    ensure!(!line.is_empty(), "it is empty, which GitLab does not allow; {EXPECTED}");
-    ensure!(!line.starts_with('#'), "it is a comment, which GitLab does not allow; {EXPECTED}");
-    ensure!(!line.contains('\r'), "it holds a carriage return; end lines with LF or CRLF");
-    let Some((name, value)) = line.split_once('=') else {
-        bail!("it has no \"=\"; {EXPECTED}, and a value cannot span lines");
-    };
-    let name = name.trim_ascii();
-    ensure!(!name.starts_with("export "), "it starts with \"export\"; {EXPECTED}");
-    ensure!(
-        (1..=NAME_CHARS).contains(&name.len())
-            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_'),
-        "the name is {}; expected 1 to {NAME_CHARS} ASCII letters, digits and \"_\"",
-        quote(name)
-    );
-    Ok((name, value.trim_ascii()))
+    Ok(File::open(path)?)
 }

@@ -78,6 +78,9 @@ pub fn downstream(
     if is_nested && !is_trusted {
         refuse_other_source(&context, &predefined)?;
     }
+    // The child gets another source, which may have been all that showed this.
+    let source = predefined.get(SOURCE).and_then(Json::as_str);
+    let is_for_merge_request = source.is_some_and(|source| source.ends_with("_request_event"));
     predefined.extend(take_object(&mut context, "predefined")?);
     predefined.insert(SOURCE.into(), if is_nested { "parent_pipeline" } else { "pipeline" }.into());
     context.insert("predefined".into(), predefined.into());
@@ -91,7 +94,11 @@ pub fn downstream(
             context.entry(key).or_insert(value);
         }
     }
-    if if is_nested { parent.get(UNVERIFIED) == Some(&true.into()) } else { !is_trusted } {
+    let is_unverified = match is_nested {
+        true => is_for_merge_request || parent.get(UNVERIFIED) == Some(&true.into()),
+        false => !is_trusted,
+    };
+    if is_unverified {
         context.insert(UNVERIFIED.into(), true.into());
     }
     let mut variables = forwarded(&trigger["forward"], layers, budget)?;

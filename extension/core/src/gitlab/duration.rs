@@ -34,7 +34,8 @@ pub fn parse(value: &Value, what: &str, limit: u32) -> Result<u32> {
     Ok(seconds.round().max(1.0) as u32)
 }
 
-fn seconds(text: &str) -> Option<f64> {
+/// The text is in lower case.
+pub fn seconds(text: &str) -> Option<f64> {
     if text.contains(':') {
         let parts = text.split(':').map(|part| part.trim().parse::<u32>().ok());
         return parts

@@ -54,10 +54,12 @@ use crate::missing::MissingFile;
 use crate::plan::{Definitions, Listed, Plan};
 use crate::submission::Context;
 use config::Config;
+pub use duration::seconds as duration_seconds;
 use pipeline::Pipeline;
 use request::Request;
 pub use request::variables_to_text;
-pub use settings::failure_reason;
+pub use settings::{failure_reason, failure_reasons};
+pub use variables::mention;
 
 pub const CONTEXT_KEYS: &[&str] = &[
     "variables",

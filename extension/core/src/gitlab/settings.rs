@@ -97,10 +97,15 @@ const REASONS: [(&str, &[Cause]); 23] = [
     ("unmet_prerequisites", &[]),
 ];
 
+/// Those that a runner may give.
+pub fn failure_reasons() -> impl Iterator<Item = &'static str> {
+    REASONS.iter().map(|(reason, _)| *reason).filter(|reason| *reason != "always")
+}
+
 /// A runner's reason, as `retry:when` judges it.
 pub fn failure_reason(given: &str) -> &'static str {
-    match REASONS.iter().map(|(reason, _)| *reason).find(|reason| *reason == given) {
-        None | Some("always") => "unknown_failure",
+    match failure_reasons().find(|reason| *reason == given) {
+        None => "unknown_failure",
         Some("server_timeout_running") => "job_execution_timeout",
         Some(reason) => reason,
     }

@@ -210,7 +210,7 @@ impl<'a> Layers<'a> {
 }
 
 /// The name in a leading `$NAME`, `${NAME}` or `%NAME%`, and the length of all that.
-fn mention(text: &str) -> Option<(&str, usize)> {
+pub fn mention(text: &str) -> Option<(&str, usize)> {
     let (open, close) = [("${", "}"), ("$", ""), ("%", "%")]
         .into_iter()
         .find(|(open, _)| text.starts_with(open))?;
