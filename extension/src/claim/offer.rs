@@ -35,6 +35,14 @@ pub struct Offer {
     pub queue: Queue,
 }
 
+/// An offer of a queue that the reader already knows.
+pub struct Near {
+    pub node: NodeId,
+    pub since: Time,
+    pub order: Order,
+}
+
+columns!(Near { node, since, ..order: Order });
 columns!(Queue { dialect, mixed, ..accounts: Accounts });
 columns!(Order { rank, run, place, job });
 columns!(Offer { node, since, ..order: Order, ..queue: Queue });

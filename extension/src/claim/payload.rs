@@ -107,7 +107,7 @@ struct Loader {
 
 /// Loads one job as a claim would, for a question to its front end.
 pub fn ask_about<T>(job: JobId, question: impl FnOnce(Loaded) -> Result<T>) -> Result<T> {
-    let sources: Option<Sources> = query!("claims/describe").load(&[&&[job][..]]).pop();
+    let sources: Option<Sources> = query!("claims/describe").load(&[&job]).pop();
     let mut sources = sources.ok_or_else(|| not_found("job", job))?;
     question(Loader::default().load(&mut sources)?)
 }
@@ -133,11 +133,15 @@ impl Handout {
     /// Adds jobs in this order until it is full, but always the first. Returns those left over.
     pub fn add<'a>(&mut self, jobs: &'a [JobId]) -> &'a [JobId] {
         let mut last = None;
-        query!("claims/describe").visit(&[&jobs], |sources: Sources| {
+        let add = |sources: Sources| {
             last = Some(sources.job.id);
             self.add_one(sources);
             if self.is_full() { Break(()) } else { Continue(()) }
-        });
+        };
+        match jobs {
+            [job] => query!("claims/describe").visit(&[job], add),
+            _ => query!("claims/describe_many").visit(&[&jobs], add),
+        }
         let reached = jobs.iter().position(|&job| Some(job) == last).filter(|_| self.is_full());
         reached.and_then(|reached| jobs.get(reached + 1..)).unwrap_or_default()
     }

@@ -12,13 +12,13 @@ use legwork_core::stored::Account;
 
 use super::bookmarks::{Bookmark, Bookmarks};
 use super::census::{self, Count};
-use super::offer::{Offer, Order, Queue};
+use super::offer::{Near, Offer, Order, Queue};
 use super::payload::Handout;
 use super::runner::Runner;
 use super::shares::{ShareId, Standings};
 use super::single::{self, Taken};
 use crate::fleet::{Refused, Settings, Tally};
-use crate::pg::{self, Columns, give, one_or_many, query};
+use crate::pg::{self, Columns, Query, give, one_or_many, query};
 use crate::store::label_sets;
 use crate::wakeups;
 
@@ -326,10 +326,16 @@ impl<'a> Search<'a> {
         let asked = Vec::from_iter(
             best.iter().map(|&index| (cursors[index].address(), cursors[index].next)),
         );
-        let offers = one_or_many!("claims/heads").exchange(&asked, |&(address, from), wanted| {
-            give!(wanted; count: count as i64);
-            from.give(wanted);
-            self.queue(address).0.give(wanted);
+        let near = match asked[..] {
+            [(address, from)] if count == 1 => self.near(query!("claims/head_near"), address, from),
+            _ => None,
+        };
+        let offers = near.unwrap_or_else(|| {
+            one_or_many!("claims/heads").exchange(&asked, |&(address, from), wanted| {
+                give!(wanted; count: count as i64);
+                from.give(wanted);
+                self.queue(address).0.give(wanted);
+            })
         });
 
         let mut found = self.by_queue(offers);
@@ -379,7 +385,9 @@ impl<'a> Search<'a> {
             quotas.push((address, std::mem::take(&mut reading.allotted)));
         }
         let near = match &quotas[..] {
-            [(address, places)] if places.len() == 1 => self.take_near(*address),
+            [(address, places)] if places.len() == 1 => {
+                self.near(query!("claims/take_near"), *address, self.queue(*address).1)
+            }
             _ => None,
         };
         let offers = near.unwrap_or_else(|| {
@@ -416,20 +424,21 @@ impl<'a> Search<'a> {
         ran_out.is_empty()
     }
 
-    /// The queue's next offer, if it lies close to the bookmark.
-    fn take_near(&mut self, address: Address) -> Option<Vec<Offer>> {
+    /// Reads or takes the queue's next offer, if it lies close to `from`.
+    fn near(&mut self, query: &Query, address: Address, from: Order) -> Option<Vec<Offer>> {
         const FARTHEST: RunId = 1024;
-        let Bookmark { queue, start, reach, .. } = self.bookmark(address);
+        let Bookmark { queue, reach, .. } = self.bookmark(address);
         if *reach > FARTHEST {
             return None;
         }
-        let offers = query!("claims/take_near").exchange(|wanted| {
-            give!(wanted; last_run: start.run.saturating_add(*reach));
-            start.give(wanted);
+        let mut found = query.exchange(|wanted| {
+            give!(wanted; last_run: from.run.saturating_add(*reach));
+            from.give(wanted);
             queue.give(wanted);
         });
-        *reach *= if offers.is_empty() { 2 } else { 1 };
-        Some(offers).filter(|offers| !offers.is_empty())
+        *reach *= if found.is_empty() { 2 } else { 1 };
+        let Near { node, since, order } = found.pop()?;
+        Some(vec![Offer { node, since, order, queue: queue.clone() }])
     }
 
     fn put_back(&mut self, offers: Vec<Offer>) {

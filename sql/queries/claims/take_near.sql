@@ -5,4 +5,4 @@ DELETE FROM legwork._ready WHERE ctid = ANY (ARRAY(
     WHERE label_set = :label_set AND project = :project AND owner = :owner AND dialect = :dialect AND mixed = :mixed AND rank = :rank
       AND (run, place, job) >= (:run, :place, :job) AND run <= :last_run
     ORDER BY run, place, job LIMIT 1 FOR UPDATE SKIP LOCKED))
-RETURNING label_set, project, owner, dialect, mixed, rank, run, place, job, node, since
+RETURNING rank, run, place, job, node, since
