@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# test.sh [--no-lint]: runs every check: the committed SQL scripts, the tests, upgrades and packages, then the lints.
+# test.sh [--no-lint]: runs every check: the committed SQL scripts, the tests, upgrades, packages and the lints.
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
 
@@ -8,9 +8,19 @@ scripts/cargo.sh build --lib --bins --tests
 
 scripts/script.sh --check
 
+# The lints get the processor time that the tests leave while they wait. Without the trap, they would outlive Ctrl-C.
+(
+  trap - INT
+  [[ ${1:-} == --no-lint ]] || exec nice -n 19 scripts/lint.sh
+) &>"$target/lint.log" &
+lints=$!
+trap 'wait; cat "$target/lint.log"' EXIT
+
 scripts/staged.sh debug scripts/cargo.sh test --no-fail-fast
 scripts/staged.sh debug tests/upgrades.sh
 scripts/staged.sh debug tests/upgrade/previous.sh
 tests/packages.sh debug
-[[ ${1:-} == --no-lint ]] || scripts/lint.sh
+wait "$lints"
+trap - EXIT
+cat "$target/lint.log"
 say "every check passed"

@@ -80,7 +80,7 @@ impl Engine<'_> {
 
     /// Like `find_circle`, for jobs that wait already. Runs seldom wait for each other in a circle,
     /// so that is ruled out first, which reads none of their nodes. `circles` keeps the answers.
-    pub(super) fn jobs_in_circle(
+    fn jobs_in_circle(
         &mut self,
         first: (RunId, JobId),
         circles: &mut BTreeMap<RunId, bool>,
@@ -93,6 +93,25 @@ impl Engine<'_> {
         if is_in_circle { self.find_circle(first.0, first, None) } else { Ok(BTreeSet::new()) }
     }
 
+    /// Fails the jobs that wait in a group for `ahead` while it waits for them. True if there were any.
+    pub(super) fn break_circle(
+        &mut self,
+        group: &str,
+        ahead: (RunId, JobId),
+        circles: &mut BTreeMap<RunId, bool>,
+    ) -> Result<bool> {
+        let jobs = self.jobs_in_circle(ahead, circles)?;
+        for &(run, job) in &jobs {
+            let ahead = self.describe(ahead)?;
+            self.rows.run(run)?;
+            let error = format!(
+                "deadlock: {group} goes first to {ahead}, which cannot end before this job does"
+            );
+            self.fail_unstarted(job, error)?;
+        }
+        Ok(!jobs.is_empty())
+    }
+
     /// For a job that waits for its child again, when jobs below it may be waiting in groups already.
     /// Fails those that now could never start.
     pub(super) fn break_circles_below(&mut self, run: RunId, id: JobId) -> Result<()> {
@@ -101,14 +120,7 @@ impl Engine<'_> {
         while let Some((_, (child, _))) = below.pop() {
             let waits = self.waits_in_groups(child)?;
             for ahead in BTreeSet::from_iter(waits.into_iter().map(|(_, ahead)| ahead)) {
-                for (run, job) in self.jobs_in_circle(ahead, &mut BTreeMap::new())? {
-                    let ahead = self.describe(ahead)?;
-                    let error = format!(
-                        "deadlock: its group goes first to {ahead}, which cannot end before this job does"
-                    );
-                    self.rows.run(run)?;
-                    self.fail_unstarted(job, error)?;
-                }
+                self.break_circle("its group", ahead, &mut BTreeMap::new())?;
             }
             below.extend(self.waits_for_children(child)?);
         }

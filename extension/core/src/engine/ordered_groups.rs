@@ -132,7 +132,7 @@ impl Engine<'_> {
         }
         let (mut stalled, mut circles) = (stalled.into_iter(), BTreeMap::new());
         for (group, ahead) in stalled.by_ref() {
-            if self.break_circle(&group, ahead, &mut circles)? {
+            if self.free_if_stuck(&group, ahead, &mut circles)? {
                 break;
             }
         }
@@ -158,33 +158,24 @@ impl Engine<'_> {
         Ok(None)
     }
 
-    /// Fails the jobs that wait for `ahead` while it waits for them. True if there were any.
-    fn break_circle(
+    /// Breaks a circle behind the group. If the search for one passes its limit, the group's first
+    /// ready job fails instead. True if any job failed.
+    fn free_if_stuck(
         &mut self,
         (project, name): &(ProjectId, String),
         ahead: (RunId, JobId),
         circles: &mut BTreeMap<RunId, bool>,
     ) -> Result<bool> {
-        let (jobs, error) = match self.jobs_in_circle(ahead, circles) {
-            Ok(jobs) if jobs.is_empty() => return Ok(false),
-            Ok(jobs) => {
-                let (group, ahead) = (quote(name), self.describe(ahead)?);
-                let error = format!(
-                    "deadlock: the concurrency group {group} goes first to {ahead}, \
-                     which cannot end before this job does"
-                );
-                (jobs, error)
-            }
+        let group = format!("the concurrency group {}", quote(name));
+        match self.break_circle(&group, ahead, circles) {
             Err(error @ Error { kind: Kind::Limit, .. }) => {
-                let first = self.store.first_upcoming(*project, name, true);
-                (BTreeSet::from_iter(first.map(|first| (first.run, first.job))), error.to_string())
+                let Some(first) = self.store.first_upcoming(*project, name, true) else {
+                    return Ok(false);
+                };
+                self.rows.run(first.run)?;
+                self.fail_unstarted(first.job, error.to_string()).map(|()| true)
             }
-            Err(error) => return Err(error),
-        };
-        for &(run, job) in &jobs {
-            self.rows.run(run)?;
-            self.fail_unstarted(job, error.clone())?;
+            outcome => outcome,
         }
-        Ok(!jobs.is_empty())
     }
 }

@@ -32,8 +32,8 @@ pub async fn missing_files(app: State, key: Key, Object(body): Object<FileQuesti
         "FROM legwork.keyed_missing_files($1, $2, $3, $4::json) f"
     );
     let (secret, workflow) = (key.expose(), body.workflow.as_str());
-    let dialect = body.dialect.as_ref().map_or("github", Text::as_str);
-    let context = body.context.as_ref().map_or("{}", Raw::as_str);
+    let dialect = body.dialect.as_ref().map(Text::as_str);
+    let context = body.context.as_ref().map(Raw::as_str);
     let values = [text(&secret), text(&workflow), text(&dialect), text(&context)];
     let answer = app.database.answer(&key, SQL, &values, ["", ""]).await;
     let answer = answer.map_err(Problem::of_call_with_json)?;
