@@ -95,10 +95,10 @@ impl<'a> Expansion<'a> {
             out.push(before, None);
             rest = after;
             let index = self.variables.get_index_of(name).filter(|_| !name.is_empty());
-            let Some((index, value)) =
-                index.zip(index.map(|it| self.variable(it)).transpose()?.flatten())
-            else {
-                out.push(written, (!name.is_empty() && length == name.len() + 1).then_some(1));
+            let value = index.map(|index| self.variable(index)).transpose()?.flatten();
+            let (Some(index), Some(value)) = (index, value) else {
+                let is_bare = !name.is_empty() && length == "$".len() + name.len();
+                out.push(written, is_bare.then_some("$".len()));
                 continue;
             };
             self.added_bytes += value.text.len();

@@ -139,7 +139,15 @@ fn refuse_unsupported(definition: &Written) -> Result<()> {
 }
 
 fn steps(definition: &Written, timeout: u32) -> Result<Vec<Value>> {
-    let step = |name, script: Vec<String>, when, allow_failure| json!({"name": name, "script": script, "timeout": timeout, "when": when, "allow_failure": allow_failure});
+    let step = |name, script: Vec<String>, when, allow_failure| {
+        json!({
+            "name": name,
+            "script": script,
+            "timeout": timeout,
+            "when": when,
+            "allow_failure": allow_failure,
+        })
+    };
     let script = [definition.get("before_script").texts()?, definition.get("script").texts()?];
     let mut steps = vec![step("script", script.concat(), "on_success", false)];
     let after_script = definition.get("after_script").texts()?;

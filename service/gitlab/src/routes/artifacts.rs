@@ -78,12 +78,13 @@ async fn read_form(
     let unparsed = Arc::new(AtomicUsize::new(0));
     let pieces = stream::unfold((body, unparsed.clone()), |(body, unparsed)| async move {
         let piece = timeout(gateway.app.read_timeout, guard::next_part(body)).await;
-        let piece = match piece.ok().map_or(Some(None), |piece| piece.map(Result::ok))? {
-            None => Err(Broken::Connection),
-            Some(piece) if unparsed.fetch_add(piece.len(), Ordering::Relaxed) > UNPARSED_BYTES => {
-                Err(Broken::Form)
-            }
-            Some(piece) => Ok(piece),
+        let piece = match piece {
+            Ok(None) => return None,
+            Ok(Some(Ok(piece))) => match unparsed.fetch_add(piece.len(), Ordering::Relaxed) {
+                ..=UNPARSED_BYTES => Ok(piece),
+                _ => Err(Broken::Form),
+            },
+            Ok(Some(Err(_))) | Err(_) => Err(Broken::Connection),
         };
         Some((piece, (body, unparsed)))
     });

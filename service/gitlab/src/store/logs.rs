@@ -162,11 +162,15 @@ impl Logs {
         if offset == 0 {
             return self.read(folder, 0).await;
         }
-        let Some((size, first)) = self.store.read(&chunk(folder, offset), None).await? else {
-            return match self.seek(folder, offset).await?.offset > offset {
-                true => self.read(folder, offset).await,
-                false => Ok(stream::empty().boxed()),
-            };
+        let next = chunk(folder, offset);
+        if self.store.size(&next).await?.is_none()
+            && self.seek(folder, offset).await?.offset <= offset
+        {
+            return Ok(stream::empty().boxed());
+        }
+        let Some((size, first)) = self.store.read(&next, None).await? else {
+            // The offset is inside a chunk, as after an answer that was cut off.
+            return self.read(folder, offset).await;
         };
         let state = (self.store.clone(), folder.clone(), offset + size);
         let later = stream::try_unfold(state, |(store, folder, offset)| async move {
