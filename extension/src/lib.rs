@@ -23,6 +23,8 @@ extension_sql_file!("../../sql/schema/workspaces.sql");
 extension_sql_file!("../../sql/schema/submission.sql");
 extension_sql_file!("../../sql/schema/keys.sql");
 extension_sql_file!("../../sql/schema/offers.sql");
+extension_sql_file!("../../sql/schema/history.sql");
+extension_sql_file!("../../sql/schema/line.sql", requires = ["wording"]);
 extension_sql_file!("../../sql/schema/prune.sql");
 extension_sql_file!("../../sql/schema/demand.sql");
 extension_sql_file!("../../sql/schema/events.sql");
@@ -46,7 +48,7 @@ extension_sql_file!("../../sql/schema/comments.sql", requires = [
     heartbeat, complete, complete_many, sweep, cancel, cancel_job, play, rerun, rerun_job,
     keyed_claim, keyed_claim_job, keyed_runner, keyed_reach, check_clock, keyed_next, keyed_heartbeat, keyed_complete,
     arm_wakeups, disarm_wakeups, new_epoch, configure_owner, limit_label, drain, resume, set_priority, approve,
-    "submission", plan_details, release, keyed_release, start_child, keyed_start_child, triggered, schedules,
+    "history", "submission", plan_details, release, keyed_release, start_child, keyed_start_child, triggered, schedules,
     rename_project, delete_run, delete_project,
 ]);
 extension_sql_file!("../../sql/schema/privileges.sql", finalize);

@@ -40,9 +40,14 @@ pub fn has_ended(status: &str) -> bool {
     matches!(status, "success" | "failure" | "cancelled" | "skipped")
 }
 
-/// As in `7s`, `3m05s` or `2h10m`. With no end, it is the time until now.
+/// With no end, it is the time until now.
 pub fn time_between(start: Timestamp, end: Option<Timestamp>) -> String {
-    match end.unwrap_or_else(Timestamp::now).duration_since(start).as_secs().max(0) {
+    time_of(end.unwrap_or_else(Timestamp::now).duration_since(start).as_secs())
+}
+
+/// As in `7s`, `3m05s` or `2h10m`.
+pub fn time_of(seconds: i64) -> String {
+    match seconds.max(0) {
         seconds @ ..60 => format!("{seconds}s"),
         seconds @ ..3600 => format!("{}m{:02}s", seconds / 60, seconds % 60),
         seconds @ ..86_400 => format!("{}h{:02}m", seconds / 3600, seconds / 60 % 60),

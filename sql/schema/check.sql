@@ -238,6 +238,16 @@ JOIN legwork._run_numbers n ON n.project = r.project AND n.workflow = sha256(con
 WHERE r.number > n.latest AND n.pruned_run IS NULL
 
 UNION ALL
+SELECT 'history', a.run, a.job, format('its run was counted, but not its attempt %s', a.attempt)
+FROM legwork._all_attempts a JOIN legwork._runs r ON r.id = a.run AND r.counted_end = r.finished_at
+LEFT JOIN (SELECT unnest(jobs) AS job, unnest(attempts) AS attempt FROM legwork._counted_attempts) c ON c.job = a.job
+WHERE a.attempt > coalesce(c.attempt, 0)
+UNION ALL
+SELECT 'history', NULL, NULL, format('%s are kept for project %s, which is gone', h.what, h.project)
+FROM (SELECT 'sums of usage' AS what, project FROM legwork._usage UNION SELECT 'durations', project FROM legwork._durations) h
+WHERE NOT EXISTS (SELECT FROM legwork._projects p WHERE p.id = h.project)
+
+UNION ALL
 SELECT 'damage', d.run, d.job, format('%s: %s', d.shape, d.damage)
 FROM (SELECT t.run, t.job, t.shape, legwork._damage(r.dialect, r.format, t.shape, t.body) AS damage
       FROM stored_texts t JOIN legwork._runs r ON r.id = t.run) d
@@ -257,6 +267,7 @@ UNION ALL
 SELECT 'orphan', o.run, NULL, format('%s have no run', o.what)
 FROM (SELECT 'jobs' AS what, run FROM jobs UNION SELECT 'texts', run FROM legwork._texts UNION SELECT 'batches', run FROM batches
       UNION SELECT 'past attempts', run FROM legwork._past_attempts UNION SELECT 'events', run FROM legwork._events WHERE change <> 'deleted'
+      UNION SELECT 'counted attempts', run FROM legwork._counted_attempts
       UNION SELECT 'links to children', parent_run FROM legwork._children
       UNION SELECT 'former names', run FROM legwork._former_names UNION SELECT 'submitted texts', run FROM legwork._submissions) o
 WHERE NOT EXISTS (SELECT FROM runs r WHERE r.id = o.run)

@@ -32,23 +32,23 @@ COMMENT ON FUNCTION legwork.cancel_job IS 'Cancels one job. If the job waits for
 COMMENT ON FUNCTION legwork.play IS 'Approves a manual job, or starts a delayed job early. Playing a piece approves its whole step. Only a manual GitLab job takes variables.';
 COMMENT ON FUNCTION legwork.rerun IS 'Runs a run''s failed and cancelled jobs again. With only_failed => false it repeats all jobs, and may take newer files.';
 COMMENT ON FUNCTION legwork.rerun_job IS 'Runs one job again. In a GitHub run, the jobs that depend on it run again too. In a GitLab run, only those that were skipped do.';
-COMMENT ON FUNCTION legwork.configure IS 'Limits a project''s running jobs, and sets its weight in fair share. A max_running of 0 pauses the project, and -1 removes the limit. NULL leaves a setting as it is.';
+COMMENT ON FUNCTION legwork.configure IS 'Limits a project''s running jobs, and sets its weight in fair share. A max_running of 0 pauses the project, and -1 removes the limit. With reorder => false, its jobs start in their written order. NULL leaves a setting as it is.';
 COMMENT ON FUNCTION legwork.configure_owner IS 'Does what configure does, for all projects whose names start with OWNER/ together. They share one limit and one weight.';
 COMMENT ON FUNCTION legwork.limit_label IS 'Limits the running jobs that ask for a label, over all projects. 0 pauses those jobs, and -1 removes the limit.';
 COMMENT ON FUNCTION legwork.drain IS 'Gives a runner no new jobs until resume is called. The runner keeps the jobs that it has.';
 COMMENT ON FUNCTION legwork.resume IS 'Lets a draining runner get jobs again.';
 COMMENT ON FUNCTION legwork.set_priority IS 'Changes the priority of a run''s jobs that have not started. A higher number goes first.';
 COMMENT ON FUNCTION legwork.approve IS 'Starts a run that was submitted with hold.';
-COMMENT ON FUNCTION legwork.sweep IS 'Acts on the leases, timeouts and delays that have run out, and returns how many jobs it changed. Call it about once a second, unless legwork serve is running.';
-COMMENT ON FUNCTION legwork.prune IS 'Removes up to max_runs runs that finished or were deleted longer ago than older_than, with their events. Returns how many, so repeat it until it returns 0.';
-COMMENT ON FUNCTION legwork.rename_project IS 'Renames a project, which may move it to another owner. Its runs, settings and events move with it, and keys that name it are updated. Its jobs go on running.';
+COMMENT ON FUNCTION legwork.sweep IS 'Acts on the leases, timeouts and delays that have run out, and returns how many jobs it changed. It also adds finished runs to usage and durations. Call it about once a second, unless legwork serve is running.';
+COMMENT ON FUNCTION legwork.prune IS 'Removes up to max_runs runs that finished or were deleted longer ago than older_than, with their events. projects limits it to those projects. With waiting => true, it also cancels and removes runs that have waited that long for a person. Returns how many, so repeat it until it returns 0.';
+COMMENT ON FUNCTION legwork.rename_project IS 'Renames a project, which may move it to another owner. Its runs, settings, history and events move with it, and keys that name it are updated. Its jobs go on running.';
 COMMENT ON FUNCTION legwork.delete_run IS 'Erases a run in any state, and leaves only the event run.deleted. The next heartbeat of each of its runners answers lost.';
-COMMENT ON FUNCTION legwork.delete_project IS 'Erases a project''s settings and all its runs, as delete_run does. Keys that name the project are not changed.';
+COMMENT ON FUNCTION legwork.delete_project IS 'Erases a project''s settings, its history and all its runs, as delete_run does. Keys that name the project are not changed.';
 
 COMMENT ON FUNCTION legwork.events IS 'Lists the changes to runs and jobs, in order. Pass the last cursor as after, or NULL to start at the oldest event. projects and runs narrow the list. unsettled is only for tests: it also shows events that open transactions hold back.';
 COMMENT ON FUNCTION legwork.events_head IS 'Gives a cursor for the present end of the events. Take it before you read the views, and then pass it to events, so that you miss no change.';
 COMMENT ON FUNCTION legwork.why IS 'Says in one sentence what a job waits for, or why it ended as it did.';
-COMMENT ON FUNCTION legwork.timeline IS 'Draws a bar chart of each job''s waiting time (.) and running time (#). A * marks the critical path.';
+COMMENT ON FUNCTION legwork.timeline IS 'Draws a bar chart of each job''s waiting time (.) and running time (#). A * marks the critical path. Where there is history, it adds usual times and the expected end.';
 COMMENT ON FUNCTION legwork.graph IS 'Draws a run as a Mermaid flowchart.';
 COMMENT ON FUNCTION legwork.check IS 'Lists the inconsistencies in legwork''s tables. No rows means that all is well.';
 COMMENT ON FUNCTION legwork.metrics IS 'Gives figures for monitoring: the queued and running jobs, the oldest wait, lost leases, and the events that open transactions hold back. The 50 longest queues are also given by their labels.';
@@ -112,6 +112,7 @@ COMMENT ON FUNCTION legwork.keyed_events_head IS 'For the service: does what eve
 COMMENT ON FUNCTION legwork.keyed_delete_run IS 'For the service: does what delete_run does, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_demand IS 'For the service: gives the rows of demand for the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_why IS 'For the service: does what why does, within the key''s projects.';
+COMMENT ON FUNCTION legwork.keyed_estimate IS 'For the service: the usual times of a run''s jobs and the seconds that it has left, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_timeline IS 'For the service: does what timeline does, within the key''s projects.';
 
 COMMENT ON VIEW legwork.runs IS 'One row for each run, which is one submission of a file or of a list of steps.';
@@ -198,6 +199,41 @@ COMMENT ON COLUMN legwork.workspaces.name IS 'The workspace''s name, as in the s
 COMMENT ON COLUMN legwork.workspaces.status IS 'The result that was reported for the workspace, or else the status of its job.';
 COMMENT ON COLUMN legwork.workspaces.outputs IS 'The outputs that were reported for the workspace, or an empty object.';
 
+COMMENT ON VIEW legwork.attempts IS 'One row for each time that a job was claimed, whether that attempt runs, has ended or was replaced.';
+COMMENT ON COLUMN legwork.attempts.job IS 'The job. It is no longer in jobs if its matrix was expanded again.';
+COMMENT ON COLUMN legwork.attempts.run IS 'Its run.';
+COMMENT ON COLUMN legwork.attempts.project IS 'Its run''s project.';
+COMMENT ON COLUMN legwork.attempts.run_attempt IS 'The run''s attempt when this one was replaced, or else now.';
+COMMENT ON COLUMN legwork.attempts.attempt IS 'The job''s attempt.';
+COMMENT ON COLUMN legwork.attempts.key IS 'The job as the file writes it.';
+COMMENT ON COLUMN legwork.attempts.name IS 'The job''s name.';
+COMMENT ON COLUMN legwork.attempts.matrix IS 'Its combination of the matrix, if there was one.';
+COMMENT ON COLUMN legwork.attempts.status IS 'running, or how it ended.';
+COMMENT ON COLUMN legwork.attempts.outputs IS 'What its runner reported.';
+COMMENT ON COLUMN legwork.attempts.error IS 'Why legwork itself ended it.';
+COMMENT ON COLUMN legwork.attempts.exit_code IS 'What its runner reported.';
+COMMENT ON COLUMN legwork.attempts.runner IS 'Who claimed it.';
+COMMENT ON COLUMN legwork.attempts.batch IS 'The batch that it ran in, if any.';
+COMMENT ON COLUMN legwork.attempts.started_at IS 'When it was claimed.';
+COMMENT ON COLUMN legwork.attempts.finished_at IS 'When it ended; NULL while it runs.';
+COMMENT ON COLUMN legwork.attempts.message IS 'What its runner said of how it ended.';
+COMMENT ON COLUMN legwork.attempts.labels IS 'The labels that its job asked for, as written.';
+COMMENT ON COLUMN legwork.attempts.queued_at IS 'When it was queued. NULL for an attempt that was replaced under 0.1.0.';
+
+COMMENT ON VIEW legwork.usage IS 'The runners'' time by day, project and labels. A finished run is added by the next sweep or prune, and a day is kept for 400 days.';
+COMMENT ON COLUMN legwork.usage.day IS 'The day in UTC on which the attempts started.';
+COMMENT ON COLUMN legwork.usage.project IS 'The project.';
+COMMENT ON COLUMN legwork.usage.labels IS 'The labels that the jobs asked for, sorted and in lower case.';
+COMMENT ON COLUMN legwork.usage.attempts IS 'How many attempts there were, however they ended.';
+COMMENT ON COLUMN legwork.usage.seconds IS 'How long they held their runners.';
+
+COMMENT ON VIEW legwork.durations IS 'How long each job takes when it succeeds. A finished run is added by the next sweep or prune, and a job that has not run for 90 days is forgotten.';
+COMMENT ON COLUMN legwork.durations.project IS 'The project.';
+COMMENT ON COLUMN legwork.durations.workflow IS 'As in runs.';
+COMMENT ON COLUMN legwork.durations.name IS 'The job''s name.';
+COMMENT ON COLUMN legwork.durations.typical IS 'The median of the last nine runs in which it succeeded.';
+COMMENT ON COLUMN legwork.durations.samples IS 'How often it has succeeded.';
+
 COMMENT ON VIEW legwork.batches IS 'One row for each batch, which is a series of jobs that one runner carries out in a row.';
 COMMENT ON COLUMN legwork.batches.id IS 'The batch''s id.';
 COMMENT ON COLUMN legwork.batches.run IS 'The id of the run that the batch''s jobs belong to.';
@@ -241,6 +277,7 @@ COMMENT ON VIEW legwork.projects IS 'One row for each project, with its settings
 COMMENT ON COLUMN legwork.projects.name IS 'The project''s name.';
 COMMENT ON COLUMN legwork.projects.weight IS 'The project''s weight in fair share. Projects that wait get runners in the ratio of their weights.';
 COMMENT ON COLUMN legwork.projects.max_running IS 'The most jobs that may run at once in the project. NULL means no limit.';
+COMMENT ON COLUMN legwork.projects.reorder IS 'Whether its runs start their longest path first. If false, their jobs start as written.';
 
 COMMENT ON VIEW legwork.keys IS 'One row for each key of the HTTP service. The secret is not shown.';
 COMMENT ON COLUMN legwork.keys.name IS 'The name of the runner or the client.';

@@ -19,7 +19,8 @@ END $$;
 CREATE FUNCTION legwork.grant_observer(role regrole) RETURNS void
 LANGUAGE sql AS $$
     SELECT legwork._grant(role, '{events, events_head, why, timeline, graph, check, metrics, offers}',
-                          '{runs, jobs, past_attempts, batches, workspaces, demand, runners, projects, owners, label_limits}')
+                          '{runs, jobs, past_attempts, batches, workspaces, demand, runners, projects, owners, label_limits,
+                            attempts, usage, durations}')
 $$;
 
 CREATE FUNCTION legwork.grant_backend(role regrole) RETURNS void

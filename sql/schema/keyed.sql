@@ -186,6 +186,15 @@ END $$;
 CREATE FUNCTION legwork.keyed_timeline(secret text, run bigint) RETURNS SETOF text
 LANGUAGE sql STABLE SECURITY DEFINER AS $$ SELECT legwork.timeline(legwork._own_run(secret, run)) $$;
 
+CREATE FUNCTION legwork.keyed_estimate(secret text, run bigint) RETURNS json
+LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
+BEGIN
+    PERFORM legwork._own_run(secret, run);
+    RETURN (SELECT json_build_object('seconds_left', e.seconds_left, 'usual_seconds', (
+                SELECT coalesce(json_object_agg(job, seconds), '{}') FROM unnest(e.jobs, e.seconds) AS usual (job, seconds)))
+            FROM legwork._estimate(run) e);
+END $$;
+
 CREATE FUNCTION legwork.keyed_why(secret text, job bigint) RETURNS text
 LANGUAGE sql STABLE SECURITY DEFINER AS $$
     SELECT legwork._why(legwork._own_job(secret, job), legwork._client_projects(secret))

@@ -40,7 +40,8 @@ ALTER TABLE legwork._clock REPLICA IDENTITY FULL;
 -- The row that submit, approve, configure, renames and deletes lock first. Completions never touch it.
 CREATE TABLE legwork._projects (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    name text NOT NULL UNIQUE
+    name text NOT NULL UNIQUE,
+    reorder boolean NOT NULL DEFAULT true
 ) WITH (fillfactor = 50);
 CREATE INDEX _projects_by_owner ON legwork._projects (pg_catalog.split_part(name, '/', 1));
 
@@ -113,7 +114,9 @@ CREATE TABLE legwork._runs (
     ref text,
     sha text,
     event text,
-    actor text
+    actor text,
+    -- Its `finished_at` when history last counted it.
+    counted_end timestamptz NOT NULL DEFAULT '-infinity'
 ) WITH (fillfactor = 70);
 CREATE UNIQUE INDEX _runs_by_request ON legwork._runs (project, request) WHERE request IS NOT NULL;
 -- Always true, the condition keeps a plan made on an empty table from walking this index to find an id.
@@ -122,6 +125,7 @@ CREATE INDEX _runs_unfinished ON legwork._runs (project, branch) WHERE finished_
 -- For the views. The second condition is always true, and keeps other queries off this index.
 CREATE INDEX _runs_unfinished_by_id ON legwork._runs (id) WHERE finished_at IS NULL AND root > 0;
 CREATE INDEX _runs_finished ON legwork._runs (finished_at) WHERE finished_at IS NOT NULL;
+CREATE INDEX _runs_uncounted ON legwork._runs (counted_end, id) WHERE finished_at <> counted_end;
 CREATE INDEX _runs_to_review ON legwork._runs (review_at) WHERE review_at IS NOT NULL;
 
 -- The latest run number of each workflow, written under the project's row. Runs with no workflow count under ''.
@@ -182,6 +186,8 @@ CREATE TABLE legwork._nodes (
     outputs text,
     -- For a node that waits only for its caller: the node whose needs its jobs show.
     needs_of int,
+    -- The longest path that was expected to follow it. Null if its legs stay as written.
+    seconds_after float8,
     PRIMARY KEY (run, id),
     CONSTRAINT max_parallel_holds CHECK (active <= cap)
 ) WITH (fillfactor = 70);
@@ -340,10 +346,50 @@ CREATE TABLE legwork._past_attempts (
     error text,
     started_at timestamptz,
     finished_at timestamptz,
-    message text
+    message text,
+    queued_at timestamptz,
+    labels text[],
+    label_set bigint
 );
 CREATE INDEX _past_attempts_by_job ON legwork._past_attempts (run, job);
 ALTER TABLE legwork._past_attempts REPLICA IDENTITY FULL;
+
+-- For each job of a run that history has counted, the latest attempt that it counted.
+CREATE TABLE legwork._counted_attempts (
+    run bigint PRIMARY KEY,
+    jobs bigint[] NOT NULL,
+    attempts int[] NOT NULL
+);
+
+CREATE TABLE legwork._usage (
+    project bigint NOT NULL,
+    labels_hash bigint NOT NULL,
+    attempts bigint NOT NULL,
+    seconds float8 NOT NULL,
+    day date NOT NULL,
+    labels text[] NOT NULL,
+    PRIMARY KEY (project, day, labels_hash)
+) WITH (fillfactor = 70);
+CREATE INDEX _usage_by_age ON legwork._usage (day);
+
+-- How long each job takes. A row without a name is for all the legs of a late node, under the hash of its key.
+CREATE TABLE legwork._durations (
+    project bigint NOT NULL,
+    workflow_hash bigint NOT NULL,
+    name_hash bigint NOT NULL,
+    -- The median of `recent`.
+    seconds float8 NOT NULL,
+    samples bigint NOT NULL,
+    -- A day and not a time, so that most updates change no index.
+    used_on date NOT NULL,
+    -- The seconds that it took in its latest runs, oldest first, and those runs.
+    recent float8[] NOT NULL,
+    runs bigint[] NOT NULL,
+    workflow text,
+    name text,
+    PRIMARY KEY (project, workflow_hash, name_hash)
+) WITH (fillfactor = 70);
+CREATE INDEX _durations_by_age ON legwork._durations (used_on);
 
 -- The runs that jobs have started. A row goes with `parent_run`, and may outlive `run`.
 CREATE TABLE legwork._children (

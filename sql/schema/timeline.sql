@@ -59,6 +59,7 @@ DECLARE
     begins timestamptz;
     cell float8;
     critical bigint[];
+    estimate record;
 BEGIN
     IF whole.id IS NULL THEN
         RAISE 'there is no run %', run USING ERRCODE = 'no_data_found';
@@ -67,17 +68,20 @@ BEGIN
     cell := greatest(extract(epoch FROM ends - begins), 1e-6) / width;
     critical := legwork._critical_path(run, ARRAY(
         SELECT n.id FROM legwork._nodes n WHERE n.run = $1 AND n.caller = (SELECT r.root FROM legwork._runs r WHERE r.id = $1)));
+    SELECT * INTO estimate FROM legwork._estimate(run);
 
     RETURN NEXT legwork._printable(concat('run ', run, ' ' || legwork._quoted(whole.name), ': ', whole.status,
-        ' after ', legwork._duration(ends - begins), '   (. waiting, # running, * critical path)'));
-    RETURN NEXT format('%*s %7s %7s', width + 4, '', 'waited', 'ran');
+        ' after ', legwork._duration(ends - begins),
+        ', expected to end in ' || legwork._duration(estimate.seconds_left * interval '1 second'), '   (. waiting, # running, * critical path)'));
+    RETURN NEXT format('%*s %7s %7s%s', width + 4, '', 'waited', 'ran', CASE WHEN estimate.jobs <> '{}' THEN '   usual' END);
     RETURN QUERY
-    SELECT format('%1s |%s| %7s %7s  %-9s  %s', CASE WHEN j.id IN (SELECT unnest(critical)) THEN '*' END,
+    SELECT format('%1s |%s| %7s %7s%s  %-9s  %s', CASE WHEN j.id IN (SELECT unnest(critical)) THEN '*' END,
                   rpad(concat(repeat(' ', cells.queued), CASE WHEN j.queued_at IS NOT NULL THEN repeat('.', cells.started - cells.queued) END,
                               CASE WHEN j.started_at IS NOT NULL THEN repeat('#', greatest(cells.ended - cells.started, 1)) END), width),
                   legwork._duration(times.started - j.queued_at), legwork._duration(times.ended - j.started_at),
+                  CASE WHEN estimate.jobs <> '{}' THEN format(' %7s', legwork._duration(usual.seconds * interval '1 second')) END,
                   j.status, legwork._printable(concat(j.name, CASE WHEN j.status = 'failure' THEN legwork._failed_workspaces(j.id) END)))
-    FROM legwork.jobs j,
+    FROM legwork.jobs j LEFT JOIN unnest(estimate.jobs, estimate.seconds) AS usual (job, seconds) ON usual.job = j.id,
          LATERAL (SELECT coalesce(j.started_at, j.finished_at, ends) AS started, coalesce(j.finished_at, ends) AS ended) times,
          LATERAL (SELECT legwork._cell(coalesce(j.queued_at, ends) - begins, cell, width - 1) AS queued,
                          legwork._cell(times.started - begins, cell, width - (j.started_at IS NOT NULL)::int) AS started,

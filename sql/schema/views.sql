@@ -111,7 +111,7 @@ FULL JOIN (SELECT runner, array_agg(job ORDER BY job) AS jobs, max(started_at) A
 FULL JOIN legwork._draining d USING (runner);
 
 CREATE VIEW legwork.projects AS
-SELECT p.name, coalesce(a.weight, 1) AS weight, a.max_running
+SELECT p.name, coalesce(a.weight, 1) AS weight, a.max_running, p.reorder
 FROM legwork._projects p LEFT JOIN legwork._accounts a ON a.account = p.id;
 
 CREATE VIEW legwork.owners AS

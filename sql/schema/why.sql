@@ -110,8 +110,9 @@ BEGIN
       AND j.id NOT IN (SELECT h.job FROM legwork._throttled h WHERE h.run = job.run AND h.node = job.node);
 
     IF is_throttled AND (cardinality(holders) >= node.cap OR job.placement IS NOT NULL) THEN
-        RETURN format('waits for a slot: %s is %s, held by %s', setting, node.cap,
-                      coalesce(legwork._quoted(VARIADIC coalesce(holders, ahead)), 'batches that are between jobs'));
+        RETURN format('waits for a slot: %s is %s, held by %s%s', setting, node.cap,
+                      coalesce(legwork._quoted(VARIADIC coalesce(holders, ahead)), 'batches that are between jobs'),
+                      '; ' || legwork._place_for_slot(job));
     ELSIF limited IS NOT NULL THEN
         RETURN limited;
     ELSIF EXISTS (SELECT FROM legwork._ready r WHERE r.run = job.run AND r.node = job.node AND r.job = job.id AND r.label_set = 0) THEN
@@ -125,7 +126,9 @@ BEGIN
              ELSE concat('waits for a runner: none seen in the last 10 minutes serves this project',
                          ' and has the label' || CASE cardinality(job.labels) WHEN 1 THEN ' ' ELSE 's ' END
                          || legwork._quoted(VARIADIC job.labels)) END,
-        CASE WHEN is_throttled THEN format('; %s is %s, which puts it behind %s', setting, node.cap, legwork._quoted(VARIADIC ahead)) END);
+        CASE WHEN is_throttled THEN format('; %s is %s, which puts it behind %s', setting, node.cap, legwork._quoted(VARIADIC ahead)) END,
+        '; ' || (SELECT coalesce(legwork._place_in_line(r), CASE WHEN taker IS NOT NULL THEN 'it is first in line' END)
+                 FROM legwork._ready r WHERE r.run = job.run AND r.node = job.node AND r.job = job.id));
 END $$;
 
 -- For a job that is ready for an ordered group; null for any other.

@@ -144,6 +144,46 @@ CREATE TABLE legwork._submissions (
     context text NOT NULL
 );
 ALTER TABLE legwork._nodes ADD needs_of int;
+
+-- The runs that have finished are counted by the sweeps that follow.
+ALTER TABLE legwork._projects ADD reorder boolean NOT NULL DEFAULT true;
+ALTER TABLE legwork._runs ADD counted_end timestamptz NOT NULL DEFAULT '-infinity';
+CREATE INDEX _runs_uncounted ON legwork._runs (counted_end, id) WHERE finished_at <> counted_end;
+ALTER TABLE legwork._nodes ADD seconds_after float8;
+ALTER TABLE legwork._past_attempts ADD queued_at timestamptz, ADD labels text[], ADD label_set bigint;
+UPDATE legwork._past_attempts p SET labels = j.labels, label_set = j.label_set FROM legwork._jobs j WHERE j.id = p.job;
+CREATE TABLE legwork._counted_attempts (
+    run bigint PRIMARY KEY,
+    jobs bigint[] NOT NULL,
+    attempts int[] NOT NULL
+);
+
+CREATE TABLE legwork._usage (
+    project bigint NOT NULL,
+    labels_hash bigint NOT NULL,
+    attempts bigint NOT NULL,
+    seconds float8 NOT NULL,
+    day date NOT NULL,
+    labels text[] NOT NULL,
+    PRIMARY KEY (project, day, labels_hash)
+) WITH (fillfactor = 70);
+CREATE INDEX _usage_by_age ON legwork._usage (day);
+
+CREATE TABLE legwork._durations (
+    project bigint NOT NULL,
+    workflow_hash bigint NOT NULL,
+    name_hash bigint NOT NULL,
+    seconds float8 NOT NULL,
+    samples bigint NOT NULL,
+    used_on date NOT NULL,
+    recent float8[] NOT NULL,
+    runs bigint[] NOT NULL,
+    workflow text,
+    name text,
+    PRIMARY KEY (project, workflow_hash, name_hash)
+) WITH (fillfactor = 70);
+CREATE INDEX _durations_by_age ON legwork._durations (used_on);
+
 ALTER TABLE legwork._jobs ADD environment text, ADD stage text, ADD stage_index int, ADD needs int[];
 
 CREATE TABLE legwork._children (

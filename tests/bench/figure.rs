@@ -19,6 +19,9 @@ pub struct Figure {
     pub target: Target,
     /// The measurements behind the value.
     pub detail: String,
+    /// Markdown that shows an example of what was measured.
+    #[serde(default)]
+    pub picture: String,
 }
 
 /// Three significant digits, or the whole number.
@@ -31,7 +34,14 @@ impl Figure {
     pub fn new(work: impl Into<String>, value: f64, unit: &str, target: Target) -> Self {
         let work = work.into();
         assert!(value.is_finite(), "{work}: nothing was measured");
-        Self { work, value, unit: unit.into(), target, detail: String::new() }
+        Self {
+            work,
+            value,
+            unit: unit.into(),
+            target,
+            detail: String::new(),
+            picture: String::new(),
+        }
     }
 
     /// `ours / theirs`, which are both in `unit`.

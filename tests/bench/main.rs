@@ -7,6 +7,7 @@ mod figure;
 mod fleet;
 mod gathering;
 mod growth;
+mod history;
 mod lab;
 mod locks;
 mod memory;
@@ -28,7 +29,7 @@ use lab::Lab;
 
 type Part = for<'a> fn(&'a Lab) -> Pin<Box<dyn Future<Output = Vec<Figure>> + 'a>>;
 
-const PARTS: [(&str, Part); 22] = [
+const PARTS: [(&str, Part); 24] = [
     ("cycles", |lab| Box::pin(throughput::cycles(lab))),
     ("peers", |lab| Box::pin(throughput::peers(lab))),
     ("hundred", |lab| Box::pin(throughput::hundred(lab))),
@@ -48,6 +49,8 @@ const PARTS: [(&str, Part); 22] = [
     ("batches", |lab| Box::pin(batching::batches(lab))),
     ("locks", |lab| Box::pin(locks::locks(lab))),
     ("packing", |lab| Box::pin(batching::packing(lab))),
+    ("schedule", |lab| Box::pin(history::schedule(lab))),
+    ("history", |lab| Box::pin(history::history(lab))),
     ("costs", |lab| Box::pin(growth::costs(lab))),
     ("memory", |lab| Box::pin(memory::memory(lab))),
     ("churn", |lab| Box::pin(churn::churn(lab))),

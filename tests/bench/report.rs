@@ -7,9 +7,6 @@ use legwork_tests::checkout;
 
 use crate::figure::Figure;
 
-const TABLE_START: &str = "<!-- figures -->\n";
-const TABLE_END: &str = "<!-- end of figures -->\n";
-
 pub fn store(folder: &Path, part: &str, figures: &[Figure]) {
     fs::create_dir_all(folder).unwrap();
     let json = serde_json::to_string_pretty(figures).unwrap();
@@ -29,18 +26,26 @@ pub fn render(folder: &Path, parts: &[&str], publish: bool) {
         return println!("no figures are stored in {}", folder.display());
     }
     let (table, plot) = (table(&figures), plot(&figures));
-    fs::write(folder.join("performance.md"), &table).unwrap();
+    let pictures = figures.iter().map(|(_, figure)| figure.picture.as_str());
+    let pictures = Vec::from_iter(pictures.filter(|picture| !picture.is_empty())).join("\n");
+    fs::write(folder.join("performance.md"), format!("{table}\n{pictures}")).unwrap();
     fs::write(folder.join("performance.svg"), &plot).unwrap();
     println!("the table and the plot are in {}", folder.display());
     if publish {
         let page = checkout().join("docs/performance.md");
         let text = fs::read_to_string(&page).unwrap();
-        let (before, _) = text.split_once(TABLE_START).expect("the page has no table");
-        let (_, after) = text.split_once(TABLE_END).expect("the page's table has no end");
-        fs::write(&page, [before, TABLE_START, &table, TABLE_END, after].concat()).unwrap();
+        fs::write(&page, filled(&filled(&text, "figures", &table), "pictures", &pictures)).unwrap();
         fs::write(page.with_extension("svg"), plot).unwrap();
         println!("and in {}", page.display());
     }
+}
+
+/// The page with this text between the two comments that name a section.
+fn filled(page: &str, section: &str, text: &str) -> String {
+    let (start, end) = (format!("<!-- {section} -->\n"), format!("<!-- end of {section} -->\n"));
+    let (before, _) = page.split_once(&start).unwrap_or_else(|| panic!("the page lacks {start}"));
+    let (_, after) = page.split_once(&end).unwrap_or_else(|| panic!("the page lacks {end}"));
+    [before, &start, text, &end, after].concat()
 }
 
 fn table(figures: &[(&str, Figure)]) -> String {

@@ -39,6 +39,13 @@ async fn views_keep_their_columns() {
         ("batches", "id run runner status jobs workspaces"),
         ("demand", "project labels startable held_back running oldest_wait"),
         ("runners", "name labels projects seen_at jobs draining"),
+        (
+            "attempts",
+            "job run project run_attempt attempt key name matrix status outputs error exit_code runner \
+             batch started_at finished_at message labels queued_at",
+        ),
+        ("usage", "day project labels attempts seconds"),
+        ("durations", "project workflow name typical samples"),
         ("owners", "name max_running weight running"),
         ("label_limits", "label max_running running"),
     ];

@@ -68,6 +68,7 @@ async fn a_client_key_finds_nothing_outside_its_projects() {
         "submit_steps($1, 'theirs', '{\"steps\": []}', NULL, NULL)".to_owned(),
         format!("run($1, {run})"),
         format!("timeline($1, {run})"),
+        format!("estimate($1, {run})"),
         format!("why($1, {job})"),
         format!("cancel($1, {run})"),
         format!("rerun($1, {run}, NULL, NULL)"),

@@ -27,6 +27,9 @@ async fn runs_in_flight_carry_on_in_another_cluster() {
     old.run("CREATE ROLE restored; SELECT legwork.grant_backend('restored')").await;
     old.run("SELECT legwork.configure('acme/web', 3)").await;
     let key: String = old.value("SELECT legwork.add_client('client')", &[]).await;
+    submit_to(&old, "earlier", ONE_JOB).await;
+    old.drain().await;
+    old.sweep().await;
     let legs = "strategy: {max-parallel: 2, matrix: {n: [1, 2, 3]}}";
     let workflow = format!("jobs: {{a: {{runs-on: x, {legs}}}, b: {{runs-on: x, needs: a}}}}");
     let first = old.submit(&workflow).await;
@@ -57,6 +60,9 @@ async fn runs_in_flight_carry_on_in_another_cluster() {
         new.run("SET ROLE restored").await;
         assert_eq!(jobs(&new).await, jobs(&old).await);
         assert_eq!(feed(&new, None).await, before);
+        new.sweep().await;
+        let history = "SELECT u.attempts + d.samples FROM legwork.usage u, legwork.durations d";
+        assert_eq!(new.value::<i64>(history, &[]).await, 2);
         let last = feed(&new, erased.as_ref()).await;
         assert_eq!((kinds(&last), last[0].run), (vec!["run.deleted"], deleted));
         assert_eq!(new.rows::<Claimed>(CLAIM, &[]).await, running);

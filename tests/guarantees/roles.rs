@@ -59,7 +59,7 @@ async fn default_privileges_give_nobody_a_way_in() {
 
 const READING: &str =
     "batches check demand events events_head graph jobs metrics offers past_attempts
-    projects runners owners label_limits runs timeline why workspaces";
+    projects runners owners label_limits runs timeline why workspaces attempts usage durations";
 
 #[tokio::test]
 async fn an_observer_reads_everything_and_changes_nothing() {
@@ -69,6 +69,7 @@ async fn an_observer_reads_everything_and_changes_nothing() {
     assert_eq!(beyond(&usable, &[STATELESS, READING]), [""; 0]);
     conn.run(
         "TABLE legwork.runs; TABLE legwork.jobs; TABLE legwork.demand; TABLE legwork.batches; TABLE legwork.workspaces;
+         TABLE legwork.attempts; TABLE legwork.usage; TABLE legwork.durations;
          SELECT legwork.events(), legwork.check(), legwork.metrics(), legwork.offers()",
     )
     .await;

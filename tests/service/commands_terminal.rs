@@ -89,3 +89,19 @@ async fn a_plan_is_cut_to_the_terminals_width() {
     assert!(written.contains("n…  test   on_success  ttt"), "{written}");
     assert!(written.lines().all(|line| line.chars().count() <= 60), "{written}");
 }
+
+#[tokio::test]
+async fn watch_gives_usual_times_and_an_expected_end() {
+    let stack = Stack::start(&[]).await;
+    let context = serde_json::json!({"durations": {"build": 125}});
+    let run = stack.sql.submit_with(ONE_JOB, "github", &context).await;
+    let mut board = Terminal::watch(&stack, run);
+    board.until("expected to end in 2m05s").await;
+    board.until("RAN  USUAL").await;
+
+    stack.sql.claim_all().await;
+    let service = [("LEGWORK_URL", stack.service.url()), ("LEGWORK_KEY", &stack.client)];
+    let mut pipe = Terminal::run(&format!("watch {run} | cat"), &service);
+    pipe.until("usually takes 2m05s").await;
+    pipe.until(&format!("run {run} is expected to end in")).await;
+}

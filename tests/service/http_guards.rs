@@ -20,7 +20,7 @@ async fn routes(stack: &Stack) -> Vec<(Method, String, bool)> {
             routes.push((method.to_uppercase().parse().unwrap(), path.clone(), for_runners));
         }
     }
-    assert_eq!(routes.len(), 30);
+    assert_eq!(routes.len(), 31);
     routes
 }
 

@@ -25,6 +25,7 @@ async fn the_openapi_document_describes_what_postgres_answers() {
         ("Run", &read),
         ("ListedRun", &stack.read("/v1/runs").await["runs"][0]),
         ("Job", &read["jobs"][0]),
+        ("Estimate", &stack.read(&format!("/v1/runs/{run}/estimate")).await),
         ("Event", &events["events"][0]),
         ("Head", &stack.read("/v1/events/head").await),
         ("Demand", &demand["demand"][0]),
@@ -69,5 +70,5 @@ async fn schemathesis_finds_no_fault() {
         .current_dir(folder.path());
     let ran = Ran::from(schemathesis.kill_on_drop(true).output().await.unwrap());
     println!("{}{}", ran.stdout, ran.stderr);
-    assert!(ran.code == Some(0) && ran.stdout.contains("Tested: 33"));
+    assert!(ran.code == Some(0) && ran.stdout.contains("Tested: 34"));
 }

@@ -70,6 +70,9 @@ const DAMAGE: &[(&str, &str, &str)] = &[
     ("orphan", "events have no run", "DELETE FROM _runs"),
     ("orphan", "and its event", "SELECT delete_run(1); DELETE FROM _events"),
     ("orphan", "erased events", "SELECT delete_run(1); DELETE FROM _deleted_runs"),
+    ("history", "not its attempt", "UPDATE _runs SET finished_at = now(), counted_end = now()"),
+    ("history", "sums of usage", "INSERT INTO _usage VALUES (9, 0, 1, 1, current_date, '{}')"),
+    ("orphan", "counted attempts", "INSERT INTO _counted_attempts VALUES (9, '{}', '{}')"),
     ("project", "the run names", "UPDATE _runs SET project_name = 'acme/old'"),
     ("project", "a setting names", "DELETE FROM _projects"),
 ];

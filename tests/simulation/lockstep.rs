@@ -160,7 +160,13 @@ impl Simulation {
         let project = pick(&mut self.rng, &self.projects).unwrap();
         let is_steps = self.seed.is_multiple_of(2) && self.rng.bool();
         let generate = if is_steps { workflows::infrastructure } else { workflows::random };
-        let workflow = generate(&mut self.rng, &project);
+        let mut workflow = generate(&mut self.rng, &project);
+        if workflow.dialect != "steps" && self.diary.len().is_multiple_of(2) {
+            // The jobs' keys are among the words of the file.
+            let words = workflow.text.split(|c: char| !c.is_alphanumeric()).take(200);
+            let durations = words.zip(0..).map(|(word, n)| (word.to_owned(), (n * 7 % 50).into()));
+            workflow.context["durations"] = Value::Object(durations.collect());
+        }
         let request = self.diary.len().to_string();
         self.diary.push(format!("submit to {project}: {} {}", workflow.text, workflow.context));
         let run = self.session.submit(&workflow, Some(&request)).await;
@@ -370,7 +376,14 @@ impl Simulation {
         self.replay_events().await;
         self.diary.push("prune".to_owned());
         let mut ended = self.runs(true);
+        // Each attempt is in a run that has yet to be counted, or in the usage, and never in both.
+        let attempts = "SELECT (SELECT coalesce(sum(attempts), 0)::bigint FROM legwork.usage) + count(*)
+            FROM legwork.attempts a WHERE NOT EXISTS (
+                SELECT FROM legwork._counted_attempts c, unnest(c.jobs, c.attempts) AS n (job, attempt)
+                WHERE c.run = a.run AND n.job = a.job AND n.attempt >= a.attempt)";
+        let before: i64 = self.session.conn.value(attempts, &[]).await;
         let pruned: i32 = self.session.conn.value("SELECT legwork.prune('0')", &[]).await;
+        assert_eq!(self.session.conn.value::<i64>(attempts, &[]).await, before);
         let kept = self.views().await.runs;
         ended.retain(|&run| !(self.model.has_relative(run) && kept.iter().any(|it| it.id == run)));
         assert_eq!(pruned as usize, ended.len() + std::mem::take(&mut self.deleted));

@@ -168,7 +168,17 @@ impl Conn {
             ("_batches", &["idle_since", "expires_at"]),
             ("_jobs", &["queued_at", "started_at", "finished_at", "delayed_until"]),
             ("_ready", &["since"]),
-            ("_runs", &["created_at", "started_at", "finished_at", "review_at", "oldest_offer"]),
+            (
+                "_runs",
+                &[
+                    "created_at",
+                    "started_at",
+                    "finished_at",
+                    "review_at",
+                    "oldest_offer",
+                    "counted_end",
+                ],
+            ),
             ("_sightings", &["seen_at"]),
         ];
         let shift = |column: &&str| format!("{column} = {column} - interval '{interval}'");
@@ -176,7 +186,17 @@ impl Conn {
             let shifts: Vec<String> = columns.iter().map(shift).collect();
             format!("UPDATE legwork.{table} SET {};", shifts.join(", "))
         };
-        self.run(&tables.map(update).concat()).await;
+        let days = format!("extract(day FROM interval '{interval}')::int");
+        let history = format!(
+            "UPDATE legwork._durations SET used_on = used_on - {days}; UPDATE legwork._usage SET day = day - {days}"
+        );
+        self.run(&(tables.map(update).concat() + &history)).await;
+    }
+
+    /// Makes a running job's attempt look so many seconds older.
+    pub async fn backdate(&self, job: i64, seconds: f64) {
+        let sql = "UPDATE legwork._attempts SET started_at = started_at - $2 * interval '1 s' WHERE job = $1";
+        assert_eq!(self.execute(sql, &[&job, &seconds]).await.unwrap(), 1);
     }
 
     /// In order of their ids.

@@ -167,3 +167,19 @@ async fn they_get_their_stages_needs_and_environments() {
     let sql = "SELECT dialect = 'gitlab' AND workflow IS NULL AND context IS NOT NULL FROM legwork.submission(19)";
     assert!(conn.value::<bool>(sql, &[]).await);
 }
+
+#[tokio::test]
+async fn those_that_had_finished_count_in_the_history() {
+    let cluster = quiet_cluster().await;
+    let conn = Conn::open(&restore_previous(&cluster).await).await;
+    conn.run(UPDATE).await;
+    // The dump may be older than what history keeps, so this reads the tables.
+    conn.sweep().await;
+    let sql = "SELECT ARRAY[count(*), (SELECT sum(attempts)::bigint FROM legwork._usage),
+                            count(*) FILTER (WHERE a.status = 'success'),
+                            (SELECT sum(samples)::bigint FROM legwork._durations WHERE name IS NOT NULL)]
+               FROM legwork.attempts a JOIN legwork.runs r ON r.id = a.run WHERE r.finished_at IS NOT NULL";
+    let counts: Vec<i64> = conn.value(sql, &[]).await;
+    assert!(counts[0] == counts[1] && counts[2] == counts[3] && counts[2] > 0, "{counts:?}");
+    assert_sound(&conn).await;
+}

@@ -6,9 +6,12 @@
 mod automaton;
 pub mod batching;
 pub mod budget;
+pub mod critical_path;
 pub mod dialect;
+pub mod durations;
 pub mod engine;
 pub mod error;
+pub mod estimate;
 pub mod exit_code;
 pub mod front_end;
 pub mod github;

@@ -18,6 +18,8 @@ pub struct Plan {
     pub concurrency: Vec<Concurrency>,
     /// Some leg has a concurrency group or a lock, or may get one when it is expanded later.
     pub legs_use_groups: bool,
+    /// Its jobs are offered by their `Leg::path`, and not only as written.
+    pub is_reordered: bool,
     /// With no nodes, the run is `skipped`.
     pub scope: Scope,
 }
@@ -49,6 +51,8 @@ pub struct Node {
     /// `legs` is provisional: once the node is admitted, `expand` gives the real ones.
     pub late: bool,
     pub legs: Legs,
+    /// Set by `critical_path`: the longest path that follows it, unless its legs stay as written.
+    pub seconds_after: Option<f64>,
 }
 
 #[derive(Debug, Default)]
@@ -80,6 +84,10 @@ pub struct Leg {
     pub data: Opaque,
     /// Makes the leg a caller, which runs these nodes. It cannot be claimed and is not listed.
     pub scope: Option<Scope>,
+    /// Set by `critical_path`: how long it is expected to take, or 0 if it must keep its place.
+    pub seconds: f64,
+    /// Set by `critical_path`: the whole seconds from its start to its run's end.
+    pub path: f64,
 }
 
 /// Where a leg of the run's own scope stands on its page. The engine goes by `Node::waits_for` alone.

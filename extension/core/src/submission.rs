@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use crate::budget::{self, Budget};
+use crate::durations::Given;
 use crate::error::{Error, Result, quote, suggest};
 use crate::stored;
 pub use crate::stored::Files;
@@ -35,6 +36,7 @@ impl Context {
         values.retain(|_, value| !value.is_null());
         let files = values.shift_remove("files").map(files).transpose()?.unwrap_or_default();
         let pack = numbers_by_job(&values, "pack", 1..=u32::MAX)?;
+        Given::of(&values)?;
         Ok(Self { values, files, pack })
     }
 

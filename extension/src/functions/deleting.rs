@@ -43,6 +43,7 @@ fn delete_run(run: Option<i64>) {
     if query!("deletes/lock_run").run(&[&run]) == 0 {
         raise(not_found("run", run));
     }
+    query!("history/forget_run").run(&[&run]);
     let (runs, mut counted) = (&[run][..], Vec::new());
     let latest_claim = stop(runs, &mut counted);
     let ordered = query!("deletes/upcoming").rows(&[&run], |row| (row.next(), row.next()));

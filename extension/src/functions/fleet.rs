@@ -5,7 +5,7 @@ use legwork_core::stored::{Account, Labels};
 use pgrx::prelude::*;
 
 use crate::fleet::{draining, limits};
-
+use crate::pg::{self, query};
 use crate::refusal::{self, raise, required};
 use crate::store::projects;
 
@@ -38,13 +38,19 @@ pub fn owner_name(argument: &str, owner: Option<String>) -> String {
 
 #[pg_extern(security_definer)]
 fn configure(
+    _arity: pg::Arity<4>,
     project: Option<String>,
     max_running: default!(Option<i32>, "NULL"),
     weight: default!(Option<i32>, "NULL"),
+    reorder: default!(Option<bool>, "NULL"),
 ) {
     let (name, limit) = (refusal::name("project", project), max_running.map(limit));
     check_weight(weight);
-    let account = Account::project(projects::enter(&name));
+    let project = projects::enter(&name);
+    if let Some(reorder) = reorder {
+        query!("projects/set_reorder").run(&[&project, &reorder]);
+    }
+    let account = Account::project(project);
     if let Some(limit) = limit {
         limits::set(account, &name, limit);
     }

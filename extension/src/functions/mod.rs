@@ -9,6 +9,7 @@ mod control;
 mod deleting;
 mod fleet;
 mod heartbeats;
+mod history;
 mod planning;
 mod releasing;
 mod renaming;

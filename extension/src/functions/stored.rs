@@ -69,7 +69,13 @@ fn _workspace_title(data: &str, workspaces: Vec<i64>) -> Option<String> {
 /// Whether legs with these policies may share a batch.
 #[pg_extern(immutable, parallel_safe)]
 fn _same_pack(policy: &str, other: &str) -> bool {
-    Policy::read(policy).pack.is_some_and(|pack| Some(pack) == Policy::read(other).pack)
+    let pack = |policy| Policy::read(policy).pack.map(|pack| (pack.size, pack.environment));
+    pack(policy).is_some_and(|own| Some(own) == pack(other))
+}
+
+#[pg_extern(immutable, parallel_safe)]
+fn _next_in_pack(policy: &str) -> Option<i64> {
+    Policy::read(policy).pack?.next
 }
 
 #[pg_extern(immutable, parallel_safe)]

@@ -1,4 +1,5 @@
 //! `sweep`: ends the attempts that have run out, and reviews the runs that have a timer due or news of a child.
+//! Then it adds the runs that have finished to the history.
 
 use std::collections::HashMap;
 
@@ -37,11 +38,15 @@ struct Due {
 
 #[pg_extern(security_definer)]
 fn sweep() -> i32 {
-    let Some(now) = clock::time_to_sweep_by() else { return 0 };
-    if !query!("sweeps/any_due").is_true(&[&now]) {
-        return 0;
+    let now = clock::time_to_sweep_by().filter(|now| query!("sweeps/any_due").is_true(&[now]));
+    let moved = now.map_or(0, |now| patiently(|| sweep_due_runs(now)));
+    // This comes last, because it locks runs without their projects' locks and so must not wait afterwards.
+    if query!("history/any_uncounted").is_true(&[])
+        && let Err(error) = pg::contain_damage(|| query!("history/count").run(&[]))
+    {
+        warning!("legwork could not add finished runs to its history: {error}");
     }
-    patiently(|| sweep_due_runs(now)) as i32
+    moved as i32
 }
 
 /// Returns how many jobs it moved, and whether other transactions held every run that was due.

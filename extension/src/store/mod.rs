@@ -204,8 +204,14 @@ impl Store for Tables {
         query!("runs/can_move").is_true(&[&run])
     }
 
-    fn new_job_ids(&self, count: usize) -> Vec<JobId> {
-        query!("jobs/new_ids").column(&[&(count as i32)])
+    fn new_job_ids(
+        &self,
+        count: usize,
+        run: RunId,
+        hashes: &[i64],
+    ) -> (Vec<JobId>, Option<Vec<i32>>) {
+        let read = |row: &mut pg::Row| (row.next(), row.next());
+        query!("jobs/new_ids").first(&[&(count as i32), &run, &hashes], read).unwrap_or_default()
     }
 
     fn new_batch_ids(&self, count: usize) -> Vec<BatchId> {

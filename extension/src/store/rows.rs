@@ -51,7 +51,7 @@ columns!(Upstream { combined, any_unsuccessful, any_failed });
 columns!(Successor { id, rules, policy });
 columns!(Child { run, project, parent_run, job, token, is_nested, follow });
 columns!(News { parent_run, job, is_reopened });
-columns!(Links { waits_for, dependents, reads, needs_of });
+columns!(Links { waits_for, dependents, reads, needs_of, seconds_after });
 columns!(Job {
     id, run, node, leg, label_set, place, policy, plan_error, placeholder, scope, played,
     allowed_failure, attempt, retries, bounces, batch, placement, runner, token, reported,

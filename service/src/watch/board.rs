@@ -2,11 +2,11 @@
 
 use legwork_core::error::printable;
 
+use super::estimate::Estimate;
 use super::reasons::Reasons;
 use crate::run::{Job, Run, has_ended, time_between};
 use crate::terminal::{self, Size};
 
-const HEADING: [&str; 6] = ["STATUS", "ID", "JOB", "WAITED", "RAN", "NOTE"];
 /// The summary and the heading.
 const LINES_ABOVE: usize = 2;
 /// The order in which jobs get a row when not all fit.
@@ -26,7 +26,13 @@ pub fn shown(run: &Run, size: Size) -> Vec<&Job> {
     jobs.into_iter().map(|(_, job)| job).collect()
 }
 
-pub fn live(run: &Run, reasons: &Reasons, trouble: Option<&str>, size: Size) -> Vec<String> {
+pub fn live(
+    run: &Run,
+    reasons: &Reasons,
+    estimate: &Estimate,
+    trouble: Option<&str>,
+    size: Size,
+) -> Vec<String> {
     let jobs = shown(run, size);
     let ended = run.jobs.iter().filter(|job| has_ended(&job.status)).count();
     let age = time_between(run.created_at, run.finished_at);
@@ -34,8 +40,9 @@ pub fn live(run: &Run, reasons: &Reasons, trouble: Option<&str>, size: Size) -> 
         Some(trouble) => format!("run {}: {trouble}", run.id),
         None if run.is_held() => format!("run {} is {}", run.id, held(run)),
         None => {
+            let end = estimate.end().map(|end| format!(", {end}")).unwrap_or_default();
             format!(
-                "run {}: {}, {ended} of {} jobs ended, {age}",
+                "run {}: {}, {ended} of {} jobs ended, {age}{end}",
                 run.id,
                 run.status,
                 run.jobs.len()
@@ -43,7 +50,7 @@ pub fn live(run: &Run, reasons: &Reasons, trouble: Option<&str>, size: Size) -> 
         }
     };
     let mut lines = vec![terminal::fit(&printable(&summary), size.columns)];
-    lines.extend(rows(&jobs, reasons, Some(size.columns)));
+    lines.extend(rows(&jobs, reasons, estimate, Some(size.columns)));
     if jobs.len() < run.jobs.len() {
         let count = |status: &str| {
             let has_it = |job: &&Job| job.status == status;
@@ -60,22 +67,38 @@ pub fn live(run: &Run, reasons: &Reasons, trouble: Option<&str>, size: Size) -> 
 }
 
 /// What stays on the terminal once the run has ended: every job, with nothing cut off.
-pub fn last(run: &Run) -> Vec<String> {
-    rows(&Vec::from_iter(&run.jobs), &Reasons::default(), None)
+pub fn last(run: &Run, estimate: &Estimate) -> Vec<String> {
+    rows(&Vec::from_iter(&run.jobs), &Reasons::default(), estimate, None)
 }
 
 pub fn held(run: &Run) -> String {
     format!("held for approval: legwork approve {} starts it", run.id)
 }
 
-fn rows(jobs: &[&Job], reasons: &Reasons, columns: Option<usize>) -> Vec<String> {
+fn rows(
+    jobs: &[&Job],
+    reasons: &Reasons,
+    estimate: &Estimate,
+    columns: Option<usize>,
+) -> Vec<String> {
     let cells = |job: &&Job| {
         let waited = job.queued_at.map(|at| time_between(at, job.started_at.or(job.finished_at)));
         let ran = job.started_at.map(|at| time_between(at, job.finished_at));
-        let [waited, ran] = [waited, ran].map(Option::unwrap_or_default);
-        [job.status.clone(), job.id.to_string(), job.name.clone(), waited, ran, notes(job, reasons)]
+        let [waited, ran, usual] =
+            [waited, ran, estimate.usual(job)].map(Option::unwrap_or_default);
+        [
+            job.status.clone(),
+            job.id.to_string(),
+            job.name.clone(),
+            waited,
+            ran,
+            usual,
+            notes(job, reasons),
+        ]
     };
-    let mut lines = terminal::table(HEADING, jobs.iter().map(cells), columns);
+    let usual = if estimate.has_usual_times() { "USUAL" } else { "" };
+    let heading = ["STATUS", "ID", "JOB", "WAITED", "RAN", usual, "NOTE"];
+    let mut lines = terminal::table(heading, jobs.iter().map(cells), columns);
     for (line, job) in lines.iter_mut().skip(1).zip(jobs) {
         if let Some(colour) = colour(&job.status) {
             *line = format!("\x1b[{colour}m{line}\x1b[0m");

@@ -1,6 +1,7 @@
 //! `legwork watch`: a board that is redrawn on a terminal, or a line for each change in a pipe.
 
 mod board;
+mod estimate;
 mod reasons;
 mod screen;
 
@@ -16,6 +17,7 @@ use crate::client::{self, Client};
 use crate::run::{Job, Run, has_ended};
 use crate::signals::StopSignals;
 use crate::terminal;
+use estimate::Estimate;
 use reasons::Reasons;
 use screen::Screen;
 
@@ -45,6 +47,7 @@ struct Watch<'a> {
     client: &'a Client,
     run: Run,
     reasons: Reasons,
+    estimate: Estimate,
     /// How long the last round of calls took.
     effort: Duration,
 }
@@ -56,7 +59,13 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
 pub async fn follow(client: &Client, id: i64) -> anyhow::Result<ExitCode> {
     // A first call that fails is more likely a wrong address than an outage.
     let run = client::retry(Some(LITTLE_PATIENCE), async || Run::read(client, id).await).await?;
-    let mut watch = Watch { client, run, reasons: Reasons::default(), effort: Duration::ZERO };
+    let mut watch = Watch {
+        client,
+        run,
+        reasons: Reasons::default(),
+        estimate: Estimate::default(),
+        effort: Duration::ZERO,
+    };
     let mut out = std::io::stdout();
     if out.is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb") {
         let mut signals = StopSignals::catch()?;
@@ -67,7 +76,9 @@ pub async fn follow(client: &Client, id: i64) -> anyhow::Result<ExitCode> {
                 return Ok(INTERRUPTED.into());
             }
         }
-        board::last(&watch.run).iter().try_for_each(|line| writeln!(out, "{line}"))?;
+        board::last(&watch.run, &watch.estimate)
+            .iter()
+            .try_for_each(|line| writeln!(out, "{line}"))?;
     } else {
         watch.print_changes().await?;
     }
@@ -108,10 +119,14 @@ impl Watch<'_> {
         while !has_ended(&self.run.status) {
             let (size, asked) = (terminal::size(), Instant::now());
             if trouble.is_none() && !self.run.is_held() {
+                self.estimate.update(self.client, self.run.id).await;
                 self.reasons.update(self.client, board::shown(&self.run, size)).await;
                 self.effort += asked.elapsed();
             }
-            screen.draw(board::live(&self.run, &self.reasons, trouble.as_deref(), size), size)?;
+            screen.draw(
+                board::live(&self.run, &self.reasons, &self.estimate, trouble.as_deref(), size),
+                size,
+            )?;
             self.pause().await;
             match self.read().await {
                 Ok(()) => (answered, trouble) = (Instant::now(), None),
@@ -127,12 +142,17 @@ impl Watch<'_> {
     async fn print_changes(&mut self) -> anyhow::Result<()> {
         let (mut out, id) = (std::io::stdout(), self.run.id);
         let (mut shown, mut changed_at, mut was_held) = (HashMap::new(), Instant::now(), false);
+        let mut has_told_end = false;
         loop {
+            if !has_ended(&self.run.status) {
+                self.estimate.update(self.client, id).await;
+            }
             if changed_at.elapsed() >= QUIET && !self.run.is_held() {
                 let waiting = self.run.jobs.iter().filter(|job| job.is_waiting());
                 self.reasons.update(self.client, waiting.take(REASONS_IN_A_PIPE).collect()).await;
             }
-            let lines = self.run.jobs.iter().map(|job| (job, line(job, &self.reasons)));
+            let lines =
+                self.run.jobs.iter().map(|job| (job, line(job, &self.reasons, &self.estimate)));
             let is_new = |(job, line): &(&Job, String)| {
                 shown.insert(job.id, line.clone()).as_ref() != Some(line)
             };
@@ -149,6 +169,10 @@ impl Watch<'_> {
             if has_ended(&self.run.status) {
                 return Ok(());
             }
+            if let Some(end) = self.estimate.end().filter(|_| !has_told_end) {
+                writeln!(out, "run {id} is {end}")?;
+                has_told_end = true;
+            }
             self.pause().await;
             if self.read().await.is_err() {
                 let read = async || Run::read(self.client, id).await;
@@ -158,7 +182,10 @@ impl Watch<'_> {
     }
 }
 
-fn line(job: &Job, reasons: &Reasons) -> String {
-    let line = format!("{:<9}  {}  {}", job.status, job.name, board::notes(job, reasons));
+fn line(job: &Job, reasons: &Reasons, estimate: &Estimate) -> String {
+    let mut line = format!("{:<9}  {}  {}", job.status, job.name, board::notes(job, reasons));
+    if let Some(usual) = estimate.usual(job).filter(|_| job.status == "running") {
+        line += &format!(", usually takes {usual}");
+    }
     printable(line.trim_end())
 }

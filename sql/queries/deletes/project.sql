@@ -10,6 +10,10 @@ WITH named AS (
     DELETE FROM legwork._locks WHERE project = $1
 ), numbers AS (
     DELETE FROM legwork._run_numbers WHERE project = $1
+), usage AS (
+    DELETE FROM legwork._usage WHERE project = $1
+), durations AS (
+    DELETE FROM legwork._durations WHERE project = $1
 ), lock AS (
     DELETE FROM legwork._project_locks WHERE project = $1
 ), own AS (

@@ -7,11 +7,16 @@ use super::jobs::Finish;
 use super::state::*;
 use super::{Engine, Task};
 use crate::budget::{self, Budget};
+use crate::critical_path::{self, Estimator};
+use crate::durations::Given;
 use crate::error::{Error, Kind, Result};
 use crate::front_end::{Ending, Upstream};
 use crate::plan::{self, LastDefined, Leg, Legs, Plan, Tail};
 use crate::stored::Policy;
 use crate::submission::{Context, to_json};
+
+/// A second of a leg's path outweighs any place in the written order.
+const PLACES_IN_A_SECOND: f64 = (1 << 24) as f64;
 
 /// The ids and rows that new legs are made from.
 #[derive(Default)]
@@ -22,6 +27,10 @@ struct Supplies {
     former: HashMap<(JobId, String, i32), Job>,
     /// New callers whose placeholders had been cancelled.
     cancelled_callers: Vec<(JobId, Finish)>,
+    /// Whole seconds by hash, or `None` if the legs stay as written.
+    learnt: Option<HashMap<i64, i32>>,
+    /// New legs that may share a runner, with their expected seconds.
+    packed: Vec<(JobId, f64)>,
 }
 
 /// Every leg under these, callers and the legs of their scopes included.
@@ -39,12 +48,13 @@ fn all_legs<'a>(legs: impl IntoIterator<Item = &'a Leg>) -> Vec<&'a Leg> {
 
 impl Engine<'_> {
     /// Fills and starts a run whose row was just inserted.
-    pub fn submit(&mut self, run: Run, plan: Plan, context: &Context) -> Result<()> {
+    pub fn submit(&mut self, run: Run, mut plan: Plan, context: &Context) -> Result<()> {
         let (id, root) = (run.id, run.root);
         self.rows.adopt_run(run);
         self.rows.set_text(id, CONTEXT, to_json(&context.values));
         let legs = all_legs(plan.scope.nodes.iter().flat_map(|node| &node.legs.legs));
-        let mut supplies = self.supplies(id, &legs, 0)?;
+        let hashes = plan.is_reordered.then(|| critical_path::hashes(&plan.scope.nodes));
+        let mut supplies = self.supplies(id, &legs, 0, hashes.unwrap_or_default())?;
         // Only callers read the files again, and a late node may turn out to be one.
         if !context.files.is_empty()
             && (plan.scope.nodes.iter().any(|node| node.late)
@@ -53,11 +63,13 @@ impl Engine<'_> {
             self.rows.set_text(id, FILES, to_json(&context.files));
         }
         self.rows.event(Event::of_run(id, Status::Queued.as_str(), 1, None));
+        self.estimate(&mut plan.scope.nodes, 0.0, &Given::of(&context.values)?, &mut supplies);
 
         let policy = Policy { concurrency: plan.concurrency, ..Policy::default() };
         let mut job = Job::new(root, id, None, policy);
         job.scope = Some(self.add_scope(id, root, None, plan.scope, &mut supplies)?);
         self.rows.add_job(job, Listing::default());
+        self.deal_packed(supplies.packed)?;
         self.start_run(id)
     }
 
@@ -93,7 +105,7 @@ impl Engine<'_> {
             tail.last_defined = Some(LastDefined { index: index(&id), definition, reads });
         }
         let (mut node, definition) = plan(tail, &Budget::new(self.interrupt))?;
-        let mut supplies = self.supplies(run, &all_legs(&node.legs.legs), 0)?;
+        let mut supplies = self.supplies(run, &all_legs(&node.legs.legs), 0, Vec::new())?;
         let definition = definition.map(|text| self.add_text(run, text)).transpose()?;
         let key = (run, scope.first_node + scope.nodes);
         let links = links(&node, scope.first_node, None);
@@ -135,13 +147,27 @@ impl Engine<'_> {
             }
             visited += 1;
         }
-        let mut supplies = self.supplies(key.0, &all_legs(&legs.legs), jobs.len())?;
+        let after = self.rows.links(key)?.seconds_after;
+        let mut planned =
+            [plan::Node { key: self.rows.node(key)?.key.clone(), legs, ..Default::default() }];
+        let hashes = after.map(|_| critical_path::hashes(&planned)).unwrap_or_default();
+        let mut supplies =
+            self.supplies(key.0, &all_legs(&planned[0].legs.legs), jobs.len(), hashes)?;
+        if let Some(after) = after
+            && let Ok(session) = self.rows.session(key.0)
+        {
+            let context = self.rows.text(key.0, CONTEXT)?;
+            let given = session.durations.get_or_init(|| Given::read(&context));
+            self.estimate(&mut planned, after, given, &mut supplies);
+        }
+        let [plan::Node { legs, .. }] = planned;
         for (id, caller, key) in jobs {
             let job = self.rows.job(id)?.clone();
             supplies.former.insert((caller, key, job.leg), job);
         }
         nodes.into_iter().skip(1).for_each(|node| self.rows.remove_node(node));
         self.add_legs(key, legs, &mut supplies)?;
+        self.deal_packed(supplies.packed)?;
         let mut gone = Vec::from_iter(supplies.former.into_values());
         gone.sort_by_key(|job| job.id);
         for job in gone {
@@ -156,7 +182,27 @@ impl Engine<'_> {
             .try_for_each(|(caller, finish)| self.stop(&[*caller], finish))
     }
 
-    fn supplies(&mut self, run: RunId, legs: &[&Leg], replaced: usize) -> Result<Supplies> {
+    /// Gives the legs their paths, unless they stay as written.
+    fn estimate(
+        &self,
+        nodes: &mut [plan::Node],
+        after: f64,
+        given: &Given,
+        supplies: &mut Supplies,
+    ) {
+        if let Some(learnt) = supplies.learnt.take() {
+            Estimator { given, learnt, interrupt: self.interrupt }.estimate(nodes, after);
+        }
+    }
+
+    /// `hashes` are those of the durations that are wanted.
+    fn supplies(
+        &mut self,
+        run: RunId,
+        legs: &[&Leg],
+        replaced: usize,
+        hashes: Vec<i64>,
+    ) -> Result<Supplies> {
         let run = self.rows.run(run)?;
         let jobs = (run.jobs as usize + legs.len()).saturating_sub(replaced);
         budget::within("jobs in the run", jobs, budget::RUN_JOBS).map_err(Error::of_file)?;
@@ -171,8 +217,10 @@ impl Engine<'_> {
             .into_iter()
             .map(|labels| (labels.clone(), self.store.label_set(labels)))
             .collect();
+        let (ids, learnt) = self.store.new_job_ids(legs.len(), run.id, &hashes);
         Ok(Supplies {
-            ids: self.store.new_job_ids(legs.len()).into_iter(),
+            ids: ids.into_iter(),
+            learnt: learnt.map(|seconds| hashes.into_iter().zip(seconds).collect()),
             label_sets,
             ..Supplies::default()
         })
@@ -249,7 +297,7 @@ impl Engine<'_> {
             let mut job = Job::new(id, key.0, Some(key.1), leg.policy);
             (job.leg, job.placeholder) = (leg.number as i32, leg.placeholder);
             job.label_set = supplies.label_sets.get(&leg.labels).copied().unwrap_or(RESERVED);
-            job.place = places_after + f64::from(order + 1);
+            job.place = places_after + f64::from(order + 1) - leg.path * PLACES_IN_A_SECOND;
             job.plan_error =
                 leg.error.map(|error| budget::shortened(error.to_string(), budget::MESSAGE_CHARS));
             job.scope = leg
@@ -270,6 +318,7 @@ impl Engine<'_> {
                     job = Job { node, label_set, placeholder, policy, scope: None, ..former };
                 }
             }
+            supplies.packed.extend(job.policy.pack.as_ref().map(|_| (id, leg.seconds)));
             let stage = leg.stage.as_ref();
             let needs = stage.and_then(|stage| stage.needs.as_ref());
             self.rows.add_job(
@@ -310,6 +359,7 @@ fn links(node: &plan::Node, first_node: NodeId, needs_of: Option<NodeId>) -> Lin
         dependents: Vec::new(),
         reads: ids(&node.reads),
         needs_of: needs_of.filter(|_| node.waits_for.is_empty()),
+        seconds_after: node.seconds_after,
     }
 }
 

@@ -14,6 +14,7 @@ mod job_state;
 mod jobs;
 mod nodes;
 mod ordered_groups;
+mod packing;
 mod pieces;
 mod rerun;
 mod scopes;

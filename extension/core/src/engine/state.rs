@@ -65,7 +65,7 @@ pub struct Run {
     pub sealed: bool,
     pub next_node: NodeId,
     pub next_text: TextId,
-    /// The last `Job::place` that was given out.
+    /// The last `Job::place` that was given out, before its path was taken off.
     pub last_place: f64,
 
     pub jobs: i32,
@@ -134,6 +134,8 @@ pub struct Links {
     pub reads: Vec<NodeId>,
     /// For a node that waits only for its caller: the nearest caller's node that waits for others.
     pub needs_of: Option<NodeId>,
+    /// See `plan::Node`. It is kept for the legs that the node may get later.
+    pub seconds_after: Option<f64>,
 }
 
 impl Links {
@@ -172,7 +174,7 @@ pub struct Job {
     pub node: Option<NodeId>,
     pub leg: i32,
     pub label_set: LabelSet,
-    /// Orders the jobs of its run when they are offered.
+    /// Orders the jobs of its run when they are offered: by the longest path, then as written.
     pub place: f64,
     pub policy: Rc<Policy>,
     /// The error that it fails with once admitted.

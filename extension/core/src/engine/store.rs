@@ -34,8 +34,14 @@ pub trait Store {
     /// Whether the run can move without a person.
     fn can_move(&self, run: RunId) -> bool;
 
-    /// Rising ids.
-    fn new_job_ids(&self, count: usize) -> Vec<JobId>;
+    /// Rising ids, and the whole seconds that were learnt under each of `hashes` for the run's workflow.
+    /// Those may be left out if all are 0, and are `None` if its project keeps the written order.
+    fn new_job_ids(
+        &self,
+        count: usize,
+        run: RunId,
+        hashes: &[i64],
+    ) -> (Vec<JobId>, Option<Vec<i32>>);
     fn new_batch_ids(&self, count: usize) -> Vec<BatchId>;
     fn label_set(&self, labels: &[String]) -> LabelSet;
     /// Lets newer runs of this branch find the run to supersede it or, with `None`, hides it from them.

@@ -1,5 +1,6 @@
 //! The rows that one call has loaded or made, and which of them it changed.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
@@ -7,6 +8,7 @@ use super::state::*;
 use super::store::{Changes, Store};
 use crate::budget::Budget;
 use crate::dialect::Dialect;
+use crate::durations::Given;
 use crate::error::{Error, Kind, Result};
 use crate::front_end::{Ending, FrontEnd, Outcome, Outputs};
 use crate::stored::StateColumns;
@@ -35,6 +37,8 @@ impl<T: Clone + PartialEq> Tracked<T> {
 pub struct Session {
     pub front_end: Box<dyn FrontEnd>,
     pub budget: Budget,
+    /// Read from the context when a node is first expanded.
+    pub durations: OnceCell<Given>,
 }
 
 pub struct WorkingSet<'a> {
@@ -143,7 +147,8 @@ impl<'a> WorkingSet<'a> {
             return Err(Error::new(Kind::Damaged, damage));
         }
         let front_end = Dialect::stored(&row.dialect, row.format)?.open(context);
-        let session = Session { front_end, budget: Budget::new(self.interrupt) };
+        let session =
+            Session { front_end, budget: Budget::new(self.interrupt), durations: OnceCell::new() };
         Ok(Rc::clone(self.sessions.entry(run).or_insert(Rc::new(session))))
     }
 

@@ -39,5 +39,13 @@ pub use submit::{list, needed_files, plan};
 pub use triggers::{Due, Verdict, schedules, triggered};
 
 /// The keys of a context, besides `files` and `pack`.
-pub const CONTEXT_KEYS: &[&str] =
-    &["github", "inputs", "vars", "protected_environments", "retry", "changes", "path"];
+pub const CONTEXT_KEYS: &[&str] = &[
+    "github",
+    "inputs",
+    "vars",
+    "protected_environments",
+    "retry",
+    "changes",
+    "path",
+    "durations",
+];

@@ -107,6 +107,7 @@ impl<'a> Planner<'a> {
             outlives_cancel: job.condition.mentions.status,
             late,
             legs,
+            seconds_after: None,
         })
     }
 

@@ -105,6 +105,7 @@ impl Settings {
         self.pack.get(key).map(|size| Pack {
             size: *size,
             environment: environment.map(|name| name.to_lowercase()),
+            next: None,
         })
     }
 }

@@ -125,6 +125,7 @@ fn build(
             || library
                 .workflows()
                 .any(|called| called.concurrency.is_some() || jobs_use_groups(called)),
+        is_reordered: true,
         scope: Planner::new(&settings, &library, purpose, budget).scope(&workflow, &frame)?,
     })
 }

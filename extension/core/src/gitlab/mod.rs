@@ -69,6 +69,7 @@ pub const CONTEXT_KEYS: &[&str] = &[
     "changes",
     "changes_since",
     "paths",
+    "durations",
     "needs_limit",
     "path",
     "resource_groups",

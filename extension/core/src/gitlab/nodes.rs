@@ -51,6 +51,7 @@ pub fn plan(pipeline: &Pipeline) -> Result<Plan> {
                 .iter()
                 .flat_map(|node| &node.legs.legs)
                 .any(|leg| !leg.policy.concurrency.is_empty()),
+        is_reordered: true,
         scope: Scope { data: data.write(), definitions, nodes },
     })
 }
@@ -196,7 +197,7 @@ impl Writer<'_> {
                 .collect(),
             interruptible,
             shields_run: !interruptible && !job.is_trigger,
-            pack: size.map(|&size| Pack { size, environment: environment.cloned() }),
+            pack: size.map(|&size| Pack { size, environment: environment.cloned(), next: None }),
             ..Policy::default()
         })
     }

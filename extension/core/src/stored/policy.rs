@@ -167,4 +167,7 @@ pub enum Queue {
 pub struct Pack {
     pub size: u32,
     pub environment: Option<String>,
+    /// The job that its runner should take next, so that the batches come out even.
+    #[serde(skip_serializing_if = "is_default")]
+    pub next: Option<i64>,
 }

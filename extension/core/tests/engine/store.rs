@@ -229,12 +229,19 @@ impl Store for Memory {
         })
     }
 
-    fn new_job_ids(&self, count: usize) -> Vec<JobId> {
-        (0..count).map(|_| self.0.borrow_mut().new_id()).collect()
+    /// Every second run has made-up durations.
+    fn new_job_ids(
+        &self,
+        count: usize,
+        run: RunId,
+        hashes: &[i64],
+    ) -> (Vec<JobId>, Option<Vec<i32>>) {
+        let learnt = hashes.iter().map(|hash| (hash ^ run).rem_euclid(100) as i32);
+        (self.new_batch_ids(count), (run % 2 == 0).then(|| learnt.collect()))
     }
 
     fn new_batch_ids(&self, count: usize) -> Vec<BatchId> {
-        self.new_job_ids(count)
+        (0..count).map(|_| self.0.borrow_mut().new_id()).collect()
     }
 
     fn label_set(&self, labels: &[String]) -> LabelSet {

@@ -48,6 +48,7 @@ pub fn router(app: &Arc<App>) -> anyhow::Result<Router> {
         .routes(routes!(runs::read, runs::delete))
         .routes(routes!(runs::submission))
         .routes(routes!(runs::timeline))
+        .routes(routes!(runs::estimate))
         .routes(routes!(runs::approve))
         .routes(routes!(runs::cancel))
         .routes(routes!(runs::rerun))

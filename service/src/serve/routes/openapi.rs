@@ -235,6 +235,14 @@ pub mod shapes {
     }
 
     #[derive(ToSchema)]
+    pub struct Estimate {
+        /// Null if the run has ended, waits for a person, or has no history.
+        seconds_left: Option<f64>,
+        /// By the id of each job that has a usual time.
+        usual_seconds: std::collections::HashMap<String, f64>,
+    }
+
+    #[derive(ToSchema)]
     pub struct Why {
         why: String,
     }

@@ -205,6 +205,13 @@ pub async fn timeline(app: State, key: Key, id: Id) -> Answer {
     show(&app, sql, &key, &id).await
 }
 
+/// Read how long a run's jobs usually take, and when it is expected to end
+#[utoipa::path(get, path = "/v1/runs/{id}/estimate", tag = "client", params(Id),
+    responses((status = 200, description = "What history says", body = shapes::Estimate)))]
+pub async fn estimate(app: State, key: Key, id: Id) -> Answer {
+    show(&app, sliced!("SELECT json_send(legwork.keyed_estimate($1, $2)), 0"), &key, &id).await
+}
+
 /// Start a run that was submitted with `hold`
 #[utoipa::path(post, path = "/v1/runs/{id}/approve", tag = "client", params(Id),
     responses((status = 204, description = "The run is no longer held")))]

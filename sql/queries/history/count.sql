@@ -1,0 +1,1 @@
+SELECT FROM legwork._count_finished_runs()

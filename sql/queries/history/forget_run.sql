@@ -1,0 +1,1 @@
+SELECT FROM legwork._forget_run($1)

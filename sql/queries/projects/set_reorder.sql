@@ -1,0 +1,1 @@
+UPDATE legwork._projects SET reorder = $2 WHERE id = $1
