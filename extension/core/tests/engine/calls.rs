@@ -120,7 +120,7 @@ impl Memory {
     }
 
     fn new_run(&self, dialect: Dialect) -> Run {
-        let ids = self.new_job_ids(2);
+        let ids = self.new_job_ids(2, 0, &[]).0;
         Run {
             id: ids[0],
             project: 1,
