@@ -20,7 +20,7 @@ async fn runs_requests_numbers_settings_and_history_follow_the_name() {
 
     call(&conn, RENAME).await;
     assert_eq!(tables_where(&conn, "r::text ~ 'acme'").await, [""; 0]);
-    assert_eq!(table(&conn, "TABLE legwork.projects").await, ["(other/site,3,1)"]);
+    assert_eq!(table(&conn, "TABLE legwork.projects").await, ["(other/site,3,1,t)"]);
     assert_eq!(submit("other/site", "first").await, old);
     let third = submit("other/site", "third").await;
     let afresh = submit("acme/web", "first").await;
