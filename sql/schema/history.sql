@@ -1,17 +1,20 @@
 -- Every attempt, and the sums that outlive the attempts' runs.
 
 -- A job that was reset before it was claimed has a past attempt too, which is left out.
+-- `follow` is set if the attempt started a child.
 CREATE VIEW legwork._all_attempts AS
 SELECT job, run, run_attempt, attempt, key, name, matrix, status, outputs, error, exit_code, runner, batch,
-       started_at, finished_at, message, labels, queued_at, label_set, token
-FROM legwork._past_attempts WHERE started_at IS NOT NULL
+       started_at, finished_at, message, labels, queued_at, label_set,
+       (SELECT c.follow FROM legwork._children c WHERE c.parent_run = p.run AND c.job = p.job AND c.token = p.token LIMIT 1) AS follow
+FROM legwork._past_attempts p WHERE started_at IS NOT NULL
 UNION ALL
 SELECT id, run, NULL, attempt, (SELECT n.key FROM legwork._nodes n WHERE n.run = j.run AND n.id = j.node), name, matrix,
-       status, outputs, error, exit_code, runner, batch, started_at, finished_at, message, labels, queued_at, label_set, token
+       status, outputs, error, exit_code, runner, batch, started_at, finished_at, message, labels, queued_at, label_set,
+       (SELECT c.follow FROM legwork._children c WHERE c.parent_run = j.run AND c.job = j.id AND c.token = j.token LIMIT 1)
 FROM legwork._jobs j WHERE started_at IS NOT NULL
 UNION ALL
 SELECT a.job, a.run, NULL, a.number, (SELECT n.key FROM legwork._nodes n WHERE n.run = j.run AND n.id = j.node), j.name, j.matrix,
-       'running', NULL, j.error, NULL, a.runner, a.batch, a.started_at, NULL, NULL, j.labels, j.queued_at, j.label_set, a.token
+       'running', NULL, j.error, NULL, a.runner, a.batch, a.started_at, NULL, NULL, j.labels, j.queued_at, j.label_set, NULL
 FROM legwork._attempts a, LATERAL (SELECT * FROM legwork._jobs WHERE id = a.job OFFSET 0) j;
 
 CREATE VIEW legwork.attempts AS
@@ -59,7 +62,7 @@ BEGIN
     ), seen AS MATERIALIZED (
         SELECT r.run, r.project, r.workflow, r.workflow_hash, a.* FROM counted r, LATERAL (
             SELECT *, attempt > coalesce(max(attempt) FILTER (WHERE started_at IS NULL) OVER (PARTITION BY job), 0) AS is_new
-            FROM (SELECT job, attempt, name, status, label_set, token, started_at, coalesce(finished_at, clock_timestamp()) AS finished_at
+            FROM (SELECT job, attempt, name, status, label_set, follow, started_at, coalesce(finished_at, clock_timestamp()) AS finished_at
                   FROM legwork._all_attempts WHERE run = r.run
                   UNION ALL
                   SELECT unnest(jobs), unnest(attempts), NULL, NULL, NULL, NULL, NULL, NULL
@@ -77,9 +80,7 @@ BEGIN
         FROM (SELECT project, (started_at AT TIME ZONE 'UTC')::date AS day, count(*) AS attempts,
                      coalesce((SELECT s.labels FROM legwork._label_sets s WHERE s.label_set = f.label_set LIMIT 1), '{}') AS labels,
                      -- A job holds no runner while it waits for its child.
-                     coalesce(sum(seconds) FILTER (WHERE (
-                         SELECT true FROM legwork._children c
-                         WHERE c.parent_run = f.run AND c.job = f.job AND c.token = f.token AND c.follow <> 'not' LIMIT 1) IS NULL), 0) AS seconds
+                     coalesce(sum(seconds) FILTER (WHERE coalesce(follow, 'not') = 'not'), 0) AS seconds
               FROM fresh f GROUP BY 1, 2, label_set) sums
         GROUP BY project, day, labels
         ON CONFLICT (project, day, labels_hash) DO UPDATE SET attempts = u.attempts + excluded.attempts, seconds = u.seconds + excluded.seconds
