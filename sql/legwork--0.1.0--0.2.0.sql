@@ -76,7 +76,7 @@ DECLARE
 BEGIN
     FOR old IN SELECT p.oid, p.proname FROM pg_proc p
                JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = (p.tableoid, p.oid, 'e')
-               WHERE p.pronamespace = 'legwork'::regnamespace AND p.proname = ANY ('{_add_key, _events_after, _mermaid_scope, _settled_mark, _why_unclaimed, _why_waiting, add_client, add_runner, arm_wakeups, claim, complete, complete_many, events, keyed_claim, keyed_complete, keyed_events, keyed_play, keyed_submit, keyed_submit_steps, play, submit, submit_steps}') LOOP
+               WHERE p.pronamespace = 'legwork'::regnamespace AND p.proname = ANY ('{_add_key, _events_after, _mermaid_scope, _settled_mark, _why_unclaimed, _why_waiting, add_client, add_runner, arm_wakeups, claim, complete, complete_many, configure, events, keyed_claim, keyed_complete, keyed_events, keyed_play, keyed_submit, keyed_submit_steps, play, prune, submit, submit_steps}') LOOP
         BEGIN
             EXECUTE format('DROP FUNCTION %s', old.oid::regprocedure);
         EXCEPTION WHEN dependent_objects_still_exist THEN
@@ -233,6 +233,46 @@ CREATE TABLE legwork._submissions (
     context text NOT NULL
 );
 ALTER TABLE legwork._nodes ADD needs_of int;
+
+-- The runs that have finished are counted by the sweeps that follow.
+ALTER TABLE legwork._projects ADD reorder boolean NOT NULL DEFAULT true;
+ALTER TABLE legwork._runs ADD counted_end timestamptz NOT NULL DEFAULT '-infinity';
+CREATE INDEX _runs_uncounted ON legwork._runs (counted_end, id) WHERE finished_at <> counted_end;
+ALTER TABLE legwork._nodes ADD seconds_after float8;
+ALTER TABLE legwork._past_attempts ADD queued_at timestamptz, ADD labels text[], ADD label_set bigint;
+UPDATE legwork._past_attempts p SET labels = j.labels, label_set = j.label_set FROM legwork._jobs j WHERE j.id = p.job;
+CREATE TABLE legwork._counted_attempts (
+    run bigint PRIMARY KEY,
+    jobs bigint[] NOT NULL,
+    attempts int[] NOT NULL
+);
+
+CREATE TABLE legwork._usage (
+    project bigint NOT NULL,
+    labels_hash bigint NOT NULL,
+    attempts bigint NOT NULL,
+    seconds float8 NOT NULL,
+    day date NOT NULL,
+    labels text[] NOT NULL,
+    PRIMARY KEY (project, day, labels_hash)
+) WITH (fillfactor = 70);
+CREATE INDEX _usage_by_age ON legwork._usage (day);
+
+CREATE TABLE legwork._durations (
+    project bigint NOT NULL,
+    workflow_hash bigint NOT NULL,
+    name_hash bigint NOT NULL,
+    seconds float8 NOT NULL,
+    samples bigint NOT NULL,
+    used_on date NOT NULL,
+    recent float8[] NOT NULL,
+    runs bigint[] NOT NULL,
+    workflow text,
+    name text,
+    PRIMARY KEY (project, workflow_hash, name_hash)
+) WITH (fillfactor = 70);
+CREATE INDEX _durations_by_age ON legwork._durations (used_on);
+
 ALTER TABLE legwork._jobs ADD environment text, ADD stage text, ADD stage_index int, ADD needs int[];
 
 CREATE TABLE legwork._children (
@@ -398,7 +438,7 @@ FULL JOIN (SELECT runner, array_agg(job ORDER BY job) AS jobs, max(started_at) A
 FULL JOIN legwork._draining d USING (runner);
 
 CREATE OR REPLACE VIEW legwork.projects AS
-SELECT p.name, coalesce(a.weight, 1) AS weight, a.max_running
+SELECT p.name, coalesce(a.weight, 1) AS weight, a.max_running, p.reorder
 FROM legwork._projects p LEFT JOIN legwork._accounts a ON a.account = p.id;
 
 CREATE OR REPLACE VIEW legwork.owners AS
@@ -568,6 +608,196 @@ $$;
 CREATE OR REPLACE FUNCTION legwork.draining_runners() RETURNS SETOF text
 LANGUAGE sql STABLE SECURITY DEFINER AS $$ SELECT runner FROM legwork._draining $$;
 
+-- Every attempt, and the sums that outlive the attempts' runs.
+
+-- A job that was reset before it was claimed has a past attempt too, which is left out.
+-- `follow` is set if the attempt started a child.
+CREATE OR REPLACE VIEW legwork._all_attempts AS
+SELECT job, run, run_attempt, attempt, key, name, matrix, status, outputs, error, exit_code, runner, batch,
+       started_at, finished_at, message, labels, queued_at, label_set,
+       (SELECT c.follow FROM legwork._children c WHERE c.parent_run = p.run AND c.job = p.job AND c.token = p.token LIMIT 1) AS follow
+FROM legwork._past_attempts p WHERE started_at IS NOT NULL
+UNION ALL
+SELECT id, run, NULL, attempt, (SELECT n.key FROM legwork._nodes n WHERE n.run = j.run AND n.id = j.node), name, matrix,
+       status, outputs, error, exit_code, runner, batch, started_at, finished_at, message, labels, queued_at, label_set,
+       (SELECT c.follow FROM legwork._children c WHERE c.parent_run = j.run AND c.job = j.id AND c.token = j.token LIMIT 1)
+FROM legwork._jobs j WHERE started_at IS NOT NULL
+UNION ALL
+SELECT a.job, a.run, NULL, a.number, (SELECT n.key FROM legwork._nodes n WHERE n.run = j.run AND n.id = j.node), j.name, j.matrix,
+       'running', NULL, j.error, NULL, a.runner, a.batch, a.started_at, NULL, NULL, j.labels, j.queued_at, j.label_set, NULL
+FROM legwork._attempts a, LATERAL (SELECT * FROM legwork._jobs WHERE id = a.job OFFSET 0) j;
+
+CREATE OR REPLACE VIEW legwork.attempts AS
+SELECT a.job, a.run, r.project_name AS project, coalesce(a.run_attempt, r.attempt) AS run_attempt, a.attempt, a.key, a.name,
+       a.matrix::json AS matrix, a.status, coalesce(a.outputs, '{}')::jsonb AS outputs, a.error, a.exit_code, a.runner, a.batch,
+       a.started_at, a.finished_at, a.message, a.labels, a.queued_at
+FROM legwork._all_attempts a
+JOIN legwork._runs r ON r.id = a.run;
+
+-- The oldest days that are kept. Older rows are hidden at once, and removed by prune.
+CREATE OR REPLACE VIEW legwork._first_days AS
+SELECT today - 400 AS of_usage, today - 90 AS of_durations FROM (SELECT (pg_catalog.now() AT TIME ZONE 'UTC')::date AS today) t;
+
+CREATE OR REPLACE VIEW legwork.usage AS
+SELECT u.day, p.name AS project, u.labels, u.attempts, u.seconds
+FROM legwork._usage u JOIN legwork._projects p ON p.id = u.project
+WHERE u.day >= (SELECT of_usage FROM legwork._first_days);
+
+-- `+ 0` keeps a lookup off the index by age.
+CREATE OR REPLACE VIEW legwork._live_durations AS
+SELECT project, workflow_hash, name_hash, workflow, name, seconds, samples FROM legwork._durations
+WHERE used_on + 0 >= (SELECT of_durations FROM legwork._first_days);
+
+CREATE OR REPLACE VIEW legwork.durations AS
+SELECT p.name AS project, d.workflow, d.name, d.seconds * interval '1 second' AS typical, d.samples
+FROM legwork._live_durations d JOIN legwork._projects p ON p.id = d.project
+WHERE d.name IS NOT NULL;
+
+-- The advisory lock under which a project's usage and durations are written. Projects share 128 of them.
+CREATE OR REPLACE FUNCTION legwork._history_lock(project bigint) RETURNS bigint
+LANGUAGE sql IMMUTABLE AS $$ SELECT x'6c6567776f72f000'::bigint + project % 128 $$;
+
+-- Adds the attempts of these runs that were not counted before. The runs and their projects' history must be locked.
+-- Nothing here is joined, so no estimate of rows can make it quadratic.
+CREATE OR REPLACE FUNCTION legwork._count_runs(counted_runs bigint[]) RETURNS void
+LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off AS $$
+DECLARE
+    recent_runs CONSTANT int := 9;
+    first_day CONSTANT date := (SELECT of_durations FROM legwork._first_days);
+BEGIN
+    WITH counted AS MATERIALIZED (
+        SELECT r.* FROM unnest(counted_runs) AS wanted, LATERAL (
+            SELECT id AS run, project, workflow, legwork._name_hash(coalesce(workflow, '')) AS workflow_hash, finished_at
+            FROM legwork._runs WHERE id = wanted OFFSET 0) r
+    ), seen AS MATERIALIZED (
+        SELECT r.run, r.project, r.workflow, r.workflow_hash, a.* FROM counted r, LATERAL (
+            SELECT *, attempt > coalesce(max(attempt) FILTER (WHERE started_at IS NULL) OVER (PARTITION BY job), 0) AS is_new
+            FROM (SELECT job, attempt, name, status, label_set, follow, started_at, coalesce(finished_at, clock_timestamp()) AS finished_at
+                  FROM legwork._all_attempts WHERE run = r.run
+                  UNION ALL
+                  SELECT unnest(jobs), unnest(attempts), NULL, NULL, NULL, NULL, NULL, NULL
+                  FROM legwork._counted_attempts WHERE run = r.run) both_kinds) a
+    ), fresh AS (
+        SELECT *, greatest(extract(epoch FROM finished_at - started_at), 0)::float8 AS seconds FROM seen WHERE is_new
+    ), noted AS (
+        INSERT INTO legwork._counted_attempts (run, jobs, attempts)
+        SELECT run, array_agg(job), array_agg(attempt) FROM (SELECT run, job, max(attempt) AS attempt FROM seen GROUP BY 1, 2) latest
+        GROUP BY run
+        ON CONFLICT (run) DO UPDATE SET jobs = excluded.jobs, attempts = excluded.attempts
+    ), used AS (
+        INSERT INTO legwork._usage AS u (project, day, labels_hash, labels, attempts, seconds)
+        SELECT project, day, legwork._name_hash(labels::text), labels, sum(attempts), sum(seconds)
+        FROM (SELECT project, (started_at AT TIME ZONE 'UTC')::date AS day, count(*) AS attempts,
+                     coalesce((SELECT s.labels FROM legwork._label_sets s WHERE s.label_set = f.label_set LIMIT 1), '{}') AS labels,
+                     -- A job holds no runner while it waits for its child.
+                     coalesce(sum(seconds) FILTER (WHERE coalesce(follow, 'not') = 'not'), 0) AS seconds
+              FROM fresh f GROUP BY 1, 2, label_set) sums
+        GROUP BY project, day, labels
+        ON CONFLICT (project, day, labels_hash) DO UPDATE SET attempts = u.attempts + excluded.attempts, seconds = u.seconds + excluded.seconds
+    ), samples AS MATERIALIZED (
+        -- Several jobs of a run may have one name, and together they give one sample.
+        SELECT project, workflow_hash, legwork._name_hash(name) AS name_hash, workflow, name, run, max(finished_at) AS finished_at,
+               count(*) FILTER (WHERE status = 'success') AS successes,
+               legwork._typical(array_agg(seconds ORDER BY finished_at) FILTER (WHERE status = 'success')) AS seconds
+        FROM fresh GROUP BY project, workflow_hash, workflow, name, run
+        UNION ALL
+        -- How long each late node took as a whole. Only a caller, which is never claimed, includes its time in the queue.
+        SELECT r.project, r.workflow_hash, legwork._key_hash(n.key), NULL, NULL, r.run, r.finished_at, 1, n.seconds
+        FROM counted r, LATERAL (
+            SELECT key, max(extract(epoch FROM legs.span))::float8 AS seconds
+            FROM legwork._nodes n, LATERAL (
+                SELECT greatest(max(took), sum(took) / nullif(n.cap, 0), '0') AS span
+                FROM (SELECT finished_at - coalesce(started_at, queued_at) AS took
+                      FROM legwork._jobs WHERE run = n.run AND node = n.id AND status = 'success') legs) legs
+            WHERE n.run = r.run AND late AND result = 'success' AND seconds_after IS NOT NULL GROUP BY key) n
+        WHERE r.finished_at IS NOT NULL
+    )
+    INSERT INTO legwork._durations AS d (project, workflow_hash, name_hash, workflow, name, used_on, samples, recent, runs, seconds)
+    SELECT project, workflow_hash, name_hash, workflow, name, greatest(s.used_on, old.used_on), s.successes + coalesce(old.samples, 0),
+           kept.recent, kept.runs, legwork._typical(kept.recent)
+    FROM (SELECT project, workflow_hash, name_hash, min(workflow) AS workflow, min(name) AS name, sum(successes) AS successes,
+                 (max(finished_at) AT TIME ZONE 'UTC')::date AS used_on,
+                 array_agg(seconds ORDER BY finished_at, run) FILTER (WHERE successes > 0) AS recent,
+                 array_agg(run ORDER BY finished_at, run) FILTER (WHERE successes > 0) AS runs
+          FROM samples GROUP BY 1, 2, 3) s
+    LEFT JOIN LATERAL (
+        SELECT o.used_on, o.samples, o.recent, o.runs FROM legwork._durations o
+        WHERE (o.project, o.workflow_hash, o.name_hash) = (s.project, s.workflow_hash, s.name_hash) AND o.used_on + 0 >= first_day
+        OFFSET 0) old ON true,
+    LATERAL (SELECT recent[cardinality(recent) - recent_runs + 1:] AS recent, runs[cardinality(runs) - recent_runs + 1:] AS runs
+             FROM (SELECT old.recent || s.recent AS recent, old.runs || s.runs AS runs) joined) kept
+    WHERE kept.recent IS NOT NULL
+    ON CONFLICT (project, workflow_hash, name_hash) DO UPDATE
+    SET (used_on, samples, recent, runs, seconds) = (excluded.used_on, excluded.samples, excluded.recent, excluded.runs, excluded.seconds);
+END $$;
+
+-- For sweep and prune. It waits for no lock, and leaves a large backlog to later calls.
+CREATE OR REPLACE FUNCTION legwork._count_finished_runs() RETURNS void
+LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off AS $$
+DECLARE
+    chosen bigint[] := '{}';
+    candidate record;
+    jobs_left bigint := 100000;
+BEGIN
+    FOR candidate IN SELECT id, jobs, attempt FROM legwork._runs
+                     WHERE finished_at <> counted_end AND pg_try_advisory_xact_lock(legwork._history_lock(project))
+                     ORDER BY counted_end, id LIMIT 10000 FOR NO KEY UPDATE SKIP LOCKED LOOP
+        chosen := array_append(chosen, candidate.id);
+        jobs_left := jobs_left - candidate.jobs::bigint * candidate.attempt;
+        EXIT WHEN jobs_left <= 0;
+    END LOOP;
+    IF chosen <> '{}' THEN
+        PERFORM legwork._count_runs(chosen);
+        UPDATE legwork._runs SET counted_end = finished_at WHERE id = ANY (chosen);
+    END IF;
+END $$;
+
+-- For a locked run that is being deleted. The time that it used stays counted, but its jobs' names and samples go.
+CREATE OR REPLACE FUNCTION legwork._forget_run(doomed bigint) RETURNS void
+LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off AS $$
+DECLARE
+    subject legwork._runs := (SELECT r FROM legwork._runs r WHERE r.id = doomed);
+    job record;
+    known record;
+BEGIN
+    IF NOT EXISTS (SELECT FROM legwork._all_attempts WHERE run = doomed) THEN
+        RETURN;
+    END IF;
+    PERFORM pg_advisory_xact_lock(legwork._history_lock(subject.project));
+    PERFORM legwork._count_runs(ARRAY[doomed]);
+    FOR job IN SELECT legwork._name_hash(name) AS hash, count(*) FILTER (WHERE status = 'success') AS successes
+               FROM legwork._all_attempts WHERE run = doomed GROUP BY name
+               UNION ALL
+               SELECT legwork._key_hash(key), 1 FROM legwork._nodes WHERE run = doomed AND late GROUP BY key LOOP
+        SELECT d.ctid AS place, others.* INTO known FROM legwork._durations d, LATERAL (
+            SELECT array_agg(s.seconds ORDER BY age) AS recent, array_agg(s.run ORDER BY age) AS runs
+            FROM unnest(d.recent, d.runs) WITH ORDINALITY AS s (seconds, run, age) WHERE s.run <> doomed) others
+        WHERE (d.project, d.workflow_hash, d.name_hash) = (subject.project, legwork._name_hash(coalesce(subject.workflow, '')), job.hash)
+          AND doomed = ANY (d.runs);
+        CONTINUE WHEN NOT FOUND;
+        IF known.recent IS NULL THEN
+            DELETE FROM legwork._durations WHERE ctid = known.place;
+        ELSE
+            UPDATE legwork._durations SET recent = known.recent, runs = known.runs, seconds = legwork._typical(known.recent),
+                                          samples = greatest(samples - job.successes, cardinality(known.recent))
+            WHERE ctid = known.place;
+        END IF;
+    END LOOP;
+END $$;
+
+CREATE OR REPLACE FUNCTION legwork._remove_old_history() RETURNS void
+LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off AS $$
+BEGIN
+    DELETE FROM legwork._usage WHERE ctid = ANY (ARRAY(
+        SELECT ctid FROM legwork._usage
+        WHERE day < (SELECT of_usage FROM legwork._first_days) AND pg_try_advisory_xact_lock(legwork._history_lock(project))
+        ORDER BY day LIMIT 100000 FOR UPDATE SKIP LOCKED));
+    DELETE FROM legwork._durations WHERE ctid = ANY (ARRAY(
+        SELECT ctid FROM legwork._durations
+        WHERE used_on < (SELECT of_durations FROM legwork._first_days) AND pg_try_advisory_xact_lock(legwork._history_lock(project))
+        ORDER BY used_on LIMIT 100000 FOR UPDATE SKIP LOCKED));
+END $$;
+
 -- Removes locked runs that have no ticket and are in no group, with all of theirs but the events.
 CREATE OR REPLACE FUNCTION legwork._remove_runs(doomed bigint[]) RETURNS void
 LANGUAGE plpgsql SET enable_seqscan = off AS $$
@@ -596,6 +826,7 @@ BEGIN
     WHERE c.run = ANY (doomed) AND (SELECT finished_at IS NULL FROM legwork._runs WHERE id = c.run);
     DELETE FROM legwork._children WHERE parent_run = ANY (doomed);
     DELETE FROM legwork._child_news WHERE parent_run = ANY (doomed);
+    DELETE FROM legwork._counted_attempts WHERE run = ANY (doomed);
     DELETE FROM legwork._past_attempts WHERE run = ANY (doomed);
     DELETE FROM legwork._former_names WHERE run = ANY (doomed);
     DELETE FROM legwork._results WHERE run = ANY (doomed);
@@ -607,13 +838,59 @@ BEGIN
     DELETE FROM legwork._runs WHERE id = ANY (doomed);
 END $$;
 
-CREATE OR REPLACE FUNCTION legwork.prune(older_than interval, max_runs int DEFAULT 1000) RETURNS int
+-- Cancels the runs that wait for a person, and in which nothing has happened since `cutoff`. Returns those that
+-- prune can remove at once. No reader could get the events of their cancel in time, so they leave none.
+CREATE OR REPLACE FUNCTION legwork._cancel_waiting_runs(cutoff timestamptz, max_runs int, projects text[]) RETURNS bigint[]
+LANGUAGE plpgsql SET enable_seqscan = off AS $$
+DECLARE
+    removable bigint[] := '{}';
+    candidate record;
+    jobs_left bigint := 100000;
+    earlier_events bigint;
+    left_over bigint;
+BEGIN
+    FOR candidate IN SELECT id, project, jobs, attempt FROM legwork._runs
+                     WHERE finished_at IS NULL AND root > 0 AND status = 'manual' AND created_at <= cutoff
+                       AND coalesce(project_name = ANY (projects), true) ORDER BY id LOOP
+        EXIT WHEN max_runs <= 0 OR jobs_left <= 0;
+        CONTINUE WHEN EXISTS (SELECT FROM legwork._jobs WHERE run = candidate.id AND greatest(queued_at, finished_at) > cutoff);
+        -- As in a sweep, a run that is busy is passed over.
+        PERFORM FROM legwork._runs r
+        WHERE id = candidate.id AND status = 'manual' AND pg_try_advisory_xact_lock(legwork._history_lock(project))
+          AND (NOT uses_groups OR EXISTS (SELECT FROM legwork._project_locks WHERE project = r.project FOR NO KEY UPDATE SKIP LOCKED))
+        FOR UPDATE SKIP LOCKED;
+        CONTINUE WHEN NOT FOUND
+            OR EXISTS (SELECT FROM legwork._jobs WHERE run = candidate.id AND greatest(queued_at, finished_at) > cutoff)
+            OR EXISTS (SELECT FROM legwork._descendants(candidate.id) d
+                       WHERE (SELECT status = 'queued' AND project = candidate.project FROM legwork._runs WHERE id = d.run));
+        max_runs := max_runs - 1;
+        jobs_left := jobs_left - candidate.jobs::bigint * candidate.attempt;
+
+        earlier_events := nextval('legwork._events_id_seq');
+        PERFORM legwork.cancel(candidate.id);
+        -- A job with a condition such as always() outlives the cancel of its run.
+        FOR left_over IN SELECT id FROM legwork._jobs
+                         WHERE run = candidate.id AND scope IS NULL AND wait NOT IN ('nothing', 'optional') ORDER BY wait <> 'needs', id LOOP
+            PERFORM legwork.cancel_job(id) FROM legwork._jobs WHERE id = left_over AND scope IS NULL;
+        END LOOP;
+        CONTINUE WHEN legwork._is_kept_by_relative(candidate.id, 'infinity');
+        DELETE FROM legwork._events
+        WHERE project = candidate.project AND feed_position = (SELECT feed_position FROM legwork._runs WHERE id = candidate.id)
+          AND id > earlier_events AND run = candidate.id;
+        removable := array_append(removable, candidate.id);
+    END LOOP;
+    RETURN removable;
+END $$;
+
+CREATE OR REPLACE FUNCTION legwork.prune(older_than interval, max_runs int DEFAULT 1000, projects text[] DEFAULT NULL,
+                              waiting boolean DEFAULT false) RETURNS int
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     -- A longer interval could leave the range of timestamps.
     cutoff timestamptz := clock_timestamp() - least(older_than, '1000 years');
     doomed bigint[] := '{}';
     deleted bigint[] := '{}';
+    candidates refcursor;
     candidate record;
     jobs_left bigint := 100000;
 BEGIN
@@ -623,16 +900,34 @@ BEGIN
     ELSIF max_runs < 0 THEN
         RAISE 'max_runs is %; expected 0 or more', max_runs USING ERRCODE = 'invalid_parameter_value';
     END IF;
-    -- A run that is locked is being re-run, renamed or deleted, or pruned by another call.
-    FOR candidate IN SELECT id, jobs, attempt FROM legwork._runs
-                     WHERE finished_at <= cutoff AND NOT (uses_groups AND legwork._is_kept_by_relative(id, cutoff))
-                     ORDER BY finished_at LIMIT max_runs FOR UPDATE SKIP LOCKED LOOP
+    -- A cancel may wait for a run of its project, so it comes before any finished run is locked.
+    IF waiting THEN
+        doomed := legwork._cancel_waiting_runs(cutoff, max_runs, projects);
+    END IF;
+    PERFORM legwork._count_finished_runs();
+
+    -- A run that is locked is being re-run, renamed or deleted, or counted or pruned by another call.
+    -- The statement is planned for its values, so that a prune of some projects reads only their runs.
+    OPEN candidates NO SCROLL FOR EXECUTE '
+        SELECT id, jobs, attempt FROM legwork._runs
+        WHERE finished_at <= $1 AND ($2 IS NULL OR project_name = ANY ($2)) AND id <> ALL ($3)
+          AND NOT (uses_groups AND legwork._is_kept_by_relative(id, $1))
+          AND (counted_end = finished_at OR pg_try_advisory_xact_lock(legwork._history_lock(project)))
+        ORDER BY finished_at LIMIT $4 FOR UPDATE SKIP LOCKED' USING cutoff, projects, doomed, max_runs - cardinality(doomed);
+    LOOP
+        FETCH candidates INTO candidate;
+        EXIT WHEN NOT FOUND;
         doomed := array_append(doomed, candidate.id);
         -- Each re-run may have left a past attempt and events for every job.
         jobs_left := jobs_left - candidate.jobs::bigint * candidate.attempt;
         EXIT WHEN jobs_left <= 0;
     END LOOP;
-    FOR candidate IN SELECT run, size FROM legwork._deleted_runs WHERE deleted_at <= cutoff AND jobs_left > 0
+    CLOSE candidates;
+    PERFORM legwork._count_runs(array_agg(id)) FROM legwork._runs WHERE id = ANY (doomed) AND counted_end IS DISTINCT FROM finished_at
+    HAVING count(*) > 0;
+    FOR candidate IN SELECT run, size FROM legwork._deleted_runs d
+                     WHERE deleted_at <= cutoff AND jobs_left > 0 AND (projects IS NULL OR coalesce(
+                         project_name, (SELECT p.name FROM legwork._projects p WHERE p.id = d.project)) = ANY (projects))
                      ORDER BY deleted_at LIMIT max_runs - cardinality(doomed) FOR UPDATE SKIP LOCKED LOOP
         deleted := array_append(deleted, candidate.run);
         jobs_left := jobs_left - candidate.size;
@@ -670,8 +965,9 @@ BEGIN
     DELETE FROM legwork._child_news WHERE ctid = ANY (ARRAY(
         SELECT ctid FROM legwork._child_news n WHERE (SELECT true FROM legwork._runs WHERE id = n.parent_run) IS NULL
         FOR UPDATE SKIP LOCKED));
+    PERFORM legwork._remove_old_history();
     DELETE FROM legwork._sightings WHERE runner IN (
-        SELECT runner FROM legwork._sightings WHERE seen_at < least(cutoff, clock_timestamp() - interval '1 day')
+        SELECT runner FROM legwork._sightings WHERE prune.projects IS NULL AND seen_at < least(cutoff, clock_timestamp() - interval '1 day')
         LIMIT max_runs FOR UPDATE SKIP LOCKED);
     RETURN cardinality(doomed) + cardinality(deleted);
 END $$;
@@ -1252,6 +1548,15 @@ END $$;
 CREATE OR REPLACE FUNCTION legwork.keyed_timeline(secret text, run bigint) RETURNS SETOF text
 LANGUAGE sql STABLE SECURITY DEFINER AS $$ SELECT legwork.timeline(legwork._own_run(secret, run)) $$;
 
+CREATE OR REPLACE FUNCTION legwork.keyed_estimate(secret text, run bigint) RETURNS json
+LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
+BEGIN
+    PERFORM legwork._own_run(secret, run);
+    RETURN (SELECT json_build_object('seconds_left', e.seconds_left, 'usual_seconds', (
+                SELECT coalesce(json_object_agg(job, seconds), '{}') FROM unnest(e.jobs, e.seconds) AS usual (job, seconds)))
+            FROM legwork._estimate(run) e);
+END $$;
+
 CREATE OR REPLACE FUNCTION legwork.keyed_why(secret text, job bigint) RETURNS text
 LANGUAGE sql STABLE SECURITY DEFINER AS $$
     SELECT legwork._why(legwork._own_job(secret, job), legwork._client_projects(secret))
@@ -1552,6 +1857,16 @@ JOIN legwork._run_numbers n ON n.project = r.project AND n.workflow = sha256(con
 WHERE r.number > n.latest AND n.pruned_run IS NULL
 
 UNION ALL
+SELECT 'history', a.run, a.job, format('its run was counted, but not its attempt %s', a.attempt)
+FROM legwork._all_attempts a JOIN legwork._runs r ON r.id = a.run AND r.counted_end = r.finished_at
+LEFT JOIN (SELECT unnest(jobs) AS job, unnest(attempts) AS attempt FROM legwork._counted_attempts) c ON c.job = a.job
+WHERE a.attempt > coalesce(c.attempt, 0)
+UNION ALL
+SELECT 'history', NULL, NULL, format('%s are kept for project %s, which is gone', h.what, h.project)
+FROM (SELECT 'sums of usage' AS what, project FROM legwork._usage UNION SELECT 'durations', project FROM legwork._durations) h
+WHERE NOT EXISTS (SELECT FROM legwork._projects p WHERE p.id = h.project)
+
+UNION ALL
 SELECT 'damage', d.run, d.job, format('%s: %s', d.shape, d.damage)
 FROM (SELECT t.run, t.job, t.shape, legwork._damage(r.dialect, r.format, t.shape, t.body) AS damage
       FROM stored_texts t JOIN legwork._runs r ON r.id = t.run) d
@@ -1571,6 +1886,7 @@ UNION ALL
 SELECT 'orphan', o.run, NULL, format('%s have no run', o.what)
 FROM (SELECT 'jobs' AS what, run FROM jobs UNION SELECT 'texts', run FROM legwork._texts UNION SELECT 'batches', run FROM batches
       UNION SELECT 'past attempts', run FROM legwork._past_attempts UNION SELECT 'events', run FROM legwork._events WHERE change <> 'deleted'
+      UNION SELECT 'counted attempts', run FROM legwork._counted_attempts
       UNION SELECT 'links to children', parent_run FROM legwork._children
       UNION SELECT 'former names', run FROM legwork._former_names UNION SELECT 'submitted texts', run FROM legwork._submissions) o
 WHERE NOT EXISTS (SELECT FROM runs r WHERE r.id = o.run)
@@ -1614,6 +1930,80 @@ LANGUAGE sql IMMUTABLE AS $$
                 WHEN s >= 3600 THEN div(s, 3600) || 'h' || to_char(div(s % 3600, 60), 'FM00') || 'm' END
     -- A span is negative if the clock stepped back during it.
     FROM (SELECT CASE WHEN span < '0' THEN 0 ELSE extract(epoch FROM span) END) AS seconds (s)
+$$;
+
+-- requires:
+--   wording
+
+-- A job's place in line, for why(). It reads at most 100 queues and 1,000 offers.
+
+-- The first offer of each of a label set's queues, for the projects in a range of ids.
+CREATE OR REPLACE FUNCTION legwork._queue_heads(label_set bigint, first_project bigint, last_project bigint) RETURNS SETOF legwork._ready
+LANGUAGE sql STABLE SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off AS $$
+    WITH RECURSIVE heads AS (
+        (SELECT * FROM legwork._ready r WHERE r.label_set = $1 AND r.project BETWEEN $2 AND $3
+         ORDER BY r.project, r.dialect, r.mixed, r.rank, r.run, r.place, r.job LIMIT 1)
+        UNION ALL
+        SELECT following.* FROM heads h, LATERAL (
+            SELECT * FROM legwork._ready r
+            WHERE r.label_set = $1 AND (r.project, r.dialect, r.mixed) > (h.project, h.dialect, h.mixed) AND r.project <= $3
+            ORDER BY r.project, r.dialect, r.mixed, r.rank, r.run, r.place, r.job LIMIT 1) following
+    )
+    SELECT * FROM heads LIMIT 100
+$$;
+
+-- Ahead of an offer are those with the same labels that come before it in its project, and those of other projects
+-- that have a higher priority. Other projects' jobs are counted but never named. Null if it has the line to itself.
+CREATE OR REPLACE FUNCTION legwork._place_in_line(own legwork._ready) RETURNS text
+LANGUAGE plpgsql STABLE SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off AS $$
+DECLARE
+    most CONSTANT int := 1000;
+    named CONSTANT int := 3;
+    in_project int;
+    first_jobs bigint[];
+    outranking int := 0;
+    has_rivals boolean := false;
+    queues int := 0;
+    head legwork._ready;
+    ahead text[];
+BEGIN
+    SELECT count(*), (array_agg(o.job ORDER BY o.rank, o.run, o.place, o.job))[:named] INTO in_project, first_jobs
+    FROM (SELECT o.* FROM legwork._queue_heads(own.label_set, own.project, own.project) h, LATERAL (
+              SELECT r.rank, r.run, r.place, r.job FROM legwork._ready r
+              WHERE (r.label_set, r.project, r.dialect, r.mixed) = (h.label_set, h.project, h.dialect, h.mixed)
+                AND (r.rank, r.run, r.place, r.job) < (own.rank, own.run, own.place, own.job)
+              ORDER BY r.rank, r.run, r.place, r.job LIMIT most) o
+          LIMIT most) o;
+    FOR head IN SELECT * FROM legwork._queue_heads(own.label_set, 1, 9223372036854775807) LOOP
+        queues := queues + 1;
+        CONTINUE WHEN head.project = own.project OR head.rank > own.rank OR EXISTS (
+            SELECT FROM legwork._accounts a WHERE a.account IN (head.project, head.owner) AND a.running >= a.max_running);
+        has_rivals := has_rivals OR head.rank = own.rank;
+        outranking := outranking + (SELECT count(*) FROM (
+            SELECT FROM legwork._ready r
+            WHERE (r.label_set, r.project, r.dialect, r.mixed) = (head.label_set, head.project, head.dialect, head.mixed) AND r.rank < own.rank
+            ORDER BY r.rank, r.run, r.place, r.job LIMIT most - in_project - outranking) few);
+    END LOOP;
+
+    ahead := ARRAY(SELECT (SELECT concat(legwork._quoted(j.name), ' of run ' || nullif(j.run, own.run)) FROM legwork._jobs j WHERE j.id = earlier)
+                   FROM unnest(first_jobs) AS earlier);
+    ahead := array_remove(ahead || ARRAY[
+        CASE WHEN in_project > named THEN in_project - named || ' more of its project' END,
+        CASE WHEN outranking > 0 THEN outranking || ' of other projects with a higher priority' END], NULL);
+    RETURN CASE WHEN ahead <> '{}' OR has_rivals THEN concat(
+        'it is ', CASE WHEN in_project + outranking = most OR queues = 100 THEN 'at least ' END,
+        'number ', in_project + outranking + 1, ' in line',
+        CASE WHEN ahead <> '{}' THEN ', behind '
+             || concat_ws(' and ', nullif(array_to_string(trim_array(ahead, 1), ', '), ''), ahead[cardinality(ahead)]) END,
+        CASE WHEN has_rivals THEN ', and takes turns with the jobs of other projects' END) END;
+END $$;
+
+-- The same for a leg that waits for a slot. Null if it is next.
+CREATE OR REPLACE FUNCTION legwork._place_for_slot(job legwork._jobs) RETURNS text
+LANGUAGE sql STABLE SET enable_seqscan = off AS $$
+    SELECT concat('it is ', CASE WHEN count(*) = 1000 THEN 'at least ' END, 'number ', count(*) + 1, ' in line for one')
+    FROM (SELECT FROM legwork._throttled h WHERE h.run = $1.run AND h.node = $1.node AND h.place < $1.place LIMIT 1000) ahead
+    HAVING count(*) > 0
 $$;
 
 -- requires:
@@ -1732,8 +2122,9 @@ BEGIN
       AND j.id NOT IN (SELECT h.job FROM legwork._throttled h WHERE h.run = job.run AND h.node = job.node);
 
     IF is_throttled AND (cardinality(holders) >= node.cap OR job.placement IS NOT NULL) THEN
-        RETURN format('waits for a slot: %s is %s, held by %s', setting, node.cap,
-                      coalesce(legwork._quoted(VARIADIC coalesce(holders, ahead)), 'batches that are between jobs'));
+        RETURN format('waits for a slot: %s is %s, held by %s%s', setting, node.cap,
+                      coalesce(legwork._quoted(VARIADIC coalesce(holders, ahead)), 'batches that are between jobs'),
+                      '; ' || legwork._place_for_slot(job));
     ELSIF limited IS NOT NULL THEN
         RETURN limited;
     ELSIF EXISTS (SELECT FROM legwork._ready r WHERE r.run = job.run AND r.node = job.node AND r.job = job.id AND r.label_set = 0) THEN
@@ -1747,7 +2138,9 @@ BEGIN
              ELSE concat('waits for a runner: none seen in the last 10 minutes serves this project',
                          ' and has the label' || CASE cardinality(job.labels) WHEN 1 THEN ' ' ELSE 's ' END
                          || legwork._quoted(VARIADIC job.labels)) END,
-        CASE WHEN is_throttled THEN format('; %s is %s, which puts it behind %s', setting, node.cap, legwork._quoted(VARIADIC ahead)) END);
+        CASE WHEN is_throttled THEN format('; %s is %s, which puts it behind %s', setting, node.cap, legwork._quoted(VARIADIC ahead)) END,
+        '; ' || (SELECT coalesce(legwork._place_in_line(r), CASE WHEN taker IS NOT NULL THEN 'it is first in line' END)
+                 FROM legwork._ready r WHERE r.run = job.run AND r.node = job.node AND r.job = job.id));
 END $$;
 
 -- For a job that is ready for an ordered group; null for any other.
@@ -1978,6 +2371,7 @@ DECLARE
     begins timestamptz;
     cell float8;
     critical bigint[];
+    estimate record;
 BEGIN
     IF whole.id IS NULL THEN
         RAISE 'there is no run %', run USING ERRCODE = 'no_data_found';
@@ -1986,17 +2380,20 @@ BEGIN
     cell := greatest(extract(epoch FROM ends - begins), 1e-6) / width;
     critical := legwork._critical_path(run, ARRAY(
         SELECT n.id FROM legwork._nodes n WHERE n.run = $1 AND n.caller = (SELECT r.root FROM legwork._runs r WHERE r.id = $1)));
+    SELECT * INTO estimate FROM legwork._estimate(run);
 
     RETURN NEXT legwork._printable(concat('run ', run, ' ' || legwork._quoted(whole.name), ': ', whole.status,
-        ' after ', legwork._duration(ends - begins), '   (. waiting, # running, * critical path)'));
-    RETURN NEXT format('%*s %7s %7s', width + 4, '', 'waited', 'ran');
+        ' after ', legwork._duration(ends - begins),
+        ', expected to end in ' || legwork._duration(estimate.seconds_left * interval '1 second'), '   (. waiting, # running, * critical path)'));
+    RETURN NEXT format('%*s %7s %7s%s', width + 4, '', 'waited', 'ran', CASE WHEN estimate.jobs <> '{}' THEN '   usual' END);
     RETURN QUERY
-    SELECT format('%1s |%s| %7s %7s  %-9s  %s', CASE WHEN j.id IN (SELECT unnest(critical)) THEN '*' END,
+    SELECT format('%1s |%s| %7s %7s%s  %-9s  %s', CASE WHEN j.id IN (SELECT unnest(critical)) THEN '*' END,
                   rpad(concat(repeat(' ', cells.queued), CASE WHEN j.queued_at IS NOT NULL THEN repeat('.', cells.started - cells.queued) END,
                               CASE WHEN j.started_at IS NOT NULL THEN repeat('#', greatest(cells.ended - cells.started, 1)) END), width),
                   legwork._duration(times.started - j.queued_at), legwork._duration(times.ended - j.started_at),
+                  CASE WHEN estimate.jobs <> '{}' THEN format(' %7s', legwork._duration(usual.seconds * interval '1 second')) END,
                   j.status, legwork._printable(concat(j.name, CASE WHEN j.status = 'failure' THEN legwork._failed_workspaces(j.id) END)))
-    FROM legwork.jobs j,
+    FROM legwork.jobs j LEFT JOIN unnest(estimate.jobs, estimate.seconds) AS usual (job, seconds) ON usual.job = j.id,
          LATERAL (SELECT coalesce(j.started_at, j.finished_at, ends) AS started, coalesce(j.finished_at, ends) AS ended) times,
          LATERAL (SELECT legwork._cell(coalesce(j.queued_at, ends) - begins, cell, width - 1) AS queued,
                          legwork._cell(times.started - begins, cell, width - (j.started_at IS NOT NULL)::int) AS started,
@@ -2205,7 +2602,8 @@ END $$;
 CREATE OR REPLACE FUNCTION legwork.grant_observer(role regrole) RETURNS void
 LANGUAGE sql AS $$
     SELECT legwork._grant(role, '{events, events_head, why, timeline, graph, check, metrics, offers}',
-                          '{runs, jobs, past_attempts, batches, workspaces, demand, runners, projects, owners, label_limits}')
+                          '{runs, jobs, past_attempts, batches, workspaces, demand, runners, projects, owners, label_limits,
+                            attempts, usage, durations}')
 $$;
 
 CREATE OR REPLACE FUNCTION legwork.grant_backend(role regrole) RETURNS void
@@ -2291,6 +2689,18 @@ IMMUTABLE STRICT PARALLEL SAFE
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', '_delay_seconds_wrapper';
 
+-- legwork::functions::history::_estimate
+CREATE OR REPLACE FUNCTION "_estimate"(
+	"run" bigint /* i64 */
+) RETURNS TABLE (
+	"jobs" bigint[],  /* Vec < i64 > */
+	"seconds" double precision[],  /* Vec < f64 > */
+	"seconds_left" double precision  /* Option < f64 > */
+)
+STRICT STABLE
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', '_estimate_wrapper';
+
 -- legwork::functions::stored::_has_ordered_group
 CREATE OR REPLACE FUNCTION "_has_ordered_group"(
 	"policy" TEXT /* & str */
@@ -2326,6 +2736,14 @@ AS 'MODULE_PATHNAME', '_is_state_wrapper';
 ALTER TABLE legwork._jobs ADD CONSTRAINT state_is_possible
     CHECK (legwork._is_state(status, wait, groups_asked, cancel_requested));
 
+-- legwork::functions::history::_key_hash
+CREATE OR REPLACE FUNCTION "_key_hash"(
+	"key" TEXT /* & str */
+) RETURNS bigint /* i64 */
+IMMUTABLE STRICT PARALLEL SAFE
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', '_key_hash_wrapper';
+
 -- legwork::functions::fleet::_label_accounts
 CREATE OR REPLACE FUNCTION "_label_accounts"(
 	"labels" TEXT[] /* Vec < String > */
@@ -2333,6 +2751,22 @@ CREATE OR REPLACE FUNCTION "_label_accounts"(
 IMMUTABLE STRICT PARALLEL SAFE
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', '_label_accounts_wrapper';
+
+-- legwork::functions::history::_name_hash
+CREATE OR REPLACE FUNCTION "_name_hash"(
+	"name" TEXT /* & str */
+) RETURNS bigint /* i64 */
+IMMUTABLE STRICT PARALLEL SAFE
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', '_name_hash_wrapper';
+
+-- legwork::functions::stored::_next_in_pack
+CREATE OR REPLACE FUNCTION "_next_in_pack"(
+	"policy" TEXT /* & str */
+) RETURNS bigint /* Option < i64 > */
+IMMUTABLE STRICT PARALLEL SAFE
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', '_next_in_pack_wrapper';
 
 -- legwork::functions::fleet::_owner_account
 CREATE OR REPLACE FUNCTION "_owner_account"(
@@ -2374,6 +2808,14 @@ CREATE OR REPLACE FUNCTION "_settled_position"(
 STRICT
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', '_settled_position_wrapper';
+
+-- legwork::functions::history::_typical
+CREATE OR REPLACE FUNCTION "_typical"(
+	"samples" double precision[] /* Vec < f64 > */
+) RETURNS double precision /* Option < f64 > */
+IMMUTABLE STRICT PARALLEL SAFE
+LANGUAGE c /* Rust */
+AS 'MODULE_PATHNAME', '_typical_wrapper';
 
 -- legwork::functions::stored::_workspace_title
 CREATE OR REPLACE FUNCTION "_workspace_title"(
@@ -2507,7 +2949,8 @@ AS 'MODULE_PATHNAME', 'complete_many_wrapper';
 CREATE OR REPLACE FUNCTION "configure"(
 	"project" TEXT, /* Option < String > */
 	"max_running" INT DEFAULT NULL, /* Option < i32 > */
-	"weight" INT DEFAULT NULL /* Option < i32 > */
+	"weight" INT DEFAULT NULL, /* Option < i32 > */
+	"reorder" bool DEFAULT NULL /* Option < bool > */
 ) RETURNS void
 SECURITY DEFINER
 LANGUAGE c /* Rust */
@@ -3071,6 +3514,7 @@ AS 'MODULE_PATHNAME', 'version_wrapper';
 --   resume
 --   set_priority
 --   approve
+--   history
 --   submission
 --   plan_details
 --   release
@@ -3117,23 +3561,23 @@ COMMENT ON FUNCTION legwork.cancel_job IS 'Cancels one job. If the job waits for
 COMMENT ON FUNCTION legwork.play IS 'Approves a manual job, or starts a delayed job early. Playing a piece approves its whole step. Only a manual GitLab job takes variables.';
 COMMENT ON FUNCTION legwork.rerun IS 'Runs a run''s failed and cancelled jobs again. With only_failed => false it repeats all jobs, and may take newer files.';
 COMMENT ON FUNCTION legwork.rerun_job IS 'Runs one job again. In a GitHub run, the jobs that depend on it run again too. In a GitLab run, only those that were skipped do.';
-COMMENT ON FUNCTION legwork.configure IS 'Limits a project''s running jobs, and sets its weight in fair share. A max_running of 0 pauses the project, and -1 removes the limit. NULL leaves a setting as it is.';
+COMMENT ON FUNCTION legwork.configure IS 'Limits a project''s running jobs, and sets its weight in fair share. A max_running of 0 pauses the project, and -1 removes the limit. With reorder => false, its jobs start in their written order. NULL leaves a setting as it is.';
 COMMENT ON FUNCTION legwork.configure_owner IS 'Does what configure does, for all projects whose names start with OWNER/ together. They share one limit and one weight.';
 COMMENT ON FUNCTION legwork.limit_label IS 'Limits the running jobs that ask for a label, over all projects. 0 pauses those jobs, and -1 removes the limit.';
 COMMENT ON FUNCTION legwork.drain IS 'Gives a runner no new jobs until resume is called. The runner keeps the jobs that it has.';
 COMMENT ON FUNCTION legwork.resume IS 'Lets a draining runner get jobs again.';
 COMMENT ON FUNCTION legwork.set_priority IS 'Changes the priority of a run''s jobs that have not started. A higher number goes first.';
 COMMENT ON FUNCTION legwork.approve IS 'Starts a run that was submitted with hold.';
-COMMENT ON FUNCTION legwork.sweep IS 'Acts on the leases, timeouts and delays that have run out, and returns how many jobs it changed. Call it about once a second, unless legwork serve is running.';
-COMMENT ON FUNCTION legwork.prune IS 'Removes up to max_runs runs that finished or were deleted longer ago than older_than, with their events. Returns how many, so repeat it until it returns 0.';
-COMMENT ON FUNCTION legwork.rename_project IS 'Renames a project, which may move it to another owner. Its runs, settings and events move with it, and keys that name it are updated. Its jobs go on running.';
+COMMENT ON FUNCTION legwork.sweep IS 'Acts on the leases, timeouts and delays that have run out, and returns how many jobs it changed. It also adds finished runs to usage and durations. Call it about once a second, unless legwork serve is running.';
+COMMENT ON FUNCTION legwork.prune IS 'Removes up to max_runs runs that finished or were deleted longer ago than older_than, with their events. projects limits it to those projects. With waiting => true, it also cancels and removes runs that have waited that long for a person. Returns how many, so repeat it until it returns 0.';
+COMMENT ON FUNCTION legwork.rename_project IS 'Renames a project, which may move it to another owner. Its runs, settings, history and events move with it, and keys that name it are updated. Its jobs go on running.';
 COMMENT ON FUNCTION legwork.delete_run IS 'Erases a run in any state, and leaves only the event run.deleted. The next heartbeat of each of its runners answers lost.';
-COMMENT ON FUNCTION legwork.delete_project IS 'Erases a project''s settings and all its runs, as delete_run does. Keys that name the project are not changed.';
+COMMENT ON FUNCTION legwork.delete_project IS 'Erases a project''s settings, its history and all its runs, as delete_run does. Keys that name the project are not changed.';
 
 COMMENT ON FUNCTION legwork.events IS 'Lists the changes to runs and jobs, in order. Pass the last cursor as after, or NULL to start at the oldest event. projects and runs narrow the list. unsettled is only for tests: it also shows events that open transactions hold back.';
 COMMENT ON FUNCTION legwork.events_head IS 'Gives a cursor for the present end of the events. Take it before you read the views, and then pass it to events, so that you miss no change.';
 COMMENT ON FUNCTION legwork.why IS 'Says in one sentence what a job waits for, or why it ended as it did.';
-COMMENT ON FUNCTION legwork.timeline IS 'Draws a bar chart of each job''s waiting time (.) and running time (#). A * marks the critical path.';
+COMMENT ON FUNCTION legwork.timeline IS 'Draws a bar chart of each job''s waiting time (.) and running time (#). A * marks the critical path. Where there is history, it adds usual times and the expected end.';
 COMMENT ON FUNCTION legwork.graph IS 'Draws a run as a Mermaid flowchart.';
 COMMENT ON FUNCTION legwork.check IS 'Lists the inconsistencies in legwork''s tables. No rows means that all is well.';
 COMMENT ON FUNCTION legwork.metrics IS 'Gives figures for monitoring: the queued and running jobs, the oldest wait, lost leases, and the events that open transactions hold back. The 50 longest queues are also given by their labels.';
@@ -3197,6 +3641,7 @@ COMMENT ON FUNCTION legwork.keyed_events_head IS 'For the service: does what eve
 COMMENT ON FUNCTION legwork.keyed_delete_run IS 'For the service: does what delete_run does, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_demand IS 'For the service: gives the rows of demand for the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_why IS 'For the service: does what why does, within the key''s projects.';
+COMMENT ON FUNCTION legwork.keyed_estimate IS 'For the service: the usual times of a run''s jobs and the seconds that it has left, within the key''s projects.';
 COMMENT ON FUNCTION legwork.keyed_timeline IS 'For the service: does what timeline does, within the key''s projects.';
 
 COMMENT ON VIEW legwork.runs IS 'One row for each run, which is one submission of a file or of a list of steps.';
@@ -3283,6 +3728,41 @@ COMMENT ON COLUMN legwork.workspaces.name IS 'The workspace''s name, as in the s
 COMMENT ON COLUMN legwork.workspaces.status IS 'The result that was reported for the workspace, or else the status of its job.';
 COMMENT ON COLUMN legwork.workspaces.outputs IS 'The outputs that were reported for the workspace, or an empty object.';
 
+COMMENT ON VIEW legwork.attempts IS 'One row for each time that a job was claimed, whether that attempt runs, has ended or was replaced.';
+COMMENT ON COLUMN legwork.attempts.job IS 'The job. It is no longer in jobs if its matrix was expanded again.';
+COMMENT ON COLUMN legwork.attempts.run IS 'Its run.';
+COMMENT ON COLUMN legwork.attempts.project IS 'Its run''s project.';
+COMMENT ON COLUMN legwork.attempts.run_attempt IS 'The run''s attempt when this one was replaced, or else now.';
+COMMENT ON COLUMN legwork.attempts.attempt IS 'The job''s attempt.';
+COMMENT ON COLUMN legwork.attempts.key IS 'The job as the file writes it.';
+COMMENT ON COLUMN legwork.attempts.name IS 'The job''s name.';
+COMMENT ON COLUMN legwork.attempts.matrix IS 'Its combination of the matrix, if there was one.';
+COMMENT ON COLUMN legwork.attempts.status IS 'running, or how it ended.';
+COMMENT ON COLUMN legwork.attempts.outputs IS 'What its runner reported.';
+COMMENT ON COLUMN legwork.attempts.error IS 'Why legwork itself ended it.';
+COMMENT ON COLUMN legwork.attempts.exit_code IS 'What its runner reported.';
+COMMENT ON COLUMN legwork.attempts.runner IS 'Who claimed it.';
+COMMENT ON COLUMN legwork.attempts.batch IS 'The batch that it ran in, if any.';
+COMMENT ON COLUMN legwork.attempts.started_at IS 'When it was claimed.';
+COMMENT ON COLUMN legwork.attempts.finished_at IS 'When it ended; NULL while it runs.';
+COMMENT ON COLUMN legwork.attempts.message IS 'What its runner said of how it ended.';
+COMMENT ON COLUMN legwork.attempts.labels IS 'The labels that its job asked for, as written.';
+COMMENT ON COLUMN legwork.attempts.queued_at IS 'When it was queued. NULL for an attempt that was replaced under 0.1.0.';
+
+COMMENT ON VIEW legwork.usage IS 'The runners'' time by day, project and labels. A finished run is added by the next sweep or prune, and a day is kept for 400 days.';
+COMMENT ON COLUMN legwork.usage.day IS 'The day in UTC on which the attempts started.';
+COMMENT ON COLUMN legwork.usage.project IS 'The project.';
+COMMENT ON COLUMN legwork.usage.labels IS 'The labels that the jobs asked for, sorted and in lower case.';
+COMMENT ON COLUMN legwork.usage.attempts IS 'How many attempts there were, however they ended.';
+COMMENT ON COLUMN legwork.usage.seconds IS 'How long they held their runners.';
+
+COMMENT ON VIEW legwork.durations IS 'How long each job takes when it succeeds. A finished run is added by the next sweep or prune, and a job that has not run for 90 days is forgotten.';
+COMMENT ON COLUMN legwork.durations.project IS 'The project.';
+COMMENT ON COLUMN legwork.durations.workflow IS 'As in runs.';
+COMMENT ON COLUMN legwork.durations.name IS 'The job''s name.';
+COMMENT ON COLUMN legwork.durations.typical IS 'The median of the last nine runs in which it succeeded.';
+COMMENT ON COLUMN legwork.durations.samples IS 'How often it has succeeded.';
+
 COMMENT ON VIEW legwork.batches IS 'One row for each batch, which is a series of jobs that one runner carries out in a row.';
 COMMENT ON COLUMN legwork.batches.id IS 'The batch''s id.';
 COMMENT ON COLUMN legwork.batches.run IS 'The id of the run that the batch''s jobs belong to.';
@@ -3326,6 +3806,7 @@ COMMENT ON VIEW legwork.projects IS 'One row for each project, with its settings
 COMMENT ON COLUMN legwork.projects.name IS 'The project''s name.';
 COMMENT ON COLUMN legwork.projects.weight IS 'The project''s weight in fair share. Projects that wait get runners in the ratio of their weights.';
 COMMENT ON COLUMN legwork.projects.max_running IS 'The most jobs that may run at once in the project. NULL means no limit.';
+COMMENT ON COLUMN legwork.projects.reorder IS 'Whether its runs start their longest path first. If false, their jobs start as written.';
 
 COMMENT ON VIEW legwork.keys IS 'One row for each key of the HTTP service. The secret is not shown.';
 COMMENT ON COLUMN legwork.keys.name IS 'The name of the runner or the client.';
