@@ -107,6 +107,47 @@ async fn it_waits_for_no_request_and_takes_few_locks() {
 }
 
 #[tokio::test]
+async fn it_waits_for_no_request_of_a_transaction_that_made_many_claims() {
+    let (db, open) = fresh().await;
+    let conn = db.connect().await;
+    conn.run("SET lock_timeout = '5s'").await;
+    conn.submit(&legs(50)).await;
+    open.run("BEGIN; SELECT legwork.claim('r', '{x}', request => 'q' || n) FROM generate_series(1, 40) n").await;
+    let last = "'{r}', '{x}', requests => '{q40}'";
+    assert_eq!(claim_many(&conn, last).await, []);
+    let given = claim_many(&open, last).await;
+    open.run("COMMIT").await;
+    assert_eq!((given.len(), claim_many(&conn, last).await), (1, given));
+}
+
+#[tokio::test]
+async fn a_snapshot_that_misses_a_request_starts_no_second_job() {
+    let (db, stale) = fresh().await;
+    let conn = db.connect().await;
+    conn.submit(&legs(2)).await;
+    submit_to(&conn, "other", &legs(2)).await;
+    stale.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1").await;
+    let given = claim_many(&conn, "'{r}', '{x}', '{other}', '{q}'").await;
+    let sql = "SELECT * FROM legwork.claim_many('{r}', '{x}', requests => '{q}')";
+    assert_eq!(stale.try_rows::<Given>(sql, &[]).await.unwrap_err().sqlstate, "40001");
+    stale.run("ROLLBACK").await;
+    assert_eq!(stale.rows::<Given>(sql, &[]).await, given);
+}
+
+#[tokio::test]
+async fn it_shares_jobs_among_projects_by_weight() {
+    let (_db, conn) = fresh().await;
+    for project in ["light", "heavy", "limited"] {
+        submit_to(&conn, project, &legs(20)).await;
+    }
+    conn.run("SELECT legwork.configure('heavy', weight => 3), legwork.configure('limited', max_running => 1)").await;
+    let sql = "SELECT array_agg(project || ' ' || jobs ORDER BY project) FROM (
+        SELECT project, count(*) AS jobs FROM legwork.claim_many(array_fill('r'::text, '{13}'), '{x}') GROUP BY 1) counts";
+    assert_eq!(conn.value::<Vec<String>>(sql, &[]).await, ["heavy 9", "light 3", "limited 1"]);
+    assert_sound(&conn).await;
+}
+
+#[tokio::test]
 async fn a_lone_repeat_waits_for_the_call_that_has_its_request_and_no_other_claim_does() {
     let (db, open) = fresh().await;
     let conn = db.connect().await;

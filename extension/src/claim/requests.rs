@@ -1,7 +1,7 @@
 //! Keeps a `request` from starting jobs twice.
 //!
 //! A claim locks its request until it commits. The whole cluster shares one table of locks, so a
-//! transaction takes only so many of these. A `claim_many` that has more takes the one bulk lock in
+//! transaction takes only so many of these. A call that would have more takes the one bulk lock in
 //! their place, and looks at each request's lock without keeping it. Everyone else looks at the bulk
 //! lock after taking their own, so of two calls with the same request at least one sees the other.
 //! Behind all this stands a unique index, which gives a serialisation failure.
@@ -25,8 +25,14 @@ fn bulk_lock() -> i64 {
 
 /// Runs the claim, unless an earlier call had this request. A repeat that overtakes that call waits for it.
 pub fn once(runner: &str, request: &str, claim: impl FnOnce() -> Vec<Claimed>) -> Vec<Claimed> {
-    if may_lock(1, LOCKS_OF_CLAIMS) {
-        pg::lock_until_commit(stored::hash([runner, request]));
+    let key = stored::hash([runner, request]);
+    let is_in_bulk = !may_lock(1, LOCKS_OF_CLAIMS);
+    if is_in_bulk {
+        // Or a `claim_many` would not see this request, and would wait at the unique index.
+        pg::try_lock(Advisory::UntilCommit, bulk_lock());
+    }
+    if !is_in_bulk || !pg::is_unlocked(key) {
+        pg::lock_until_commit(key);
     }
     let is_certain = pg::is_unlocked(bulk_lock());
     let earlier = || {
