@@ -142,6 +142,30 @@ async fn a_locked_a_broken_and_a_revoked_member_hold_up_no_other() {
 }
 
 #[tokio::test]
+async fn a_completion_that_breaks_or_times_out_fails_no_other_of_its_run() {
+    let stack = Stack::start(&[]).await;
+    let keys = stack.fleet(8).await;
+    for (error, status) in [("data_corrupted", 500), ("query_canceled", 503)] {
+        stack.submit(&matrix_of(8, "")).await;
+        let mut jobs = Vec::new();
+        for key in &keys {
+            jobs.extend(jobs_of(stack.service.post("/v1/claim", key, &json!({})).await));
+        }
+        let broken = format!(
+            "CREATE FUNCTION {error}() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE {error}; END';
+             CREATE TRIGGER {error} BEFORE DELETE ON legwork._attempts FOR EACH ROW WHEN (OLD.job = {})
+             EXECUTE FUNCTION {error}()",
+            jobs[4].job
+        );
+        stack.sql.run(&broken).await;
+        let bodies = jobs.iter().map(|job| json!({"token": job.token, "result": "success"}));
+        let requests = Vec::from_iter(keys.iter().zip(bodies));
+        let (statuses, _) = replies(stack.together("/v1/complete", &requests).await).await;
+        assert_eq!(statuses, [204, 204, 204, 204, status, 204, 204, 204]);
+    }
+}
+
+#[tokio::test]
 async fn claims_that_find_no_room_in_a_shared_answer_are_served_all_the_same() {
     let stack = Stack::start(&["--buffer-size", "1"]).await;
     let keys = stack.fleet(12).await;

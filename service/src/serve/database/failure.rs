@@ -64,6 +64,11 @@ impl Failure {
         self.sqlstate() == Some("55P03")
     }
 
+    /// Postgres stopped it and rolled it back, as `statement_timeout` does.
+    pub fn was_cancelled(&self) -> bool {
+        self.sqlstate() == Some("57014")
+    }
+
     pub fn met_a_standby(&self) -> bool {
         matches!(self, Self::ReadOnly) || self.sqlstate() == Some("25006")
     }

@@ -222,17 +222,22 @@ impl<K: Kind> Gatherer<K> {
     async fn send_apart(self: Arc<Self>, batch: Vec<Member<K>>) {
         let Some(first) = batch.first() else { return };
         let caller = Caller::on_behalf_of(first.caller.holder().clone());
-        for turn in 1..=TURNS {
+        let mut turns = 1..TURNS;
+        let unserved = loop {
             match self.kind.call(&caller, &batch, Patience::OneTurn).await {
-                Err(failure) if failure.met_a_lock() && turn < TURNS => {}
-                Err(failure) => return self.fail(batch, failure),
-                Ok(outcomes) => {
-                    let deferred = self.answer(batch, outcomes);
-                    self.free(runs_of(&deferred));
-                    return deferred.into_iter().for_each(|member| member.send_alone(None));
+                Ok(outcomes) => break self.answer(batch, outcomes),
+                Err(failure) if failure.met_a_lock() => {
+                    if turns.next().is_none() {
+                        return self.fail(batch, failure);
+                    }
                 }
+                // One member may be to blame, and its error is not for the others.
+                Err(failure) if batch.len() > 1 && !concerns_all(&failure) => break batch,
+                Err(failure) => return self.fail(batch, failure),
             }
-        }
+        };
+        self.free(runs_of(&unserved));
+        unserved.into_iter().for_each(|member| member.send_alone(None));
     }
 
     /// Gives back those that were deferred, whose runs stay busy.
@@ -265,7 +270,8 @@ impl<K: Kind> Gatherer<K> {
 
 /// Whether the members would fare no better apart.
 fn concerns_all(failure: &Failure) -> bool {
-    failure.is_passing() && !failure.met_a_lock() && !failure.lost_a_race()
+    failure.is_passing()
+        && !(failure.met_a_lock() || failure.lost_a_race() || failure.was_cancelled())
 }
 
 fn runs_of<K: Kind>(members: &[Member<K>]) -> Vec<RunId> {
