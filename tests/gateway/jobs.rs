@@ -1,6 +1,6 @@
 //! Registering, what a runner is handed, and how its job ends.
 
-use legwork_tests::{Db, GitlabRunner, Reply, eventually, legwork_gitlab};
+use legwork_tests::{Db, GitlabJob, GitlabRunner, Reply, eventually, legwork_gitlab};
 use reqwest::Method;
 use serde_json::json;
 
@@ -303,4 +303,24 @@ async fn packed_legs_go_out_one_by_one_and_leave_no_batch_open() {
     assert_eq!(stack.sql.run_status(run).await, "success");
     let open = "SELECT count(*) FROM legwork.batches WHERE status <> 'closed'";
     eventually("no batch is open", async || stack.sql.value::<i64>(open, &[]).await == 0).await;
+}
+
+#[tokio::test]
+async fn runners_that_all_call_at_once_each_get_their_own_job_and_answer() {
+    let stack = Stack::start(&[]).await;
+    let run = stack.submit("a: {script: x, parallel: 24}").await;
+    let mut runners = tokio::task::JoinSet::new();
+    for runner in vec![stack.runner.clone(); 24] {
+        runners.spawn(async move {
+            let job = runner.take().await;
+            let stale = GitlabJob { token: format!("{}0", job.token), ..job.clone() };
+            let report = json!({"state": "failed", "exit_code": job.id});
+            assert_eq!(job.trace(0, "x").await.status, 202);
+            let (own, other) = tokio::join!(job.update(report), stale.finish("success"));
+            assert_eq!((own.status, other.status), (200, 403));
+        });
+    }
+    runners.join_all().await;
+    let sql = "SELECT count(*) FROM legwork.jobs WHERE run = $1 AND attempt = 1 AND exit_code = id";
+    assert_eq!(stack.sql.value::<i64>(sql, &[&run]).await, 24);
 }

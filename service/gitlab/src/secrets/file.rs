@@ -23,8 +23,8 @@ pub fn parse(bytes: &[u8]) -> Result<Rules> {
         .and_then(|problem| problem.at)
     {
         Some(at) if error.kind != Kind::Limit => anyhow!(
-            "line {}, column {}: invalid YAML; indent with spaces, and put a value in quotes \
-                 if it has punctuation",
+            "line {}, column {}: invalid YAML; look for a tab, a no-break space, a code fence, \
+                 a comment that does not start with #, or punctuation that needs quotes",
             at.line,
             at.column
         ),
