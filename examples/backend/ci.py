@@ -1,6 +1,7 @@
 """A small CI for Gitea and Forgejo: webhooks come in, and commit statuses go out.
 
-Usage: ci.py HOST:PORT, with DATABASE_URL, FORGE_URL, FORGE_TOKEN and WEBHOOK_SECRET set. It ends
+Usage: ci.py HOST:PORT, with DATABASE_URL, FORGE_URL, FORGE_TOKEN and WEBHOOK_SECRET set. For the
+logs and artifacts of GitLab's runner, also set GATEWAY_URL, GATEWAY_KEY and PUBLIC_URL. It ends
 when it loses the database, and carries on where it was when restarted.
 See docs/example-backend.md.
 """
@@ -14,12 +15,17 @@ import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import bridge
 import forge
+import gateway
+import pages
+import pipelines
 import psycopg
 import workflows
-from psycopg.rows import dict_row
+from decisions import Connection
+from psycopg.rows import DictRow, dict_row
 from psycopg.types.json import Json
-from workflows import Connection
+from subjects import default_branch, subject_of
 
 DATABASE_URL = os.environ["DATABASE_URL"]
 WEBHOOK_SECRET = os.environ["WEBHOOK_SECRET"].encode()
@@ -40,16 +46,28 @@ TAKE_DELIVERIES = """
 TAKE_STATUS = """
     UPDATE statuses SET tries = tries + 1, due_at = now() + 2 ^ least(tries, 10) * interval '1 s'
     WHERE (repository, sha, name) = (SELECT repository, sha, name FROM statuses_to_post ORDER BY due_at LIMIT 1)
-    RETURNING repository, sha, name, state, description
+    RETURNING repository, sha, name, state, description, link, page
 """
 
 
-class Webhook(BaseHTTPRequestHandler):
-    """Only stores the delivery: the forge waits a few seconds, and never tries again."""
-
+class Handler(BaseHTTPRequestHandler):
     timeout = 30
 
+    def do_GET(self) -> None:
+        try:
+            with pages.read(self.path) as (kind, parts):
+                self.begin(200, kind)
+                self.wfile.writelines(parts)
+        except LookupError as error:
+            self.begin(404)
+            self.wfile.write(str(error).encode())
+        except (gateway.GatewayError, psycopg.Error):
+            log.exception("a page was not read")
+            self.begin(503)
+            self.wfile.write(b"the gateway or the database is away; try again")
+
     def do_POST(self) -> None:
+        """Only stores the delivery: the forge waits a few seconds, and never tries again."""
         try:
             status, answer = self.receive()
         except (KeyError, TypeError, ValueError, psycopg.DataError) as error:
@@ -60,10 +78,15 @@ class Webhook(BaseHTTPRequestHandler):
         except psycopg.Error:
             log.exception("a delivery was not stored")
             status, answer = 503, "the database is away; deliver this again"
-        self.send_response(status)
-        self.send_header("Content-Type", "text/plain; charset=utf-8")
-        self.end_headers()
+        self.begin(status)
         self.wfile.write(answer.encode())
+
+    def begin(self, status: int, kind: str = "text/plain") -> None:
+        self.send_response(status)
+        self.send_header("Content-Type", f"{kind}; charset=utf-8")
+        # A log is whatever its job printed, so no browser may take it for HTML.
+        self.send_header("X-Content-Type-Options", "nosniff")
+        self.end_headers()
 
     def receive(self) -> tuple[int, str]:
         length = int(self.headers["Content-Length"])
@@ -95,12 +118,26 @@ class Webhook(BaseHTTPRequestHandler):
         return 202, "stored"
 
 
+def handle(db: Connection, delivery: DictRow) -> None:
+    """Safe to repeat after a failure at any point."""
+    event, body = delivery["event"], delivery["body"]
+    if event == "push" and not body["after"].strip("0"):
+        return  # It deleted its ref, so there is no commit to read.
+    repository = forge.Repository(delivery["repository"])
+    if event == "push" and body["ref"] == default_branch(body):
+        workflows.save_schedules(db, repository, body)
+    subject = subject_of(repository, event, body)
+    if not pipelines.is_dispatched(delivery):
+        workflows.start(db, repository, delivery, subject)
+    pipelines.start(db, repository, delivery, subject)
+
+
 def handle_deliveries(db: Connection) -> int:
     deliveries = db.execute(TAKE_DELIVERIES).fetchall()
     for delivery in deliveries:
         error, again = None, False
         try:
-            workflows.handle(db, delivery)
+            handle(db, delivery)
         except Exception as failure:
             # Whatever is wrong with one delivery must not stop the others.
             log.exception("delivery %s failed", delivery["id"])
@@ -116,6 +153,8 @@ def handle_deliveries(db: Connection) -> int:
 def post_statuses(db: Connection) -> None:
     """Marked after the post, so a crash may repeat a status but never drops one."""
     while status := db.execute(TAKE_STATUS).fetchone():
+        if page := status.pop("page"):
+            status["link"] = pages.link(page)
         try:
             forge.post_status(**status)
         except forge.ForgeError as error:
@@ -138,7 +177,7 @@ def work() -> None:
             time.sleep(1)
         while True:
             db.execute("SELECT fire_schedules()")
-            busy = handle_deliveries(db)
+            busy = handle_deliveries(db) + bridge.start_children(db)
             db.execute("SELECT follow_events()")
             post_statuses(db)
             if not busy:
@@ -150,7 +189,7 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     logging.basicConfig(format="%(asctime)s %(message)s")
     host, port = sys.argv[1].rsplit(":", 1)
-    server = ThreadingHTTPServer((host, int(port)), Webhook)
+    server = ThreadingHTTPServer((host, int(port)), Handler)
     print(f"listening on http://{host}:{server.server_port}", flush=True)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     work()

@@ -28,10 +28,15 @@ class ForgeError(Exception):
     """The forge is away or has refused. A later try may work."""
 
 
+class TooLarge(ValueError):
+    """A file, or a number of files, is past one of the example's own limits."""
+
+
 class Repository:
     """A local mirror. The API lists each commit's files, but only git compares two commits."""
 
     def __init__(self, name: str) -> None:
+        self.name = name
         self.url = f"{URL}/{quote(name)}.git"
         self.folder = MIRRORS / f"{quote(name, safe='')}.git"
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -67,6 +72,10 @@ class Repository:
         except ForgeError:
             return None
 
+    def head(self) -> str:
+        """The commit at the tip of the default branch."""
+        return self.git("ls-remote", self.url, "HEAD").partition("\t")[0]
+
     def commit(self, revision: str) -> str:
         """The commit of a ref or an id. A push gives the id of an annotated tag, which is no commit."""
         if re.fullmatch("[0-9a-f]{40,64}", revision) and not self.find(
@@ -82,8 +91,11 @@ class Repository:
         if not (blob := self.find(f"{sha}:{path}")) or not self.find(blob + "^{blob}"):
             return None
         if int(self.git("cat-file", "-s", blob)) > LARGEST_FILE:
-            raise ValueError(f"{path} is larger than {LARGEST_FILE} bytes")
+            raise TooLarge(f"{path} is larger than {LARGEST_FILE} bytes")
         return self.git("cat-file", "blob", blob)
+
+    def paths(self, sha: str) -> list[str]:
+        return self.git("ls-tree", "-r", "-z", "--name-only", sha).split("\0")[:-1]
 
     def workflows(self, sha: str) -> dict[str, str]:
         """The text of each file, by its path, from the first folder that has any."""
@@ -113,10 +125,11 @@ class Repository:
 
 
 def post_status(
-    repository: str, sha: str, name: str, state: str, description: str
+    repository: str, sha: str, name: str, state: str, description: str, link: str | None
 ) -> None:
     url = f"{URL}/api/v1/repos/{quote(repository)}/statuses/{sha}"
-    body = json.dumps({"context": name, "state": state, "description": description})
+    status = {"context": name, "state": state, "description": description}
+    body = json.dumps(status | {"target_url": link or ""})
     headers = {"Authorization": AUTHORIZATION, "Content-Type": "application/json"}
     try:
         urlopen(Request(url, body.encode(), headers), timeout=30).close()

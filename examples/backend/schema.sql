@@ -14,7 +14,8 @@ CREATE TABLE deliveries (
 );
 CREATE INDEX ON deliveries (repository, received_at) WHERE due_at IS NOT NULL;
 
--- What became of each workflow file at each delivery, and why.
+-- What became of each file at each delivery, and why.
+-- A child pipeline has a row too, whose path is its parent's, then ` / `, then its trigger job's name.
 CREATE TABLE decisions (
     delivery text REFERENCES deliveries ON DELETE CASCADE,
     path text,
@@ -23,6 +24,8 @@ CREATE TABLE decisions (
     run bigint UNIQUE,
     refused boolean NOT NULL,
     reason text NOT NULL,
+    -- The forge's page for the first mistake of a refused file.
+    link text,
     PRIMARY KEY (delivery, path)
 );
 CREATE INDEX ON decisions (repository, sha);

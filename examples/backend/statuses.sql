@@ -6,6 +6,9 @@ CREATE TABLE statuses (
     name text,
     state text NOT NULL,
     description text NOT NULL,
+    -- Where it leads: to an address on the forge, or to one of our pages, such as `jobs/12`.
+    link text,
+    page text,
     -- The run that it speaks for.
     run bigint,
     -- When to post it. Null once the forge has it.
@@ -32,44 +35,53 @@ INSERT INTO outcomes VALUES
 -- Works a commit's statuses out from all of its runs as they stand, so the order of events does not matter.
 CREATE FUNCTION refresh_statuses(of_repository text, of_sha text) RETURNS void LANGUAGE sql AS $$
     WITH files AS (
-        SELECT * FROM decisions WHERE (repository, sha) = (of_repository, of_sha)
+        SELECT decisions.*, d.event FROM decisions JOIN deliveries d ON d.id = delivery
+        WHERE (decisions.repository, sha) = (of_repository, of_sha)
     ), runs AS (
-        SELECT r.id, r.workflow, r.event, r.status, r.error,
-               r.id < max(r.id) OVER (PARTITION BY files.path, r.event, r.ref) AS repeated
+        -- A GitLab pipeline's own name may hold variables, and a status needs a name that stays the same.
+        SELECT r.id, CASE r.dialect WHEN 'gitlab' THEN files.path ELSE r.workflow END AS workflow,
+               files.event, r.status, r.error, r.dialect = 'gitlab' AS has_logs,
+               r.id < max(r.id) OVER (PARTITION BY files.path, files.event, r.ref) AS repeated
         FROM files JOIN legwork.runs r ON r.id = files.run
-    ), present (name, run, status, detail) AS (
+    ), present (name, run, status, detail, link, page) AS (
         SELECT format('%s (%s)', workflow, event), id, status,
-               CASE WHEN status = 'manual' THEN 'waits for approval' ELSE error END
+               CASE WHEN status = 'manual' THEN 'waits for approval' ELSE error END,
+               NULL, CASE WHEN has_logs THEN 'runs/' || id END
         FROM runs
+        -- A pipeline whose rules leave it no job says nothing about the commit.
+        WHERE EXISTS (SELECT FROM legwork.jobs j WHERE j.run = runs.id)
         UNION ALL
         SELECT format('%s / %s (%s)', runs.workflow, j.name, runs.event), runs.id,
                CASE WHEN j.status = 'failure' AND j.allowed_failure THEN 'allowed failure' ELSE j.status END,
-               coalesce(j.error, j.message)
+               coalesce(j.error, j.message),
+               NULL, CASE WHEN has_logs THEN coalesce('runs/' || j.child, 'jobs/' || j.id) END
         FROM runs JOIN legwork.jobs j ON j.run = runs.id
         -- A blocked job may yet change its name, and a placeholder gives way to its legs unless it fails.
         WHERE j.status <> 'blocked' AND (NOT j.placeholder OR j.status = 'failure')
+          -- A manual job that holds up nothing would keep the commit pending for ever.
+          AND (j.status <> 'manual' OR runs.status = 'manual')
         UNION ALL
         -- A dispatch is refused for a mistyped input, which says nothing about the commit.
-        SELECT format('%s (%s)', files.path, d.event), NULL, 'failure', files.reason
-        FROM files JOIN deliveries d ON d.id = files.delivery
-        WHERE files.refused AND d.event <> 'workflow_dispatch'
+        SELECT format('%s (%s)', path, event), NULL, 'failure', reason, link, NULL
+        FROM files WHERE refused AND event <> 'workflow_dispatch'
     ), absent AS (
         -- A status cannot be taken back. So one whose job a re-run has blocked or dropped follows its run.
-        SELECT s.name, s.run, runs.status, 'this job is waiting, or no longer in the run'
+        SELECT s.name, s.run, runs.status, 'this job is waiting, or no longer in the run', s.link, s.page
         FROM statuses s JOIN runs ON runs.id = s.run
         WHERE (s.repository, s.sha) = (of_repository, of_sha)
           AND NOT EXISTS (SELECT FROM present WHERE (present.name, present.run) = (s.name, s.run))
     )
-    INSERT INTO statuses AS old (repository, sha, name, state, description, run)
+    INSERT INTO statuses AS old (repository, sha, name, state, description, link, page, run)
     SELECT DISTINCT ON (it.name) of_repository, of_sha, it.name, outcomes.state,
-           left(concat_ws(': ', 'run ' || it.run, outcomes.outcome, it.detail), 255), it.run
+           left(concat_ws(': ', 'run ' || it.run, outcomes.outcome, it.detail), 255), it.link, it.page, it.run
     FROM (TABLE present UNION ALL TABLE absent) AS it
     LEFT JOIN runs ON runs.id = it.run
     JOIN outcomes ON outcome = CASE WHEN it.status = 'cancelled' AND runs.repeated THEN 'superseded' ELSE it.status END
     ORDER BY it.name, outcomes.rank, it.run DESC, it.detail
     ON CONFLICT (repository, sha, name) DO UPDATE
-    SET state = excluded.state, description = excluded.description, run = excluded.run, due_at = now(), tries = 0
-    WHERE (old.state, old.description) <> (excluded.state, excluded.description)
+    SET state = excluded.state, description = excluded.description, link = excluded.link, page = excluded.page,
+        run = excluded.run, due_at = now(), tries = 0
+    WHERE (old.state, old.description, old.page) IS DISTINCT FROM (excluded.state, excluded.description, excluded.page)
 $$;
 
 -- One row: the last of legwork's events that `statuses` reflects.

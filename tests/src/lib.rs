@@ -13,10 +13,12 @@ mod guide;
 mod meter;
 mod neighbour;
 mod proxy;
+mod python_runner;
 mod rows;
 mod scenario;
 mod service;
 pub mod shorthand;
+mod work_tree;
 pub mod workload;
 
 use std::path::{Path, PathBuf};
@@ -32,9 +34,11 @@ pub use guide::{Guide, Shell};
 pub use meter::{Cost, METER_SETTINGS};
 pub use neighbour::Neighbour;
 pub use proxy::Proxy;
+pub use python_runner::PythonRunner;
 pub use rows::{Claimed, Job, Next};
 pub use scenario::{Scenario, play_scenarios};
 pub use service::{Reply, Service};
+pub use work_tree::WorkTree;
 
 /// How long anything may take before a test gives up on it. It is generous, and measures nothing.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -90,6 +94,12 @@ pub fn skip(reason: &str) {
     // Written past the test runner's capture, which hides the output of a test that passes.
     let note = format!("{}: skipped, {reason}\n", std::thread::current().name().unwrap_or("test"));
     std::io::Write::write_all(&mut std::io::stderr(), note.as_bytes()).unwrap();
+}
+
+/// A port below the range of clients' ports and that of the tests' Postgres, so it stays free.
+pub fn free_port() -> u16 {
+    let is_free = |port: &u16| std::net::TcpListener::bind(("127.0.0.1", *port)).is_ok();
+    std::iter::repeat_with(|| fastrand::u16(10_000..20_000)).find(is_free).unwrap()
 }
 
 /// Polls until `check` holds. `what` completes "gave up waiting until".

@@ -3,7 +3,7 @@
 use std::os::unix::fs::chown;
 use std::path::PathBuf;
 
-use legwork_tests::{Reply, eventually, skip};
+use legwork_tests::{Reply, eventually, free_port, skip};
 use reqwest::Method;
 use serde_json::Value;
 use tempfile::TempDir;
@@ -35,7 +35,7 @@ impl Gitea {
             return None;
         };
         let folder = tempfile::tempdir_in(std::env::var_os("LEGWORK_STAGE").unwrap()).unwrap();
-        let (port, settings) = (super::free_port().to_string(), folder.path().join("app.ini"));
+        let (port, settings) = (free_port().to_string(), folder.path().join("app.ini"));
         std::fs::write(&settings, include_str!("gitea.ini").replace("@PORT@", &port)).unwrap();
         if is_root() {
             chown(&folder, Some(NOBODY), Some(NOBODY)).unwrap();

@@ -12,6 +12,7 @@ pub struct Status {
     pub context: String,
     pub state: String,
     pub description: String,
+    pub target_url: String,
 }
 
 #[derive(Default)]

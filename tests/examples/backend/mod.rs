@@ -4,11 +4,10 @@ mod gitea;
 mod mock_forge;
 mod with_gitea;
 mod with_mock;
-mod work_tree;
 
 use std::process::Stdio;
 
-use legwork_tests::{Conn, Db, checkout, eventually};
+use legwork_tests::{Conn, Db, checkout, eventually, free_port};
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
@@ -108,10 +107,4 @@ impl Drop for Backend {
             eprintln!("the backend's log:\n{}", log.unwrap_or_default());
         }
     }
-}
-
-/// One below the range of clients' ports and that of the tests' Postgres, so it stays free.
-fn free_port() -> u16 {
-    let is_free = |port: &u16| std::net::TcpListener::bind(("127.0.0.1", *port)).is_ok();
-    std::iter::repeat_with(|| fastrand::u16(10_000..20_000)).find(is_free).unwrap()
 }

@@ -1,12 +1,13 @@
 //! What needs no Gitea: the test signs the webhooks and plays the runner, and git reads a folder.
 
+mod pipelines;
+
 use hmac::{Hmac, KeyInit, Mac};
-use legwork_tests::{Reply, eventually};
+use legwork_tests::{Reply, WorkTree, eventually};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::mock_forge::MockForge;
-use super::work_tree::WorkTree;
 use super::{Backend, SECRET};
 
 const NO_COMMIT: &str = "0000000000000000000000000000000000000000";
@@ -29,6 +30,7 @@ impl Site {
         let settings = [
             ("FORGE_URL", forge.url.as_str()),
             ("FORGE_TOKEN", "token"),
+            ("SHARED_REPOSITORIES", "acme/templates"),
             ("GIT_CONFIG_GLOBAL", config.to_str().unwrap()),
         ];
         let backend = Backend::new(role, &settings).await;

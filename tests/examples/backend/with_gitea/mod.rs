@@ -1,16 +1,17 @@
 //! The life of one private repository on a real Gitea, with `legwork work --shell` as the runner.
 
+mod pipelines;
+
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use legwork_tests::{Service, eventually, legwork};
+use legwork_tests::{Service, WorkTree, eventually, legwork};
 use reqwest::Method;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::process::Child;
 
 use super::gitea::Gitea;
-use super::work_tree::WorkTree;
 use super::{Backend, SECRET};
 
 const REPOSITORY: &str = "/repos/acme/web";
@@ -23,8 +24,6 @@ macro_rules! workflow {
 
 /// Fields are dropped in this order, so nothing outlives what it talks to.
 struct Site {
-    _runner: Child,
-    _service: Service,
     backend: Backend,
     gitea: Gitea,
     /// The tokens of the repository's owner, and of a user who may only read it.
@@ -38,7 +37,8 @@ struct Site {
 #[tokio::test]
 async fn a_real_gitea_shows_the_right_statuses() {
     let Some(gitea) = Gitea::start().await else { return };
-    let mut site = Site::new(gitea).await;
+    let mut site = Site::new(gitea, "gitea").await;
+    let _runner = site.shell_runner().await;
     let first = site.first_push_with_a_computed_matrix().await;
     site.tag(&first).await;
     site.dispatch(&first).await;
@@ -212,12 +212,11 @@ fn all_of_ci(event: &str, state: &str) -> [String; 4] {
 }
 
 impl Site {
-    async fn new(gitea: Gitea) -> Self {
+    async fn new(gitea: Gitea, role: &str) -> Self {
         let owner = gitea.add_user("owner", "all").await;
         let reader = gitea.add_user("reader", "all").await;
         let bot = gitea.add_user("ci", "write:repository").await;
-        let backend =
-            Backend::new("gitea", &[("FORGE_URL", &gitea.url), ("FORGE_TOKEN", &bot)]).await;
+        let backend = Backend::new(role, &[("FORGE_URL", &gitea.url), ("FORGE_TOKEN", &bot)]).await;
 
         let url = format!("http://{}", backend.address);
         let hook = json!({"type": "gitea", "active": true,
@@ -233,23 +232,28 @@ impl Site {
             gitea.call(&owner, method, path, body).await;
         }
 
+        let notes = tempfile::tempdir().unwrap();
+        let tree = WorkTree::new(&notes.path().join("tree"));
+        Self { backend, gitea, owner, reader, tree, notes }
+    }
+
+    async fn shell_runner(&self) -> (Child, Service) {
+        let Self { backend, reader, notes, .. } = self;
         let service = Service::start(backend.db.url(), &[]).await;
         let admin = backend.db.connect().await;
         let key: String = admin.value("SELECT legwork.add_runner('shell', '{linux}')", &[]).await;
-        let notes = tempfile::tempdir().unwrap();
         let runner = legwork()
             .args(["work", "--shell"])
             .envs([("LEGWORK_URL", service.url()), ("LEGWORK_KEY", &key), ("no_proxy", "*")])
             .envs([("GIT_CONFIG_COUNT", "1"), ("GIT_CONFIG_KEY_0", "http.extraHeader")])
             .env("GIT_CONFIG_VALUE_0", format!("Authorization: token {reader}"))
             .env("NOTES", notes.path())
-            .current_dir(&notes)
+            .current_dir(notes)
             .stdout(Stdio::null())
             .stderr(std::fs::File::create(notes.path().join("runner.log")).unwrap())
             .spawn()
             .unwrap();
-        let tree = WorkTree::new(&notes.path().join("tree"));
-        Self { _runner: runner, _service: service, backend, gitea, owner, reader, tree, notes }
+        (runner, service)
     }
 
     fn push(&self, token: &str, owner: &str, refs: &[&str]) {
