@@ -36,7 +36,7 @@ db-stop: ## stop that Postgres, keeping its data
 install: ## install the extension into the Postgres of PG_CONFIG
 	@scripts/install.sh
 
-package: ## build a tarball and two Debian packages into target/packages
+package: ## build a tarball and three Debian packages into target/packages
 	@scripts/package.sh
 
 script: ## refresh the committed install and upgrade scripts in sql/

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# package.sh [debug|release FOLDER]: makes a tarball and two Debian packages, and prints their paths.
+# package.sh [debug|release FOLDER]: makes a tarball and three Debian packages, and prints their paths.
 # It packs a release build into target/packages, unless told which existing build to pack, and where.
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
@@ -15,7 +15,7 @@ umask 022
 mkdir -p "$packages"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-binary=$target/$profile/legwork extension=$work/extension service=$work/service
+binary=$target/$profile/legwork extension=$work/extension service=$work/service gateway=$work/gateway
 
 # copyright CRATE: our licence, and those of the crates that are linked into it.
 copyright() {
@@ -39,27 +39,38 @@ lay_out_extension() {
   describe "$extension" "postgresql-$pg_major-legwork" legwork-extension
 }
 
+# lay_out_program TREE NAME: the program, its unit and its settings. Its crate and package have that name too.
+lay_out_program() {
+  install -D "$target/$profile/$2" "$1/usr/bin/$2"
+  install -D -m 600 "packaging/$2.env" "$1/etc/default/$2"
+  put "$1/usr/lib/systemd/system/$2.service" <"packaging/$2.service"
+  describe "$1" "$2" "$2"
+}
+
 lay_out_service() {
   local share=$service/usr/share
-  install -D "$binary" "$service/usr/bin/legwork"
-  install -D -m 600 packaging/legwork.env "$service/etc/default/legwork"
-  put "$service/usr/lib/systemd/system/legwork.service" <packaging/legwork.service
+  lay_out_program "$service" legwork
   "$binary" completions bash | put "$share/bash-completion/completions/legwork"
   "$binary" completions zsh | put "$share/zsh/vendor-completions/_legwork"
   "$binary" completions fish | put "$share/fish/vendor_completions.d/legwork.fish"
-  describe "$service" legwork legwork
   install -m 644 -t "$share/doc/legwork" docs/*.md docs/*.svg CHANGELOG.md
+}
+
+lay_out_gateway() {
+  lay_out_program "$gateway" legwork-gitlab
+  install -D -m 600 packaging/secrets.yml "$gateway/etc/legwork-gitlab/secrets.yml"
+  install -m 644 -t "$gateway/usr/share/doc/legwork-gitlab" docs/gitlab-runner.md docs/gateway.md
 }
 
 make_tarball() {
   local name folder
   name=legwork-$version-pg$pg_major-linux-$(uname -m) folder=$work/$name
   mkdir -p "$folder"/{bin,lib,extension,systemd}
-  cp "$binary" "$folder/bin"
+  cp "$service"/usr/bin/* "$gateway"/usr/bin/* "$folder/bin"
   cp "$extension$pg_libdir/legwork.so" "$folder/lib"
   cp "$extension$pg_sharedir/extension"/* "$folder/extension"
-  cp packaging/legwork.{service,env} "$folder/systemd"
-  cp -r "$extension"/usr/share/doc "$service"/usr/share/doc "$folder"
+  cp packaging/{legwork,legwork-gitlab}.{service,env} packaging/secrets.yml "$folder/systemd"
+  cp -r {"$extension","$service","$gateway"}/usr/share/doc "$folder"
   tar -C "$work" --sort name --owner 0 --group 0 --numeric-owner --mode u+w,go=rX -czf "$packages/$name.tar.gz" "$name"
   echo "$packages/$name.tar.gz"
 }
@@ -83,8 +94,17 @@ make_deb() {
   echo "$deb"
 }
 
+# make_program_deb TREE CONTROL_FILE NAME
+make_program_deb() {
+  local step
+  find "$1/etc" -type f -printf '/etc/%P\n' | LC_ALL=C sort | put "$1/DEBIAN/conffiles"
+  for step in postinst prerm postrm; do install packaging/debian/hooks.sh "$1/DEBIAN/$step"; done
+  make_deb "$1" "$2" "$1/usr/bin/$3"
+}
+
 lay_out_extension
 lay_out_service
+lay_out_gateway
 make_tarball
 
 if [[ $pg_libdir != /usr/lib/postgresql/$pg_major/lib ]]; then
@@ -92,6 +112,5 @@ if [[ $pg_libdir != /usr/lib/postgresql/$pg_major/lib ]]; then
   exit
 fi
 make_deb "$extension" packaging/debian/extension.control "$extension$pg_libdir/legwork.so"
-put "$service/DEBIAN/conffiles" <<</etc/default/legwork
-for step in postinst prerm postrm; do install packaging/debian/hooks.sh "$service/DEBIAN/$step"; done
-make_deb "$service" packaging/debian/service.control "$service/usr/bin/legwork"
+make_program_deb "$service" packaging/debian/service.control legwork
+make_program_deb "$gateway" packaging/debian/gateway.control legwork-gitlab

@@ -26,25 +26,51 @@ runs_the_demo() {
   say "$1: the demo ran"
 }
 
-# holds_the_service ROOT
-holds_the_service() {
-  local settings=$1/etc/default/legwork help name complaints
-  [[ $(stat -c %a "$settings") == 600 ]] || die "deb: others could read the database's password"
-  help=$("$1/usr/bin/legwork" serve --help)
+# holds_the_unit ROOT NAME [SUBCOMMAND]
+holds_the_unit() {
+  local settings=$1/etc/default/$2 unit=$2.service help name complaints
+  [[ $(stat -c %a "$settings") == 600 ]] || die "deb: others could read the database's password in $settings"
+  help=$("$1/usr/bin/$2" "${@:3}" --help)
   while read -r name; do
-    [[ $help == *"[env: $name"[]=]* ]] || die "deb: the service does not read $name"
-  done < <(grep -oP '^#\K\w+(?==)' "$settings")
+    [[ $help == *"[env: $name"[]=]* ]] || die "deb: $2 does not read $name"
+  done < <(grep -oP '^#\K(?!AWS_)\w+(?==)' "$settings")
 
   if command -v systemd-analyze >/dev/null; then
-    sed -E "s|^(ExecStart\|EnvironmentFile)=|&$1|" "$1/usr/lib/systemd/system/legwork.service" >"$scratch/legwork.service"
+    sed -E "s|^(ExecStart\|EnvironmentFile)=|&$1|" "$1/usr/lib/systemd/system/$unit" >"$scratch/$unit"
     # A misspelt key draws a warning, but no failing status.
-    complaints=$(systemd-analyze verify --recursive-errors no "$scratch/legwork.service" 2>&1) || die "deb: $complaints"
-    [[ $complaints != *legwork.service* ]] || die "deb: $complaints"
-    say "deb: systemd accepts the unit"
+    complaints=$(systemd-analyze verify --recursive-errors no "$scratch/$unit" 2>&1) || die "deb: $complaints"
+    [[ $complaints != *"$unit"* ]] || die "deb: $complaints"
+    say "deb: systemd accepts $unit"
   else
-    say "deb: skipped the unit, systemd-analyze is missing"
+    say "deb: skipped $unit, systemd-analyze is missing"
   fi
 }
+
+# runs_the_gateway ROOT: as its unit does, with the secrets file as it comes and with its example turned on.
+runs_the_gateway() (
+  local cluster=$scratch/cluster-gateway secrets=$1/etc/legwork-gitlab url key command folder listening
+  [[ $(stat -c %a "$secrets/secrets.yml") == 600 ]] || die "deb: others could read the gateway's secrets"
+  mkdir "$scratch/example"
+  sed -E 's/^#([^ ]|  )/\1/' "$secrets/secrets.yml" >"$scratch/example/secrets.yml"
+
+  # shellcheck disable=SC2064 # these are known by now
+  trap "kill \$(jobs -p) 2>/dev/null || true; scripts/postgres.sh remove ${cluster@Q}" EXIT
+  url=$(scripts/postgres.sh start "$cluster" "$1")
+  key=$("$pg_bindir/psql" -XAtq "$url" -c "SELECT legwork.add_runner('packaged', '{}')")
+  command=$(sed -n 's/^ExecStart=//p' "$1/usr/lib/systemd/system/legwork-gitlab.service")
+  for folder in "$secrets" "$scratch/example"; do
+    coproc gateway {
+      exec env -i CREDENTIALS_DIRECTORY="$folder" DATABASE_URL="$url" LEGWORK_STORE="$scratch/store" \
+        LEGWORK_LISTEN=127.0.0.1:0 sh -c "exec ${1@Q}$command" 2>"$scratch/gateway.log"
+    }
+    read -r -t 60 listening <&"${gateway[0]}" || die "deb: the gateway did not start: $(<"$scratch/gateway.log")"
+    curl --silent --show-error --fail --noproxy '*' --output /dev/null --json "{\"token\": \"$key\"}" \
+      "${listening#listening on }/api/v4/runners/verify" || die "deb: the gateway did not accept a runner"
+    kill $!
+    wait $!
+  done
+  say "deb: the gateway accepted a runner"
+)
 
 DESTDIR=$scratch/install scripts/install.sh "$profile" >/dev/null
 runs_the_demo install "$scratch/install" "$(realpath "$target/$profile/legwork")"
@@ -56,14 +82,20 @@ tar -C "$unpacked" --strip-components 1 -xf "$scratch"/legwork-*.tar.gz
 install -D -t "$scratch/tarball$pg_libdir" "$unpacked/lib/legwork.so"
 install -D -m 644 -t "$scratch/tarball$pg_sharedir/extension" "$unpacked"/extension/*
 runs_the_demo tarball "$scratch/tarball" "$unpacked/bin/legwork"
+[[ $("$unpacked/bin/legwork-gitlab" --version) == "legwork-gitlab $version" ]] || die "tarball: the gateway does not run"
+for file in {legwork,legwork-gitlab}.{service,env} secrets.yml; do
+  cmp "packaging/$file" "$unpacked/systemd/$file"
+done
 
 if [[ $pg_libdir == /usr/lib/postgresql/* ]]; then
-  for package in "postgresql-$pg_major-legwork" legwork; do
+  for package in "postgresql-$pg_major-legwork" legwork legwork-gitlab; do
     dpkg-deb --extract "$scratch/${package}_$version"-*.deb "$scratch/deb"
     entry=$(zcat "$scratch/deb/usr/share/doc/$package/changelog.Debian.gz" | dpkg-parsechangelog -l -)
     maintainer=$(dpkg-deb --field "$scratch/${package}_$version"-*.deb Maintainer)
     [[ $entry == *"Version: $version-1"*"Maintainer: $maintainer"* ]] || die "deb: $package has no changelog entry for $version by $maintainer"
   done
   runs_the_demo deb "$scratch/deb" "$scratch/deb/usr/bin/legwork"
-  holds_the_service "$scratch/deb"
+  holds_the_unit "$scratch/deb" legwork serve
+  holds_the_unit "$scratch/deb" legwork-gitlab
+  runs_the_gateway "$scratch/deb"
 fi
