@@ -5,6 +5,7 @@ mod churn;
 mod claims;
 mod figure;
 mod fleet;
+mod gateway;
 mod gathering;
 mod growth;
 mod history;
@@ -29,7 +30,7 @@ use lab::Lab;
 
 type Part = for<'a> fn(&'a Lab) -> Pin<Box<dyn Future<Output = Vec<Figure>> + 'a>>;
 
-const PARTS: [(&str, Part); 24] = [
+const PARTS: [(&str, Part); 25] = [
     ("cycles", |lab| Box::pin(throughput::cycles(lab))),
     ("peers", |lab| Box::pin(throughput::peers(lab))),
     ("hundred", |lab| Box::pin(throughput::hundred(lab))),
@@ -42,6 +43,7 @@ const PARTS: [(&str, Part); 24] = [
     ("snapshot", |lab| Box::pin(claims::snapshot(lab))),
     ("http", |lab| Box::pin(throughput::http(lab))),
     ("polls", |lab| Box::pin(polls::polls(lab))),
+    ("gateway", |lab| Box::pin(gateway::gateway(lab))),
     ("heartbeats", |lab| Box::pin(claims::heartbeats(lab))),
     ("neighbours", |lab| Box::pin(neighbours::neighbours(lab))),
     ("plan", |lab| Box::pin(plan::plan(lab))),

@@ -16,14 +16,14 @@ use crate::runner::{HttpRunner, serve};
 
 const LONGEST_WAIT: usize = 60;
 
-async fn metric(service: &Service, name: &str) -> f64 {
+pub async fn metric(service: &Service, name: &str) -> f64 {
     let text = Reply::of(service.request(Method::GET, "/metrics")).await.text;
     let value = text.lines().find_map(|line| line.strip_prefix(&format!("legwork_{name} ")));
     value.unwrap().parse().unwrap()
 }
 
 /// Of all the process's threads. Linux counts it in hundredths of a second.
-fn processor_seconds(pid: u32) -> f64 {
+pub fn processor_seconds(pid: u32) -> f64 {
     let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
     let user_and_system = stat.rsplit_once(')').unwrap().1.split_whitespace().skip(11).take(2);
     user_and_system.map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / 100.0
