@@ -7,4 +7,5 @@ mod faults;
 mod fixture;
 mod jobs;
 mod logs;
+mod outside;
 mod secrets;
