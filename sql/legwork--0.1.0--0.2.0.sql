@@ -851,7 +851,7 @@ DECLARE
 BEGIN
     FOR candidate IN SELECT id, project, jobs, attempt FROM legwork._runs
                      WHERE finished_at IS NULL AND root > 0 AND status = 'manual' AND created_at <= cutoff
-                       AND coalesce(project_name = ANY (projects), true) ORDER BY id LOOP
+                       AND (projects IS NULL OR project_name = ANY (projects)) ORDER BY id LOOP
         EXIT WHEN max_runs <= 0 OR jobs_left <= 0;
         CONTINUE WHEN EXISTS (SELECT FROM legwork._jobs WHERE run = candidate.id AND greatest(queued_at, finished_at) > cutoff);
         -- As in a sweep, a run that is busy is passed over.
@@ -1935,7 +1935,7 @@ $$;
 -- requires:
 --   wording
 
--- A job's place in line, for why(). It reads at most 100 queues and 1,000 offers.
+-- A job's place in line, for why(). It reads at most 100 queues, and 1,000 offers of each.
 
 -- The first offer of each of a label set's queues, for the projects in a range of ids.
 CREATE OR REPLACE FUNCTION legwork._queue_heads(label_set bigint, first_project bigint, last_project bigint) RETURNS SETOF legwork._ready
@@ -1967,12 +1967,13 @@ DECLARE
     head legwork._ready;
     ahead text[];
 BEGIN
+    -- Only a row comparison's first column ends an index scan, so inside the scan it would read all the offers of that rank.
     SELECT count(*), (array_agg(o.job ORDER BY o.rank, o.run, o.place, o.job))[:named] INTO in_project, first_jobs
     FROM (SELECT o.* FROM legwork._queue_heads(own.label_set, own.project, own.project) h, LATERAL (
               SELECT r.rank, r.run, r.place, r.job FROM legwork._ready r
-              WHERE (r.label_set, r.project, r.dialect, r.mixed) = (h.label_set, h.project, h.dialect, h.mixed)
-                AND (r.rank, r.run, r.place, r.job) < (own.rank, own.run, own.place, own.job)
+              WHERE (r.label_set, r.project, r.dialect, r.mixed) = (h.label_set, h.project, h.dialect, h.mixed) AND r.rank <= own.rank
               ORDER BY r.rank, r.run, r.place, r.job LIMIT most) o
+          WHERE (o.rank, o.run, o.place, o.job) < (own.rank, own.run, own.place, own.job)
           LIMIT most) o;
     FOR head IN SELECT * FROM legwork._queue_heads(own.label_set, 1, 9223372036854775807) LOOP
         queues := queues + 1;

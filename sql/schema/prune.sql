@@ -51,7 +51,7 @@ DECLARE
 BEGIN
     FOR candidate IN SELECT id, project, jobs, attempt FROM legwork._runs
                      WHERE finished_at IS NULL AND root > 0 AND status = 'manual' AND created_at <= cutoff
-                       AND coalesce(project_name = ANY (projects), true) ORDER BY id LOOP
+                       AND (projects IS NULL OR project_name = ANY (projects)) ORDER BY id LOOP
         EXIT WHEN max_runs <= 0 OR jobs_left <= 0;
         CONTINUE WHEN EXISTS (SELECT FROM legwork._jobs WHERE run = candidate.id AND greatest(queued_at, finished_at) > cutoff);
         -- As in a sweep, a run that is busy is passed over.

@@ -47,6 +47,23 @@ async fn why_gives_the_place_in_line_and_names_only_the_projects_own_jobs() {
 }
 
 #[tokio::test]
+async fn why_reads_no_more_when_the_line_behind_a_job_grows() {
+    let (_db, conn) = fresh().await;
+    let first = conn.submit(ONE_JOB).await;
+    let sql = "SELECT pg_stat_get_xact_blocks_fetched('legwork._ready_by_queue'::regclass)";
+    let mut pages = Vec::new();
+    for runs in [5, 15] {
+        conn.submit_many("acme/web", &legs(250), runs).await;
+        conn.run("BEGIN").await;
+        let before: i64 = conn.value(sql, &[]).await;
+        why(&conn, first, "a").await;
+        pages.push(conn.value::<i64>(sql, &[]).await - before);
+        conn.run("COMMIT").await;
+    }
+    assert!(pages[0] > 0 && pages[1] <= pages[0] + 10, "{pages:?}");
+}
+
+#[tokio::test]
 async fn the_timeline_has_usual_times_and_an_expected_end_once_there_is_history() {
     const FILE: &str = "jobs: {a: {runs-on: x}, b: {runs-on: x}, c: {runs-on: x, needs: a}}";
     let (_db, conn) = fresh().await;
@@ -78,6 +95,11 @@ async fn the_timeline_has_usual_times_and_an_expected_end_once_there_is_history(
     let context = json!({"files": {".github/workflows/c.yml": called}, "durations": durations});
     let calling = timeline(conn.submit_with(file, "github", &context).await).await;
     assert!(calling.contains("expected to end in 15.0s"), "{calling}");
+
+    let file = "a: {script: x, stage: build}\nz: {script: x, when: manual}";
+    let context = json!({"durations": {"a": 3, "z": 50}});
+    let optional = timeline(conn.submit_with(file, "gitlab", &context).await).await;
+    assert!(optional.contains("expected to end in 3.0s"), "{optional}");
 
     let file = "a: {script: x, when: manual, allow_failure: false}";
     let manual = timeline(conn.submit_with(file, "gitlab", &json!({})).await).await;

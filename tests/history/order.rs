@@ -59,6 +59,11 @@ async fn the_context_orders_each_kind_of_file() {
         (matrix(runs, "max-parallel: 9"), legs.clone(), "a, m (1), m (2), m (3)"),
         (matrix("runs-on: x, concurrency: 'g${{ matrix.n }}'", ""), legs, "a, m (1), m (2), m (3)"),
         (matrix(uses, ""), calls.clone(), "m (3) / p, m (2) / p, a, m (1) / p"),
+        (
+            matrix("uses: ./.github/workflows/g.yml", ""),
+            calls.clone(),
+            "m (1) / p, m (2) / p, m (3) / p, a",
+        ),
         (matrix(uses, "max-parallel: 2"), calls, "m (1) / p, m (2) / p, m (3) / p, a"),
         (
             format!("jobs: {{a: {{runs-on: x}}, c: {{{uses}}}, d: {{runs-on: x, needs: c}}}}"),
@@ -70,8 +75,17 @@ async fn the_context_orders_each_kind_of_file() {
             json!({"lint": 25, "test (2)": 20, "test (3)": 10, "ship": 10}),
             "list, test (2), lint, test (3), test (1), ship",
         ),
+        (
+            LATE.to_owned(),
+            json!({"lint": 25, "test": 1, "test (2)": 30}),
+            "list, test (2), lint, test (1), test (3), ship",
+        ),
     ];
-    let files = json!({".github/workflows/c.yml": "on: workflow_call\njobs: {p: {runs-on: x}}"});
+    let grouped = "jobs: {p: {runs-on: x, concurrency: {group: live, queue: max}}}";
+    let files = json!({
+        ".github/workflows/c.yml": "on: workflow_call\njobs: {p: {runs-on: x}}",
+        ".github/workflows/g.yml": format!("on: workflow_call\n{grouped}"),
+    });
     for (file, durations, expected) in github {
         let context = json!({"durations": durations, "files": files});
         assert_eq!(order(&conn, &file, "github", context).await, expected, "{file}");
@@ -83,6 +97,10 @@ async fn the_context_orders_each_kind_of_file() {
             "m 1/2, m 2/2, a",
         ),
         ("a: {script: x, needs: []}\nb: {script: x, stage: build}\nz: {script: x}", "b, z, a"),
+        (
+            "a: {script: x, needs: []}\nb: {script: x, stage: build}\nz: {script: x, when: manual}",
+            "a, b",
+        ),
     ];
     for (file, expected) in gitlab {
         let context = json!({"durations": {"a": 5, "m 2/2": 9, "z": 6}});

@@ -26,7 +26,9 @@ async fn it_keeps_to_the_projects_that_it_is_given() {
     work(&conn, &[]).await;
     conn.try_submit("kept", GATED, "gitlab", &json!({})).await.unwrap();
     work(&conn, &[]).await;
-    assert_eq!(prune(&conn, "'0', projects => '{}', waiting => true").await, 0);
+    for none in ["{}", "{unknown, NULL}"] {
+        assert_eq!(prune(&conn, &format!("'0', projects => '{none}', waiting => true")).await, 0);
+    }
     assert_eq!(prune(&conn, "'0', projects => '{pruned, unknown}', waiting => true").await, 2);
     assert_eq!(
         table(&conn, "SELECT project, count(*) FROM legwork.runs GROUP BY 1").await,

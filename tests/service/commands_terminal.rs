@@ -99,9 +99,12 @@ async fn watch_gives_usual_times_and_an_expected_end() {
     board.until("expected to end in").await;
     board.until("RAN  USUAL").await;
 
-    stack.sql.claim_all().await;
+    let job = stack.sql.claim_all().await.remove(0);
     let service = [("LEGWORK_URL", stack.service.url()), ("LEGWORK_KEY", &stack.client)];
     let mut pipe = Terminal::run(&format!("watch {run} | cat"), &service);
     pipe.until("usually takes 2m05s").await;
     pipe.until(&format!("run {run} is expected to end in")).await;
+
+    stack.sql.complete(&job.token, "success").await;
+    Terminal::watch(&stack, run).until("2m05s").await;
 }

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use crate::budget::{self, NAME_CHARS};
 use crate::durations::{Given, key_hash, name_hash};
 use crate::plan::{Leg, Node};
+use crate::stored::Start;
 
 /// The hashes under which something may have been learnt of these nodes.
 pub fn hashes(nodes: &[Node]) -> Vec<i64> {
@@ -68,7 +69,8 @@ impl Estimator<'_> {
         (self.interrupt)();
         let learnt = |hash: i64| self.learnt.get(&hash).copied().map(f64::from);
         for leg in &mut legs.legs {
-            let given = self.given.for_job(&leg.name, key).map(f64::round);
+            let look_up = if leg.placeholder { Given::for_legs_of } else { Given::for_job };
+            let given = look_up(self.given, &leg.name, key).map(f64::round);
             leg.seconds = match &mut leg.scope {
                 Some(scope) => {
                     let inside = self.estimate(&mut scope.nodes, 0.0);
@@ -98,14 +100,22 @@ fn legs(nodes: &[Node]) -> impl Iterator<Item = &Leg> {
 /// People rely on the order of such legs for their deploys. A GitLab matrix has a node for each leg.
 fn keeps_order(matrix: &[Node]) -> bool {
     legs(matrix).nth(1).is_some()
-        && (matrix.iter().any(|node| node.legs.max_parallel.is_some())
-            || legs(matrix).any(|leg| !leg.policy.concurrency.is_empty()))
+        && (matrix.iter().any(|node| node.legs.max_parallel.is_some()) || has_groups(matrix))
+}
+
+/// The groups of called jobs count too: they are joined in the order that their callers start.
+fn has_groups(nodes: &[Node]) -> bool {
+    legs(nodes).any(|leg| {
+        !leg.policy.concurrency.is_empty()
+            || leg.scope.as_ref().is_some_and(|scope| has_groups(&scope.nodes))
+    })
 }
 
 /// How long these legs take with runners to spare, within their `max-parallel` and their groups.
+/// Nothing waits for an optional job.
 fn span(matrix: &[Node]) -> f64 {
     let (mut longest, mut total, mut groups) = (0.0_f64, 0.0, HashMap::new());
-    for leg in legs(matrix) {
+    for leg in legs(matrix).filter(|leg| leg.policy.start != Start::Optional) {
         (longest, total) = (longest.max(leg.seconds), total + leg.seconds);
         for wanted in &leg.policy.concurrency {
             let in_group: &mut f64 = groups.entry(&wanted.group).or_default();

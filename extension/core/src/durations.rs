@@ -60,8 +60,8 @@ impl Given {
         self.durations.get(name).or_else(|| self.durations.get(key)).copied()
     }
 
-    /// For a job that is not expanded yet: the longest among the names that its legs, or the jobs
-    /// that it calls, would get.
+    /// For a job that is not expanded yet: the longest among its own time and those of the names
+    /// that its legs, or the jobs that it calls, would get.
     pub fn for_legs_of(&self, name: &str, key: &str) -> Option<f64> {
         let longest = |start: String| {
             let from = self.durations.range::<str, _>((Included(start.as_str()), Unbounded));
@@ -69,6 +69,6 @@ impl Given {
             legs.map(|(_, seconds)| *seconds).reduce(f64::max)
         };
         let starts = [format!("{name} ("), format!("{name} / "), format!("{key}/")];
-        starts.into_iter().filter_map(longest).reduce(f64::max)
+        starts.into_iter().filter_map(longest).chain(self.for_job(name, key)).reduce(f64::max)
     }
 }

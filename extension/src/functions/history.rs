@@ -3,7 +3,7 @@
 use legwork_core::durations::{self, Given};
 use legwork_core::engine::state::{CONTEXT, JobId, NodeId};
 use legwork_core::estimate::{self, OpenJob, OpenNode};
-use legwork_core::stored::Wait;
+use legwork_core::stored::{Policy, Start, Wait};
 use pgrx::prelude::*;
 
 use crate::pg::{columns, query};
@@ -29,6 +29,9 @@ struct Timed {
     name: String,
     key: String,
     wait: Wait,
+    /// Its policy, while it waits for its needs and has not been played.
+    blocked_policy: Option<String>,
+    placeholder: bool,
     /// It is the first provisional leg of its node.
     stands_for_legs: bool,
     learnt: Option<f64>,
@@ -46,6 +49,8 @@ columns!(Timed {
     name,
     key,
     wait,
+    blocked_policy,
+    placeholder,
     stands_for_legs,
     learnt,
     learnt_of_legs,
@@ -59,8 +64,16 @@ columns!(OpenNode { id, outer, waits_for, cap });
 impl Timed {
     fn usual(&self, given: &Given) -> Option<f64> {
         let of_legs = || given.for_legs_of(&self.name, &self.key).or(self.learnt_of_legs);
-        let own = given.for_job(&self.name, &self.key).or(self.learnt);
+        let look_up = if self.placeholder { Given::for_legs_of } else { Given::for_job };
+        let own = look_up(given, &self.name, &self.key).or(self.learnt);
         own.or_else(|| self.stands_for_legs.then(of_legs)?)
+    }
+
+    /// Whether its run's end waits for it.
+    fn is_awaited(&self) -> bool {
+        let is_optional = |policy| Policy::read(policy).start == Start::Optional;
+        !matches!(self.wait, Wait::Nothing | Wait::Optional)
+            && !self.blocked_policy.as_deref().is_some_and(is_optional)
     }
 }
 
@@ -82,7 +95,7 @@ fn _estimate(
         let usual = job.usual(&given);
         ids.extend(usual.map(|_| job.id));
         seconds.extend(usual);
-        if !matches!(job.wait, Wait::Nothing | Wait::Optional) {
+        if job.is_awaited() {
             is_known |= usual.is_some();
             waits_for_person |= job.wait == Wait::Person;
             let Timed { node, delay, is_running, is_on_offer, .. } = job;

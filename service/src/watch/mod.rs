@@ -76,6 +76,8 @@ pub async fn follow(client: &Client, id: i64) -> anyhow::Result<ExitCode> {
                 return Ok(INTERRUPTED.into());
             }
         }
+        // A run that had ended before it was watched has no usual times yet.
+        watch.estimate.update(client, id).await;
         board::last(&watch.run, &watch.estimate)
             .iter()
             .try_for_each(|line| writeln!(out, "{line}"))?;

@@ -1,5 +1,6 @@
 -- $1 run, $2 whether to give no row if nothing was learnt of its workflow.
-SELECT j.id, j.node, j.name, n.key, j.wait, n.unexpanded AND j.leg = 1 AS stands_for_legs,
+SELECT j.id, j.node, j.name, n.key, j.wait, CASE WHEN j.wait = 'needs' AND NOT j.played THEN j.policy END AS blocked_policy,
+       j.placeholder, n.unexpanded AND j.leg = 1 AS stands_for_legs,
        (SELECT seconds FROM legwork._live_durations
         WHERE (project, workflow_hash, name_hash) = (r.project, r.workflow_hash, legwork._name_hash(j.name))) AS learnt,
        (SELECT seconds FROM legwork._live_durations
