@@ -179,3 +179,32 @@ async fn old_rows_are_forgotten() {
         "SELECT (SELECT count(*) FROM legwork._usage), (SELECT count(*) FROM legwork._durations)";
     assert_eq!(table(&conn, stored).await, ["(1,0)"]);
 }
+
+#[tokio::test]
+async fn an_attempt_counts_on_the_utc_day_of_its_start_in_any_time_zone() {
+    let (_db, conn) = fresh().await;
+    // At any hour, the date in one of these differs from that in UTC.
+    for zone in ["Etc/GMT-14", "Etc/GMT+12"] {
+        conn.run(&format!("SET timezone = '{zone}'")).await;
+        submit_to(&conn, zone, "jobs: {a: {runs-on: x, timeout-minutes: 3000}}").await;
+        work(&conn, &[("a", 24 * 60)]).await;
+        conn.sweep().await;
+    }
+    let started = "SELECT project, (started_at AT TIME ZONE 'UTC')::date, 24 FROM legwork.attempts";
+    let used = table(&conn, "SELECT project, day, round(seconds / 3600) FROM legwork.usage").await;
+    assert_eq!((used.len(), used), (2, table(&conn, started).await));
+}
+
+#[tokio::test]
+async fn a_lost_lease_counts_as_usage_but_not_as_a_duration() {
+    let (_db, conn) = fresh().await;
+    conn.submit(ONE_JOB).await;
+    call(&conn, "claim('lost', '{x}', lease => '60 s')").await;
+    conn.age("2 minutes").await;
+    assert_eq!(conn.sweep().await, 1);
+    work(&conn, &[("a", 5)]).await;
+    conn.sweep().await;
+    assert_eq!(usage(&conn).await, ["(acme/web,{x},2,7)"]);
+    assert_eq!(durations(&conn).await, ["(a,5,1)"]);
+    assert_sound(&conn).await;
+}
