@@ -48,6 +48,55 @@ async fn a_step_that_was_cancelled_before_its_approval_asks_after_a_rerun() {
 }
 
 #[tokio::test]
+async fn a_run_is_manual_only_while_a_step_waits_for_a_person() {
+    let sql = connect().await;
+    let steps = [layer("plan", ["a", "b"]), guarded("apply", &["approval"], &["a", "b"])];
+    let one_at_a_time = with(capped("none", 1), "max_concurrent_batches", 1);
+    let run = sql.submit_steps(&spec(one_at_a_time, steps), false).await;
+    // Between two pieces nothing is on offer, as the idle batch has the only slot.
+    let work_through_step = async || {
+        let [first] = sql.claim_exactly().await;
+        sql.complete(&first.token, "success").await;
+        sql.assert_ended(run, "running").await;
+        assert_eq!(sql.next_in_batch(&first.token).await, Next::Done);
+        assert_eq!(sql.drain().await.len(), 1);
+    };
+    work_through_step().await;
+    sql.assert_ended(run, "manual").await;
+    sql.cancel(run).await;
+    sql.steer("rerun($1, false)", run).await;
+    work_through_step().await;
+    sql.steer("play($1)", sql.job(run, "2-apply 1/2").await.id).await;
+    work_through_step().await;
+
+    // It waits for its next step, which is no reason to prune it.
+    sql.run("SELECT legwork.prune('0', waiting => true)").await;
+    sql.assert_ended(run, "running").await;
+    sql.add_step(run, &guarded("apply", &["approval"], &["c"])).await;
+    sql.assert_ended(run, "manual").await;
+    assert_eq!(sql.value::<i32>("SELECT legwork.prune('0', waiting => true)", &[]).await, 1);
+    sql.assert_sound().await;
+}
+
+#[tokio::test]
+async fn a_rerun_asks_for_the_whole_step_if_one_of_its_pieces_was_never_approved() {
+    let sql = connect().await;
+    let run = sql.submit_steps(&plan_then_apply(), true).await;
+    sql.drain().await;
+    let (approved, left_out) =
+        (sql.job(run, "2-apply 1/2").await.id, sql.job(run, "2-apply 2/2").await.id);
+    sql.steer("cancel_job($1)", left_out).await;
+    sql.steer("play($1)", approved).await;
+    let [piece] = sql.claim_exactly().await;
+    sql.complete(&piece.token, "failure").await;
+    sql.steer("rerun($1)", run).await;
+    assert_eq!(sql.waits(run).await, ["person", "person"]);
+    sql.steer("play($1)", approved).await;
+    assert_eq!(sql.drain().await.len(), 2);
+    sql.assert_ended(run, "success").await;
+}
+
+#[tokio::test]
 async fn no_batch_lasts_across_a_break_and_the_plan_says_so() {
     let sql = connect().await;
     for key in ["approval", "lock"] {

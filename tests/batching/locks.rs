@@ -22,6 +22,7 @@ async fn a_piece_takes_all_of_its_locks_or_none_and_the_oldest_waiter_goes_first
     let (wide_job, narrow_job) = (sql.jobs(wide).await[0].id, sql.jobs(narrow).await[0].id);
     assert_eq!(sql.waits(narrow).await, ["lock"]);
     assert_eq!(sql.claim_job(narrow_job, "runner", &[]).await, None);
+    assert_eq!(sql.value::<i64>("SELECT count(*) FROM legwork.claim_many('{x, y}')", &[]).await, 0);
     let piece = r#""1-apply 1/1""#;
     let waits = format!("{piece} waits for the lock on the workspace");
     assert_eq!(

@@ -114,6 +114,12 @@ async fn a_wrong_report_is_refused_and_the_attempt_goes_on() {
         assert!(refusal.sqlstate == "22023" && refusal.message.contains(words), "{refusal:?}");
     }
 
+    let many =
+        "SELECT legwork.complete_many(ARRAY[$1, $2], '{success, success}', ARRAY[$3::jsonb, $3])";
+    let refusal =
+        sql.refusal(many, &[&other.token, &piece.token, &report(&[("c", "success")])]).await;
+    assert!(refusal.sqlstate == "22023" && refusal.message.contains("item 2"), "{refusal:?}");
+
     // Among the completions that the service gathers, only the wrong one is refused.
     let gathered = "SELECT array_agg(sqlstate) FROM legwork.keyed_complete(
         ARRAY[$1, $1], ARRAY[$2, $3], '{success, success}', ARRAY[$4, $4], NULL)";
@@ -136,10 +142,31 @@ async fn a_failed_workspace_fails_its_piece_and_is_named() {
     let [plan] = sql.claim_exactly().await;
     sql.complete_with(&plan.token, "success", &report(&[("a", "success"), ("b", "failure")])).await;
     sql.assert_ended(run, "failure").await;
-    assert!(sql.why(plan.job).await.ends_with(r#"the workspace "b/w" failed."#));
+    assert!(sql.why(plan.job).await.ends_with(r#"2 workspaces failed: "b/w", "c/w"."#));
     let timeline: String =
         sql.value("SELECT string_agg(t, '\n') FROM legwork.timeline($1) t", &[&run]).await;
     assert!(timeline.contains(r#"1-plan 1/1: "b/w", "c/w" failed"#), "{timeline}");
+}
+
+#[tokio::test]
+async fn the_error_of_a_failed_piece_names_the_workspaces_that_it_did_not_report() {
+    let sql = connect().await;
+    let run = sql.submit_steps(&spec(Value::Null, [reporting("apply")]), true).await;
+    let error = async || -> String {
+        sql.value("SELECT error FROM legwork.jobs WHERE run = $1", &[&run]).await
+    };
+    let [first] = sql.claim_exactly().await;
+    sql.complete_with(&first.token, "failure", &report(&[("a", "success"), ("b", "skipped")]))
+        .await;
+    assert_eq!(error().await, r#"the workspace "c/w" failed"#);
+
+    sql.steer("rerun($1)", run).await;
+    let lost = sql.lease("runner").await;
+    sql.heartbeat(&lost.token).await;
+    sql.pass("1 minute").await;
+    let error = error().await;
+    assert!(error.starts_with("its runner was lost"), "{error}");
+    assert!(error.ends_with(r#"; 2 workspaces failed: "b/w", "c/w""#), "{error}");
 }
 
 #[tokio::test]

@@ -323,6 +323,10 @@ impl Store for Tables {
         workspaces::done(job)
     }
 
+    fn failed_workspaces(&self, job: JobId) -> Vec<String> {
+        workspaces::failed(job)
+    }
+
     fn forget_results(&self, job: JobId, keep_done: bool) {
         query!("results/forget").run(&[&job, &keep_done]);
     }

@@ -1,12 +1,14 @@
 //! The locks on workspaces, and their results.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use legwork_core::budget::Budget;
 use legwork_core::engine::state::{JobId, RunId};
 use legwork_core::error::Result;
 use legwork_core::steps::results;
-use legwork_core::stored::{Policy, WorkspaceId};
+use legwork_core::stored::steps::{LegData, WorkspaceName};
+use legwork_core::stored::{self, Policy, WorkspaceId, workspace_id};
 
 use crate::pg::{self, query};
 use crate::token::Token;
@@ -23,6 +25,16 @@ pub fn leave_locks(run: RunId, job: Option<JobId>) -> Vec<(RunId, JobId)> {
 
 pub fn done(job: JobId) -> Vec<WorkspaceId> {
     query!("results/done").column(&[&job])
+}
+
+/// None if the piece's data is damaged.
+pub fn failed(job: JobId) -> Vec<String> {
+    let data: String = query!("jobs/data").value(&[&job]).unwrap_or_default();
+    let all = stored::read::<LegData>(&data).map(|data| data.workspaces).unwrap_or_default();
+    let sound: Vec<WorkspaceId> = query!("results/sound").column(&[&job]);
+    let sound = BTreeSet::from_iter(sound);
+    let failed = all.iter().filter(|it| !sound.contains(&workspace_id(&it.dir, &it.name)));
+    failed.map(WorkspaceName::title).collect()
 }
 
 /// Refuses outputs that report on workspaces wrongly, before their attempt is ended. It needs no

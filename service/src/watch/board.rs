@@ -119,6 +119,7 @@ pub fn notes(job: &Job, reasons: &Reasons) -> String {
             .map(|code| format!("exit code {code}")),
         (has_failed && job.allowed_failure).then(|| "allowed to fail".to_owned()),
         cause.filter(|_| has_ended(&job.status) && job.status != "success").cloned(),
+        job.message.clone().filter(|_| has_failed && job.error.is_some()),
         reasons.of(job).map(str::to_owned),
     ];
     Vec::from_iter(notes.into_iter().flatten()).join(", ")

@@ -5,6 +5,5 @@ SELECT EXISTS (SELECT FROM legwork._ready WHERE run = $1)
     OR EXISTS (SELECT FROM legwork._group_waiters w
                WHERE w.run = $1 AND (SELECT wait = 'group' AND status <> 'manual' FROM legwork._jobs WHERE id = w.job))
     OR EXISTS (SELECT FROM legwork._upcoming_jobs WHERE run = $1 AND is_ready)
-    OR EXISTS (SELECT FROM legwork._locks WHERE run = $1 AND is_first = false)
     OR EXISTS (SELECT FROM legwork._children c
                WHERE c.parent_run = $1 AND (SELECT wait = 'child' FROM legwork._jobs WHERE id = c.job))

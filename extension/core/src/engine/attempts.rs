@@ -178,6 +178,7 @@ impl Engine<'_> {
         cause: Cause,
         reason: Option<&str>,
     ) -> Result<bool> {
+        let finish = self.name_failed_workspaces(id, finish)?;
         let job = self.rows.job(id)?;
         let listed = |codes: &[i32]| job.exit_code.is_some_and(|code| codes.contains(&code));
         let (retry, failed) = (&job.policy.retry, finish.ending == Ending::Failure);

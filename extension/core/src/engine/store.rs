@@ -87,6 +87,8 @@ pub trait Store {
     fn save_results(&self, job: &Job, results: &[WorkspaceResult]);
     /// Those for which the job has reported success.
     fn done_workspaces(&self, job: JobId) -> Vec<WorkspaceId>;
+    /// The titles of the piece's workspaces that were not reported as `success` or `skipped`.
+    fn failed_workspaces(&self, job: JobId) -> Vec<String>;
     fn forget_results(&self, job: JobId, keep_done: bool);
 
     /// The next five take no lock. A link is gone once its parent is, and may outlive its child.

@@ -6,7 +6,7 @@ use super::reader::{Json, Path};
 use crate::budget::Budget;
 use crate::error::{Result, quote};
 use crate::front_end::{Ending, WorkspaceResult};
-use crate::stored::steps::{LegData, WorkspaceName};
+use crate::stored::steps::LegData;
 use crate::stored::{self, Piece, WorkspaceId, workspace_id};
 
 /// The output that lists them.
@@ -14,44 +14,25 @@ pub const OUTPUT: &str = "workspaces";
 
 const RESULTS: [Ending; 4] = [Ending::Success, Ending::Failure, Ending::Cancelled, Ending::Skipped];
 
-#[derive(Default)]
-pub struct Reported {
-    pub results: Vec<WorkspaceResult>,
-    /// The quoted titles of those that failed or were cancelled.
-    failed: Vec<String>,
-}
-
-impl Reported {
-    /// The error of the piece, if a workspace went wrong.
-    pub fn error(&self) -> Option<String> {
-        match self.failed.as_slice() {
-            [] => None,
-            [only] => Some(format!("the workspace {only} failed")),
-            all => Some(format!("{} workspaces failed: {}", all.len(), all.join(", "))),
-        }
-    }
-}
-
 /// Reads the outputs of one attempt, whose payload left out the workspaces that are `done`.
 pub fn read(
     outputs: &str,
     piece: &Piece,
     done: &[WorkspaceId],
     budget: &Budget,
-) -> Result<Reported> {
+) -> Result<Vec<WorkspaceResult>> {
     let outputs = Json::parse(outputs, Path::Key(&Path::Spec, "outputs"), budget)?;
     let [list] = outputs.among([OUTPUT])?;
     let ordinals: HashMap<WorkspaceId, i32> =
         piece.workspace_ids.iter().copied().zip(1..).collect();
     let done: HashSet<&WorkspaceId> = done.iter().collect();
-    let (mut seen, mut failed) = (HashSet::new(), Vec::new());
+    let mut seen = HashSet::new();
     let mut read_one = |item: &Json| {
         let [dir, name, result, outputs] = item.among(["dir", "name", "result", "outputs"])?;
-        let named =
-            WorkspaceName { dir: dir.string()?.into(), name: name.string()?.into(), earlier: None };
-        let workspace = workspace_id(&named.dir, &named.name);
+        let (dir, name) = (dir.string()?, name.string()?);
+        let workspace = workspace_id(&dir, &name);
         let refuse = |problem: &str| {
-            let (dir, name) = (quote(&named.dir), quote(&named.name));
+            let (dir, name) = (quote(&dir), quote(&name));
             Err(item.error(format!("the workspace with dir {dir} and name {name} {problem}")))
         };
         let Some(&ordinal) = ordinals.get(&workspace) else {
@@ -63,12 +44,11 @@ pub fn read(
             return refuse("is a duplicate; report each once");
         }
         let result = result.word(&RESULTS.map(|result| (result.as_str(), result)))?;
-        failed.extend((result > Ending::Success).then(|| quote(&named.title())));
         let outputs = outputs.optional(|outputs| outputs.object().map(str::to_owned))?;
         Ok(WorkspaceResult { workspace, step: piece.step as i32, ordinal, result, outputs })
     };
     let results = list.optional(|list| list.items("an array of workspaces", &mut read_one))?;
-    Ok(Reported { results: results.unwrap_or_default(), failed })
+    Ok(results.unwrap_or_default())
 }
 
 /// A piece's data without the workspaces that it has finished, and with `earlier` on the others.

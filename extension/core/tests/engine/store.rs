@@ -222,7 +222,6 @@ impl Store for Memory {
                 job.state,
                 State::Delayed
                     | State::Pending { approved: true, .. }
-                    | State::AwaitingLocks
                     | State::AwaitingChild { .. }
             ) || tables.attempts.contains_key(&job.id)
                 || tables.queue.get(&job.id).is_some_and(|it| it.offered_at.is_some())
@@ -409,6 +408,10 @@ impl Store for Memory {
 
     fn save_results(&self, job: &Job, results: &[WorkspaceResult]) {
         self.0.borrow_mut().results.extend(results.iter().map(|it| (job.run, job.id, it.clone())));
+    }
+
+    fn failed_workspaces(&self, _: JobId) -> Vec<String> {
+        Vec::new()
     }
 
     fn done_workspaces(&self, job: JobId) -> Vec<WorkspaceId> {

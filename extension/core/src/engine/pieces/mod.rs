@@ -44,6 +44,7 @@ impl Engine<'_> {
             return Ok(());
         }
         pieces.sort_by_key(|(number, ..)| *number);
+        self.ask_for_one_approval(key.0, legs)?;
         self.expect_offer(key.0)?;
         let followed = self.followed_pieces(key)?;
         let (mut batches, mut loads) = self.open_loads(key.0);
@@ -78,6 +79,17 @@ impl Engine<'_> {
         Ok(())
     }
 
+    /// The pieces of a step wait for a person all together or not at all, so no batch and no lock
+    /// is kept meanwhile. A re-run may bring one that was cancelled before the others were approved.
+    fn ask_for_one_approval(&mut self, run: RunId, legs: &[JobId]) -> Result<()> {
+        self.rows.run(run)?.has_manual = false;
+        let mut approved = true;
+        for &leg in legs {
+            approved &= self.rows.job(leg)?.played;
+        }
+        legs.iter().try_for_each(|&leg| self.rows.job(leg).map(|job| job.played = approved))
+    }
+
     /// Plays every piece of this one's step that waits for a person.
     pub(super) fn approve_step(&mut self, id: JobId) -> Result<()> {
         let key = self.rows.job(id)?.node_key();
@@ -86,7 +98,9 @@ impl Engine<'_> {
             self.rows.job(leg)?.played = true;
             self.move_to_queue(leg)?;
         }
-        Ok(())
+        // From here on, a run with no ticket waits for a lock, a batch or a step, and not for a person.
+        self.rows.run(key.0)?.has_manual = false;
+        self.set_run_status(key.0, Status::Queued)
     }
 
     /// For a piece that is retried. It cannot join an open batch, as each has a piece of its step.

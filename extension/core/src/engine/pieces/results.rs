@@ -7,7 +7,7 @@ use crate::budget::Budget;
 use crate::engine::Engine;
 use crate::engine::jobs::Finish;
 use crate::engine::state::JobId;
-use crate::error::Result;
+use crate::error::{Result, quote};
 use crate::front_end::Ending;
 use crate::steps::results;
 use crate::stored::WorkspaceId;
@@ -20,14 +20,34 @@ impl Engine<'_> {
         let piece = job.policy.piece.as_ref().filter(|piece| piece.safeguards.results);
         let Some((piece, outputs)) = piece.zip(job.outputs.as_deref()) else { return Ok(finish) };
         // `complete` has checked the report, and so knows that it names no workspace that is done.
-        let error = match results::read(outputs, piece, &[], &Budget::new(self.interrupt)) {
+        let failure = match results::read(outputs, piece, &[], &Budget::new(self.interrupt)) {
             Ok(reported) => {
-                self.store.save_results(job, &reported.results);
-                reported.error()
+                self.store.save_results(job, &reported);
+                let went_wrong = reported.iter().any(|it| it.result > Ending::Success);
+                went_wrong.then(|| Finish::plain(Ending::Failure))
             }
-            Err(error) => Some(error.to_string()),
+            Err(error) => Some(Finish::failed(error.to_string())),
         };
-        Ok(error.filter(|_| finish.ending != Ending::Cancelled).map_or(finish, Finish::failed))
+        Ok(failure.filter(|_| finish.ending != Ending::Cancelled).unwrap_or(finish))
+    }
+
+    /// Adds them to the error of an attempt that has failed, whether or not they were reported.
+    pub(in crate::engine) fn name_failed_workspaces(
+        &mut self,
+        id: JobId,
+        finish: Finish,
+    ) -> Result<Finish> {
+        if finish.ending != Ending::Failure || !self.rows.job(id)?.policy.safeguards().results {
+            return Ok(finish);
+        }
+        let titles = Vec::from_iter(self.store.failed_workspaces(id).iter().map(|it| quote(it)));
+        let named = match titles.as_slice() {
+            [] => return Ok(finish),
+            [only] => format!("the workspace {only} failed"),
+            all => format!("{} workspaces failed: {}", all.len(), all.join(", ")),
+        };
+        let cause = finish.error.as_ref().map(|error| format!("{error}; ")).unwrap_or_default();
+        Ok(Finish { error: Finish::failed(format!("{cause}{named}")).error, ..finish })
     }
 
     /// Those that the piece's next attempt works on.

@@ -1,0 +1,1 @@
+SELECT data FROM legwork._jobs WHERE id = $1

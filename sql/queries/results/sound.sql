@@ -1,0 +1,1 @@
+SELECT workspace FROM legwork._results WHERE job = $1 AND result IN ('success', 'skipped')
