@@ -178,6 +178,23 @@ async fn watch_prints_plain_lines_and_exits_as_the_run_does() {
 }
 
 #[tokio::test]
+async fn watch_names_the_workspaces_that_failed_beside_the_runners_message() {
+    let (stack, folder) = (Stack::start(&[]).await, folder_of(&[]));
+    let workspaces = json!([{"dir": "dns", "name": "prod"}, {"dir": "net", "name": "prod"}]);
+    let step = json!({"kind": "apply", "ref": "main", "results": true, "workspaces": workspaces});
+    let run = stack.sql.submit_steps(&json!({"steps": [step]}), true).await;
+    let token = stack.claim(1).await.remove(0).token;
+    for (dir, status) in [("other", 422), ("dns", 204)] {
+        let outputs = json!({"workspaces": [{"dir": dir, "name": "prod", "result": "success"}]});
+        let body =
+            json!({"token": token, "result": "failure", "outputs": outputs, "message": "no disk"});
+        assert_eq!(stack.as_runner("/v1/complete", body).await.status, status);
+    }
+    let ran = stack.client_command(folder.path(), &["watch", &run.to_string()]).await;
+    assert!(ran.stdout.contains(r#"the workspace "net/prod" failed, no disk"#), "{ran:?}");
+}
+
+#[tokio::test]
 async fn submit_shows_a_wrong_file_with_its_line() {
     let (stack, folder) = (
         Stack::start(&[]).await,
