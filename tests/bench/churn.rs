@@ -45,7 +45,9 @@ pub async fn churn(lab: &Lab) -> Vec<Figure> {
     }
     let compare = |what, of: fn(&Minute) -> f64, unit, target| {
         let ends = [&minutes[MINUTES - ENDS..], &minutes[..ENDS]];
-        let work = format!("churn, the last sixth against the first: {what}");
+        let work = format!(
+            "the last {ENDS} of {MINUTES} periods of {minute:?}, against the first: {what}"
+        );
         Figure::ratio(work, ends.map(|end| median(end.iter().map(of))), unit, target)
     };
     vec![

@@ -35,7 +35,7 @@ async fn compare(work: String, pair: [&Database; 2], served: Option<&[&str]>, mo
     let times = [&probes[0].1, &probes[1].1];
     let [first, usual_first] = times.map(|times| short(times[0]));
     Figure::ratio(work, times.map(|times| median(times[WARM_UP..].to_vec())), "ms", AtMost(most))
-        .noting(format!("a new connection's first, {first} against {usual_first}"))
+        .noting(format!("on a new connection, {first} against {usual_first}"))
 }
 
 pub async fn backlog(lab: &Lab) -> Vec<Figure> {

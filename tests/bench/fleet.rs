@@ -44,7 +44,7 @@ async fn compare(work: &str, pair: [&Database; 2], arguments: &str) -> [Figure; 
         Figure::ratio(format!("a claim {work}"), warm.map(median), "ms", AtMost(3.0))
             .noting(format!("means of {mean} and {usual}")),
         Figure::new(
-            format!("a claim {work}, as a connection's first"),
+            format!("a new connection's first claim {work}"),
             median(first),
             " ms",
             AtMost(100.0),
@@ -87,7 +87,7 @@ async fn ruled_out(lab: &Lab) -> Vec<Figure> {
     for (why, limit, filter) in [
         ("under a full limit", 0, ""),
         ("of another dialect", -1, ", dialects => '{gitlab}'"),
-        ("that requires rules out", -1, ", requires => '{linux}'"),
+        ("that `requires` excludes", -1, ", requires => '{linux}'"),
     ] {
         full.sql.run(&format!("SELECT legwork.limit_label('windows', {limit})")).await;
         let (work, arguments) =

@@ -55,9 +55,13 @@ pub async fn neighbours(lab: &Lab) -> Vec<Figure> {
         " MB",
         AtMost(512.0),
     )
-    .noting(format!("{} of {} abuses got through", rounds.len() - undone.len(), rounds.len()));
+    .noting(format!(
+        "{} of {} abuses were carried out",
+        rounds.len() - undone.len(),
+        rounds.len()
+    ));
     if !undone.is_empty() {
-        memory = memory.noting(format!("not: {}", undone.join(", ")));
+        memory = memory.noting(format!("not carried out: {}", undone.join(", ")));
     }
     vec![
         memory,

@@ -47,10 +47,10 @@ pub async fn shares(lab: &Lab) -> Vec<Figure> {
             let span = Duration::from_secs(span as u64);
             let [share, of_work] =
                 share_of_long_jobs(&database.url, runners, short_job, span).await;
-            let work = format!("{runners} runners, {case}: off its share");
+            let work = format!("{runners} runners, {case}: distance from the fair share");
             let off = Figure::new(work, (share - due).abs(), " points", AtMost(5.0));
             figures.push(off.noting(format!(
-                "{share:.1}% of the time, of {due}% due; {of_work:.1}% without the time in calls"
+                "it was due {due}% of the time and got {share:.1}%, or {of_work:.1}% counting only the work"
             )));
         }
     }
@@ -136,8 +136,11 @@ async fn newcomers(lab: &Lab) -> Vec<Figure> {
             (claims, started) = (claims + 1, started + usize::from(job.project == "new"));
             running.push_back(job);
         }
-        let work = format!("ten jobs behind {} that were {how}: all started after", runs * 50);
-        figures.push(Figure::new(work, claims.into(), " claims", AtMost(30.0)));
+        let work = format!(
+            "ten jobs arrive after {} were {how}: claims until all ten have started",
+            runs * 50
+        );
+        figures.push(Figure::new(work, claims.into(), "", AtMost(30.0)));
     }
     figures
 }
