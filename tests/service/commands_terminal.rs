@@ -39,13 +39,15 @@ impl Terminal {
 
     /// All that was written, once it has these words.
     async fn until(&mut self, words: &str) -> String {
+        // One deadline for all reads, since a board that redraws is never silent for long.
+        let deadline = tokio::time::Instant::now() + Duration::from_secs(60);
         loop {
             let written = String::from_utf8_lossy(&self.written).into_owned();
             if written.contains(words) {
                 return written;
             }
             let more = self.child.stdout.as_mut().unwrap().read_buf(&mut self.written);
-            let more = tokio::time::timeout(Duration::from_secs(60), more).await;
+            let more = tokio::time::timeout_at(deadline, more).await;
             assert!(matches!(more, Ok(Ok(1..))), "no {words:?} in {written:?}");
         }
     }
