@@ -4,13 +4,13 @@ use std::io::Read;
 
 use anyhow::{Context, bail, ensure};
 use legwork_core::error::quote;
+use legwork_core::gitlab::{VARIABLE_NAME_CHARS, is_variable_name};
 use serde_json::{Map, Value};
 
 /// Of all the job's files together.
 const BYTES: usize = 5 << 10;
 /// The most that any plan of GitLab.com allows.
 const VARIABLES: usize = 150;
-const NAME_CHARS: usize = 255;
 
 #[derive(Default)]
 pub struct Dotenv {
@@ -54,9 +54,8 @@ fn variable(line: &str) -> anyhow::Result<(&str, &str)> {
     let name = name.trim_ascii();
     ensure!(!name.starts_with("export "), "it starts with \"export\"; {EXPECTED}");
     ensure!(
-        (1..=NAME_CHARS).contains(&name.len())
-            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_'),
-        "the name is {}; expected 1 to {NAME_CHARS} ASCII letters, digits and \"_\"",
+        is_variable_name(name),
+        "the name is {}; expected 1 to {VARIABLE_NAME_CHARS} ASCII letters, digits and \"_\"",
         quote(name)
     );
     Ok((name, value.trim_ascii()))

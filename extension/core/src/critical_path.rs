@@ -69,8 +69,7 @@ impl Estimator<'_> {
         (self.interrupt)();
         let learnt = |hash: i64| self.learnt.get(&hash).copied().map(f64::from);
         for leg in &mut legs.legs {
-            let look_up = if leg.placeholder { Given::for_legs_of } else { Given::for_job };
-            let given = look_up(self.given, &leg.name, key).map(f64::round);
+            let given = self.given.for_leg(&leg.name, key, leg.placeholder).map(f64::round);
             leg.seconds = match &mut leg.scope {
                 Some(scope) => {
                     let inside = self.estimate(&mut scope.nodes, 0.0);

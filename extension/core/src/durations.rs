@@ -56,6 +56,11 @@ impl Given {
         self.durations.is_empty()
     }
 
+    /// A placeholder stands for all the legs that will replace it.
+    pub fn for_leg(&self, name: &str, key: &str, is_placeholder: bool) -> Option<f64> {
+        if is_placeholder { self.for_legs_of(name, key) } else { self.for_job(name, key) }
+    }
+
     pub fn for_job(&self, name: &str, key: &str) -> Option<f64> {
         self.durations.get(name).or_else(|| self.durations.get(key)).copied()
     }

@@ -64,8 +64,7 @@ columns!(OpenNode { id, outer, waits_for, cap });
 impl Timed {
     fn usual(&self, given: &Given) -> Option<f64> {
         let of_legs = || given.for_legs_of(&self.name, &self.key).or(self.learnt_of_legs);
-        let look_up = if self.placeholder { Given::for_legs_of } else { Given::for_job };
-        let own = look_up(given, &self.name, &self.key).or(self.learnt);
+        let own = given.for_leg(&self.name, &self.key, self.placeholder).or(self.learnt);
         own.or_else(|| self.stands_for_legs.then(of_legs)?)
     }
 

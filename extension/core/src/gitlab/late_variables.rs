@@ -15,7 +15,7 @@ use crate::stored::gitlab::{Variable, Variables};
 pub fn dotenv(reports: &[Outputs]) -> Result<Variables> {
     let mut variables = Variables::new();
     for report in reports {
-        for (name, value) in entries(report.text())?.filter(|(name, _)| is_name(name)) {
+        for (name, value) in entries(report.text())?.filter(|(name, _)| is_variable_name(name)) {
             variables.insert(name.into(), Variable::new(as_text(value)?));
             budget::within("dotenv variables", variables.len(), limits::DOTENV_VARIABLES)?;
         }
@@ -26,7 +26,7 @@ pub fn dotenv(reports: &[Outputs]) -> Result<Variables> {
 /// `object` is the JSON object that `play` was given. Numbers keep their spelling.
 pub fn played(object: &str) -> Result<Variables> {
     let variable = |(name, value): (String, &RawValue)| {
-        if !is_name(&name) {
+        if !is_variable_name(&name) {
             return Err(Error::invalid(format!(
                 "variables has the name {}; expected up to {} letters, digits and underscores",
                 quote(&name),
@@ -51,6 +51,6 @@ fn entries(object: &str) -> Result<impl Iterator<Item = (String, &RawValue)>> {
     Ok(entries.into_iter().filter(|(_, value)| value.get() != "null"))
 }
 
-fn is_name(name: &str) -> bool {
+pub fn is_variable_name(name: &str) -> bool {
     (1..=limits::NAME_CHARS).contains(&name.len()) && split_word(name).1.is_empty()
 }

@@ -12,7 +12,7 @@ pub const LIST_LEVELS: usize = 10;
 pub const INPUT_FUNCTIONS: usize = 3;
 /// Jobs that one `parallel` generates.
 pub const PARALLEL_JOBS: usize = 200;
-/// Characters in a job's key, in the name of a job that another needs, or in a resource group.
+/// Characters in a job's key, in the name of a needed job or of a variable, or in a resource group.
 pub const NAME_CHARS: usize = 255;
 /// Needs of one job, unless the context has a `needs_limit`.
 pub const NEEDS: usize = 50;

@@ -55,6 +55,8 @@ use crate::plan::{Definitions, Listed, Plan};
 use crate::submission::Context;
 use config::Config;
 pub use duration::seconds as duration_seconds;
+pub use late_variables::is_variable_name;
+pub use limits::NAME_CHARS as VARIABLE_NAME_CHARS;
 use pipeline::Pipeline;
 use request::Request;
 pub use request::variables_to_text;
