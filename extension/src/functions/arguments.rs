@@ -4,8 +4,11 @@
 use legwork_core::dialect::Dialect;
 use legwork_core::error::Error;
 
+use crate::keys::Key;
 use crate::pg::Json;
-use crate::refusal::{OrRaise, raise};
+use crate::refusal::{OrRaise, Refusal, raise};
+
+pub type Texts = Vec<Option<String>>;
 
 pub fn dialect_or_default(name: Option<&str>) -> Dialect {
     name.map_or(Dialect::Github, |name| name.parse().or_raise())
@@ -28,4 +31,13 @@ pub fn beside<T, I: IntoIterator<Item = Option<T>, IntoIter: ExactSizeIterator>>
         )));
     }
     move || items.as_mut()?.next().flatten()
+}
+
+/// The runner that must hold a member's token, if the member came with a key.
+pub type Holder = Result<Option<String>, Refusal>;
+
+pub fn holders(secrets: Option<Texts>, tokens: usize) -> Vec<Holder> {
+    let secrets = std::iter::repeat_with(beside("secrets", secrets, (tokens, "token")));
+    let runners = Key::runners(&Vec::from_iter(secrets.take(tokens)), None);
+    runners.into_iter().map(|runner| Ok(Some(runner?.name))).collect()
 }

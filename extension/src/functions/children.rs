@@ -9,7 +9,7 @@ use legwork_core::front_end::{ChildRequest, Downstream};
 use pgrx::prelude::*;
 
 use super::arguments::json_or_empty;
-use super::completing::attempts;
+use super::ending::attempts;
 use super::submitting::{Entered, Submission};
 use crate::claim::{self, Runner};
 use crate::fleet::limits;

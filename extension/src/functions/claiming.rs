@@ -9,6 +9,7 @@ use legwork_core::error::{Error, Kind};
 use legwork_core::stored::Labels;
 use pgrx::prelude::*;
 
+use super::arguments::Texts;
 use super::fleet::owner_name;
 use crate::claim::{self, Claimed, ClaimedRow, Filters, Runner, Terms};
 use crate::keys::Key;
@@ -18,8 +19,6 @@ use crate::store::with_engine;
 use crate::token::Token;
 
 const MOST_JOBS: usize = 10_000;
-
-pub type Texts = Vec<Option<String>>;
 
 fn texts(argument: &str, texts: Texts) -> Vec<String> {
     texts.into_iter().map(|text| required(&format!("an item of {argument}"), text)).collect()

@@ -3,8 +3,8 @@
 use legwork_core::budget;
 use pgrx::prelude::*;
 
-use super::arguments::beside;
-use super::claiming::{Texts, dialect_names, filters, lease_seconds};
+use super::arguments::{Texts, beside};
+use super::claiming::{dialect_names, filters, lease_seconds};
 use crate::claim::{self, Answer, Member, Room, Runner};
 use crate::keys::Key;
 use crate::pg::{self, Json};

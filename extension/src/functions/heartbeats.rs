@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use legwork_core::budget;
 use pgrx::prelude::*;
 
-use super::claiming::Texts;
-use super::completing::{Holder, MOST_ATTEMPTS, holders};
+use super::arguments::{Holder, Texts, holders};
+use super::ending::MOST_ATTEMPTS;
 use crate::keys::Key;
 use crate::pg::{self, columns, query};
 use crate::refusal::{OrRaise, Refusal, required};

@@ -7,6 +7,7 @@ mod claiming_many;
 mod completing;
 mod control;
 mod deleting;
+mod ending;
 mod fleet;
 mod heartbeats;
 mod history;

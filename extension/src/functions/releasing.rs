@@ -2,7 +2,7 @@
 
 use pgrx::prelude::*;
 
-use super::completing::attempts;
+use super::ending::attempts;
 use crate::fleet::limits;
 use crate::keys::Key;
 use crate::pg::{self, query};

@@ -10,7 +10,7 @@ use legwork_core::error::Result;
 use legwork_core::stored::Account;
 use pgrx::prelude::*;
 
-use super::completing::{MOST_ATTEMPTS, attempts};
+use super::ending::{MOST_ATTEMPTS, attempts};
 use crate::claim::patiently;
 use crate::clock;
 use crate::fleet::Tally;
