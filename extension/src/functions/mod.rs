@@ -9,6 +9,7 @@ mod control;
 mod deleting;
 mod ending;
 mod fleet;
+mod following;
 mod heartbeats;
 mod history;
 mod planning;
