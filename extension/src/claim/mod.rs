@@ -46,7 +46,7 @@ pub fn next(runner: &Runner, terms: &Terms, max_jobs: usize) -> Vec<Claimed> {
     })
 }
 
-/// Also says whether rivals were in its way to the last.
+/// Also says whether rivals were still in its way at its last try.
 fn search_patiently(runner: &Runner, wanted: usize, room: usize) -> (Handout, bool) {
     Bookmarks::with(|known| {
         patiently(|| {

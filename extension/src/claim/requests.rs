@@ -28,7 +28,7 @@ pub fn once(runner: &str, request: &str, claim: impl FnOnce() -> Vec<Claimed>) -
     let key = stored::hash([runner, request]);
     let is_in_bulk = !may_lock(1, LOCKS_OF_CLAIMS);
     if is_in_bulk {
-        // Or a `claim_many` would not see this request, and would wait at the unique index.
+        // Without the bulk lock, a `claim_many` would miss this request and wait at the unique index.
         pg::try_lock(Advisory::UntilCommit, bulk_lock());
     }
     if !is_in_bulk || !pg::is_unlocked(key) {

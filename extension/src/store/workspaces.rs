@@ -27,7 +27,7 @@ pub fn done(job: JobId) -> Vec<WorkspaceId> {
     query!("results/done").column(&[&job])
 }
 
-/// None if the piece's data is damaged.
+/// The titles of the workspaces with no good result. Empty if the piece's data is damaged.
 pub fn failed(job: JobId) -> Vec<String> {
     let data: String = query!("jobs/data").value(&[&job]).unwrap_or_default();
     let all = stored::read::<LegData>(&data).map(|data| data.workspaces).unwrap_or_default();

@@ -141,7 +141,7 @@ impl Kind for Claims {
 
     const NAME: &'static str = "claims";
     const RANK: Rank = Rank::Runner;
-    /// So many requests still get a lock each.
+    /// Up to this many, the extension locks each `request` by itself and needs no bulk lock.
     const PER_CALL: usize = 128;
 
     fn bytes(claim: &Claim) -> usize {

@@ -23,12 +23,12 @@ use crate::serve::problem::Problem;
 const BYTES_PER_CALL: usize = 256 << 10;
 /// A larger request is slow to serve, and goes by itself.
 const GATHERED_BYTES: usize = 64 << 10;
-/// When more wait than a call can take, one key gets at most this part of it.
+/// When more wait than a call can take, it is divided into this many parts, and a key gets one at most.
 const PARTS_OF_A_CALL: usize = 4;
 /// How long a call keeps the lane.
 const TIME_FOR_A_CALL: Duration = Duration::from_millis(4);
 const TIME_FOR_A_MEMBER: Duration = Duration::from_micros(250);
-/// Slow calls at once. While there are this many, the next one grows instead of queueing for a connection.
+/// The most calls at once. Past that, requests gather for the next call instead of queueing for connections.
 const MOST_CALLS: usize = 6;
 /// A call that takes this long no longer counts among those, and one that changes several runs is split.
 const TOO_SLOW: Duration = Duration::from_secs(1);
@@ -158,9 +158,9 @@ impl<K: Kind> Gatherer<K> {
                     }
                 },
                 Some((call, lane)) = permits, if any_can_go => {
-                    let batch = take_batch(&mut queue, &busy_runs);
-                    busy_runs.extend(batch.iter().filter_map(|member| member.run));
-                    tokio::spawn(self.clone().send(batch, call, lane));
+                    let members = take_members(&mut queue, &busy_runs);
+                    busy_runs.extend(members.iter().filter_map(|member| member.run));
+                    tokio::spawn(self.clone().send(members, call, lane));
                 }
             }
         }
@@ -168,21 +168,22 @@ impl<K: Kind> Gatherer<K> {
 
     async fn send(
         self: Arc<Self>,
-        batch: Vec<Member<K>>,
+        members: Vec<Member<K>>,
         call: OwnedSemaphorePermit,
         lane: OwnedSemaphorePermit,
     ) {
-        let time = TIME_FOR_A_CALL + TIME_FOR_A_MEMBER * batch.len() as u32;
-        // A call for one costs less than one for many. A completion needs its run to stay busy, though.
-        if batch.len() <= 1 && batch.iter().all(|member| member.run.is_none()) {
-            for member in batch {
+        let time = TIME_FOR_A_CALL + TIME_FOR_A_MEMBER * members.len() as u32;
+        // A lone request makes its own call, whose SQL is cheaper. A completion does not, because
+        // its run must count as busy until the call has ended.
+        if members.len() <= 1 && members.iter().all(|member| member.run.is_none()) {
+            for member in members {
                 let (held, given_back) = oneshot::channel();
                 member.send_alone(Some(held));
                 let _ = timeout(time, given_back).await;
             }
             return;
         }
-        let mut serving = pin!(self.send_together(batch));
+        let mut serving = pin!(self.send_together(members));
         for (permit, time) in [(lane, time), (call, TOO_SLOW)] {
             if timeout(time, &mut serving).await.is_ok() {
                 return;
@@ -192,48 +193,48 @@ impl<K: Kind> Gatherer<K> {
         serving.await;
     }
 
-    async fn send_together(self: Arc<Self>, mut batch: Vec<Member<K>>) {
+    async fn send_together(self: Arc<Self>, mut members: Vec<Member<K>>) {
         for patience in [Patience::None, Patience::Brief] {
-            let Some(first) = batch.first() else { return };
-            let outcomes = if batch.iter().all(|member| member.run == first.run) {
-                Ok(self.kind.call(&self.caller, &batch, Patience::Brief).await)
+            let Some(first) = members.first() else { return };
+            let outcomes = if members.iter().all(|member| member.run == first.run) {
+                Ok(self.kind.call(&self.caller, &members, Patience::Brief).await)
             } else {
-                timeout(TOO_SLOW, self.kind.call(&self.caller, &batch, patience)).await
+                timeout(TOO_SLOW, self.kind.call(&self.caller, &members, patience)).await
             };
             match outcomes {
-                Ok(Ok(outcomes)) => batch = self.answer(batch, outcomes),
-                Ok(Err(failure)) if concerns_all(&failure) => return self.fail(batch, failure),
+                Ok(Ok(outcomes)) => members = self.answer(members, outcomes),
+                Ok(Err(failure)) if concerns_all(&failure) => return self.fail(members, failure),
                 _ => break,
             }
         }
         let mut by_run = HashMap::<RunId, Vec<_>>::new();
-        for member in batch {
+        for member in members {
             match member.run {
                 Some(run) => by_run.entry(run).or_default().push(member),
                 None => member.send_alone(None),
             }
         }
-        for batch in by_run.into_values() {
-            tokio::spawn(self.clone().send_apart(batch));
+        for members in by_run.into_values() {
+            tokio::spawn(self.clone().send_apart(members));
         }
     }
 
     /// The members of one run. They may wait long, so they count against a key.
-    async fn send_apart(self: Arc<Self>, batch: Vec<Member<K>>) {
-        let Some(first) = batch.first() else { return };
+    async fn send_apart(self: Arc<Self>, members: Vec<Member<K>>) {
+        let Some(first) = members.first() else { return };
         let caller = Caller::on_behalf_of(first.caller.holder().clone());
         let mut turns = 1..TURNS;
         let unserved = loop {
-            match self.kind.call(&caller, &batch, Patience::OneTurn).await {
-                Ok(outcomes) => break self.answer(batch, outcomes),
+            match self.kind.call(&caller, &members, Patience::OneTurn).await {
+                Ok(outcomes) => break self.answer(members, outcomes),
                 Err(failure) if failure.met_a_lock() => {
                     if turns.next().is_none() {
-                        return self.fail(batch, failure);
+                        return self.fail(members, failure);
                     }
                 }
                 // One member may be to blame, and its error is not for the others.
-                Err(failure) if batch.len() > 1 && !concerns_all(&failure) => break batch,
-                Err(failure) => return self.fail(batch, failure),
+                Err(failure) if members.len() > 1 && !concerns_all(&failure) => break members,
+                Err(failure) => return self.fail(members, failure),
             }
         };
         self.free(runs_of(&unserved));
@@ -241,9 +242,9 @@ impl<K: Kind> Gatherer<K> {
     }
 
     /// Gives back those that were deferred, whose runs stay busy.
-    fn answer(&self, batch: Vec<Member<K>>, outcomes: Vec<Outcome<K::Answer>>) -> Vec<Member<K>> {
-        let (mut runs, mut deferred) = (runs_of(&batch), Vec::new());
-        for (member, outcome) in batch.into_iter().zip(outcomes) {
+    fn answer(&self, members: Vec<Member<K>>, outcomes: Vec<Outcome<K::Answer>>) -> Vec<Member<K>> {
+        let (mut runs, mut deferred) = (runs_of(&members), Vec::new());
+        for (member, outcome) in members.into_iter().zip(outcomes) {
             match outcome {
                 Outcome::Done(answer) => member.answer(answer),
                 Outcome::Deferred => deferred.push(member),
@@ -255,10 +256,10 @@ impl<K: Kind> Gatherer<K> {
         deferred
     }
 
-    fn fail(&self, batch: Vec<Member<K>>, failure: Failure) {
-        self.free(runs_of(&batch));
+    fn fail(&self, members: Vec<Member<K>>, failure: Failure) {
+        self.free(runs_of(&members));
         let problem = Problem::from(failure);
-        batch.into_iter().for_each(|member| member.answer(Err(problem.clone())));
+        members.into_iter().for_each(|member| member.answer(Err(problem.clone())));
     }
 
     fn free(&self, runs: Vec<RunId>) {
@@ -282,8 +283,8 @@ fn can_go<K: Kind>(member: &Member<K>, busy_runs: &HashSet<RunId>) -> bool {
     member.run.is_none_or(|run| !busy_runs.contains(&run))
 }
 
-/// Those that came first. Nothing is done for a client that has left.
-fn take_batch<K: Kind>(queue: &mut Vec<Member<K>>, busy_runs: &HashSet<RunId>) -> Vec<Member<K>> {
+/// The members of the next call, oldest first. Nothing is done for a client that has left.
+fn take_members<K: Kind>(queue: &mut Vec<Member<K>>, busy_runs: &HashSet<RunId>) -> Vec<Member<K>> {
     queue.retain(|member| !member.reply.is_closed());
     // A member fills a call by its number or by its bytes, whichever is more.
     let size = |member: &Member<K>| K::bytes(&member.question).max(BYTES_PER_CALL / K::PER_CALL);
