@@ -102,7 +102,8 @@ launch() {
   for _ in {1..40}; do
     [[ -s $folder/port ]] || echo $((20000 + RANDOM % 12000)) >"$folder/port"
     logged=$(wc -c <"$folder/log")
-    as_owner env ${LEGWORK_PRELOAD:+"LD_PRELOAD=$LEGWORK_PRELOAD"} "$pg_bindir/pg_ctl" start -p "$server" \
+    # With backtraces on, the extension would collect one for each error that it raises.
+    as_owner env RUST_BACKTRACE=0 ${LEGWORK_PRELOAD:+"LD_PRELOAD=$LEGWORK_PRELOAD"} "$pg_bindir/pg_ctl" start -p "$server" \
       -D "$data" -l "$folder/log" -o "-p $(<"$folder/port")" &>/dev/null && return
     complaint=$(tail -c "+$((logged + 1))" "$folder/log")
     case $complaint in

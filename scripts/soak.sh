@@ -5,8 +5,6 @@ source "$(dirname "$0")/lib.sh"
 
 scripts/setup.sh
 soak=$(build_program simulation --release --test simulation)
-# With backtraces on, the extension would collect one for each 40001.
-export RUST_BACKTRACE=0
 part=(scripts/staged.sh release "$target/release/deps/$soak" --ignored --nocapture)
 
 "${part[@]}" many_kills &

@@ -16,7 +16,8 @@ scripts/script.sh --check
 lints=$!
 trap 'wait; cat "$target/lint.log"' EXIT
 
-scripts/staged.sh debug scripts/cargo.sh test --no-fail-fast
+# Each suite gets a stage of its own, so that its hundreds of databases are gone before the next one starts.
+scripts/cargo.sh test --no-fail-fast --config "target.'cfg(all())'.runner = ['scripts/staged.sh', 'debug']"
 scripts/staged.sh debug tests/upgrades.sh
 scripts/staged.sh debug tests/upgrade/previous.sh
 tests/packages.sh debug

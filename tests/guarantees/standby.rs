@@ -10,7 +10,8 @@ const CALLS: &str = "
     SELECT proname::text AS name, format('SELECT legwork.%I(%s)', proname, (
         SELECT string_agg(quote_nullable(coalesce($1::jsonb ->> (proname || '.' || name), $1 ->> name)), ', ' ORDER BY place)
         FROM unnest(proargnames[1:pronargs - pronargdefaults]) WITH ORDINALITY AS argument (name, place))) AS sql,
-        provolatile = 'v' AND proname NOT IN ('disarm_wakeups', 'keyed_runner', 'why', 'timeline', 'metrics') AS writes
+        provolatile = 'v' AND proname NOT IN ('disarm_wakeups', 'keyed_runner', 'why', 'timeline', 'metrics',
+                                              'attempt_folder', 'removed_runs') AS writes
     FROM pg_proc WHERE pronamespace = 'legwork'::regnamespace AND proname !~ '^_'
                    AND NOT has_function_privilege('public', oid, 'EXECUTE')";
 

@@ -24,7 +24,7 @@ use attempts::Attempts;
 use secrets::Secrets;
 use store::{Logs, Store};
 
-/// Lets an unchanged gitlab-runner take its jobs from legwork
+/// Serves legwork's jobs to runners that speak the protocol of gitlab-runner
 #[derive(Parser)]
 #[command(
     name = "legwork-gitlab",
