@@ -142,7 +142,7 @@ async fn idle(lab: &Lab) -> Figure {
     let (runners, site) = (lab.size(5000, 50), Site::new(lab, &[]).await);
     let mut polling = JoinSet::new();
     for (number, runner) in site.runners(runners).await.into_iter().enumerate() {
-        // First requests are cut short, so that requests are renewed at their steady rate from the start.
+        // First requests are cut short, so that the runners come back evenly over one timeout.
         let first = POLL_TIMEOUT.mul_f64(number as f64 / runners as f64);
         polling.spawn(async move {
             timeout(first, runner.ask()).await.ok();
@@ -157,10 +157,15 @@ async fn idle(lab: &Lab) -> Figure {
     let parked = async || metric(&site.gateway, "runners_parked").await >= 0.99 * runners as f64;
     eventually("the runners are parked", parked).await;
 
-    let (seconds, used) = (lab.size(10, 2), processor_seconds(site.gateway.pid()));
-    sleep(Duration::from_secs(seconds as u64)).await;
-    let load = 100.0 * (processor_seconds(site.gateway.pid()) - used) / seconds as f64;
+    let load_over = async |span: Duration| {
+        let (span, used) = (span.mul_f64(lab.scale), processor_seconds(site.gateway.pid()));
+        sleep(span).await;
+        100.0 * (processor_seconds(site.gateway.pid()) - used) / span.as_secs_f64()
+    };
+    let reconnecting = load_over(POLL_TIMEOUT).await;
+    let load = load_over(Duration::from_secs(15)).await;
     assert!(polling.try_join_next().is_none(), "a runner failed");
     Figure::new(format!("{runners} idle runners: share of a core"), load, "%", AtMost(5.0))
+        .noting(format!("{}% while each opens a new connection", short(reconnecting)))
         .noting(format!("{} MB", short(site.gateway.peak_megabytes())))
 }

@@ -250,6 +250,10 @@ pub async fn history(lab: &Lab) -> Vec<Figure> {
     for rows in [10 * jobs as i32, rows] {
         measured.sql.execute(fill, &[&filled, &rows]).await.unwrap();
         filled = rows;
+        // Otherwise a vacuum or a checkpoint of the new rows would fall into the measurement.
+        measured.settle().await;
+        control.settle().await;
+        measured.sql.run("CHECKPOINT").await;
         let time = async |sql: &Conn| time_to_submit(sql, &workflow(jobs), 10).await;
         let times = lab.interleaved([&measured.sql, &control.sql], time).await;
         let work = format!(

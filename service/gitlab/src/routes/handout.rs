@@ -4,7 +4,8 @@
 //! last step before the answer. Until then the job can be offered again, and after it never.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use axum::body::Bytes;
 use axum::extract::Request;
@@ -63,7 +64,7 @@ impl AsRef<[u8]> for Answered {
 pub async fn request(gateway: State, request: Request) -> Outcome {
     // The large steps are boxed, so that a parked request does not carry room for them.
     let asking = Box::pin(admit(&gateway, request)).await?;
-    let deadline = Instant::now() + gateway.poll_timeout;
+    let deadline = deadline(gateway.poll_timeout);
     loop {
         let (app, key) = (&gateway.app, &asking.admission.key);
         let claim = || app.gathering.claim(key, &key.secret, 1, asking.request.as_deref());
@@ -78,6 +79,15 @@ pub async fn request(gateway: State, request: Request) -> Outcome {
             return Ok((StatusCode::CREATED, headers, body).into_response());
         }
     }
+}
+
+/// Requests end together, at one of fifty moments in each timeout. Idle runners then come back
+/// together, and their claims share one call.
+fn deadline(timeout: Duration) -> Instant {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    let (start, latest) = (*START, Instant::now() + timeout);
+    let past_a_moment = (latest - start).as_nanos().checked_rem((timeout / 50).as_nanos());
+    latest - Duration::from_nanos(past_a_moment.unwrap_or(0) as u64)
 }
 
 async fn admit(gateway: &Gateway, request: Request) -> Outcome<Asking> {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use deadpool::managed::{self, Metrics, PoolError, RecycleError, RecycleResult};
+use deadpool::managed::{self, Metrics, PoolError, QueueMode, RecycleError, RecycleResult};
 use tokio::time::{Instant, sleep};
 
 use super::{Connection, Endpoint, Failure};
@@ -41,7 +41,9 @@ impl managed::Manager for Endpoint {
 
 impl Pool {
     pub fn new(endpoint: Endpoint, size: usize, timeout: Duration) -> anyhow::Result<Self> {
-        let connections = managed::Pool::builder(endpoint).max_size(size).build()?;
+        // The backend that worked last has the warmest caches, and the fewest new offers to read.
+        let connections = managed::Pool::builder(endpoint).queue_mode(QueueMode::Lifo);
+        let connections = connections.max_size(size).build()?;
         Ok(Self { connections, timeout, shares: Shares::new(size, [4, 6], 0) })
     }
 

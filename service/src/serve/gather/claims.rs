@@ -62,7 +62,12 @@ impl Gathering {
         max_jobs: i32,
         request: Option<&str>,
     ) -> Result<Option<Jobs>, Problem> {
-        const SQL: &str = sliced!(
+        // Starting an aggregate costs as much as a statement, so a claim of one job has none.
+        const ONE: &str = sliced!(
+            "SELECT json_send(json_build_array(c)), ARRAY[date_part('epoch', c.waited)] ",
+            "FROM legwork.keyed_claim($1, $2, $3, make_interval(secs => $4), $5) c"
+        );
+        const MANY: &str = sliced!(
             "SELECT json_send(json_agg(c)), array_agg(date_part('epoch', c.waited)) ",
             "FROM legwork.keyed_claim($1, $2, $3, make_interval(secs => $4), $5) c"
         );
@@ -92,7 +97,8 @@ impl Gathering {
             (lease_seconds, Type::FLOAT8),
             texts(dialects),
         ];
-        let answer = database.answer(caller, SQL, &parameters, [BEGINNING, ending]).await?;
+        let sql = if max_jobs == 1 { ONE } else { MANY };
+        let answer = database.answer(caller, sql, &parameters, [BEGINNING, ending]).await?;
         Ok(answer.map(Jobs::of).transpose()?)
     }
 
