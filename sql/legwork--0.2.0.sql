@@ -3421,7 +3421,7 @@ SECURITY DEFINER
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', 'keyed_heartbeat_many_wrapper';
 
--- legwork::functions::claiming::keyed_next
+-- legwork::functions::following::keyed_next
 CREATE  FUNCTION "keyed_next"(
 	"secret" TEXT, /* Option < String > */
 	"token" TEXT /* Option < String > */
@@ -3521,7 +3521,7 @@ STRICT SECURITY DEFINER
 LANGUAGE c /* Rust */
 AS 'MODULE_PATHNAME', 'new_epoch_wrapper';
 
--- legwork::functions::claiming::next_in_batch
+-- legwork::functions::following::next_in_batch
 CREATE  FUNCTION "next_in_batch"(
 	"token" TEXT /* Option < String > */
 ) RETURNS TABLE (
