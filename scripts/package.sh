@@ -53,7 +53,9 @@ lay_out_service() {
   "$binary" completions bash | put "$share/bash-completion/completions/legwork"
   "$binary" completions zsh | put "$share/zsh/vendor-completions/_legwork"
   "$binary" completions fish | put "$share/fish/vendor_completions.d/legwork.fish"
-  install -m 644 -t "$share/doc/legwork" docs/*.md docs/*.svg CHANGELOG.md
+  # Laid out as in the checkout, so that the links between these pages work.
+  install -m 644 -t "$share/doc/legwork" README.md CHANGELOG.md
+  install -D -m 644 -t "$share/doc/legwork/docs" docs/*.md docs/*.svg
 }
 
 lay_out_gateway() {
