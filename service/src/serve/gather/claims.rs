@@ -97,7 +97,8 @@ impl Gathering {
             (lease_seconds, Type::FLOAT8),
             texts(dialects),
         ];
-        let sql = if max_jobs == 1 { ONE } else { MANY };
+        // A repeated request gives back all the jobs of its first call, whatever it asks for now.
+        let sql = if max_jobs == 1 && request.is_none() { ONE } else { MANY };
         let answer = database.answer(caller, sql, &parameters, [BEGINNING, ending]).await?;
         Ok(answer.map(Jobs::of).transpose()?)
     }
